@@ -1,0 +1,8 @@
+//! The AArch64 target.
+
+mod regs;
+
+pub use regs::{
+    Abi, DD, DDD, DDDD, FP, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, LR, QQ,
+    QQQ, QQQQ, SP, TAIL_CALL, WPAIR, XPAIR, ZR, call_clobbers, reg_file, v, x,
+};

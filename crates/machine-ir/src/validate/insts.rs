@@ -1,0 +1,155 @@
+//! Rules for instructions, their operands and their recipes.
+
+use cranelift_entity::EntityRef;
+
+use super::{Place, Problem, Subject, ValidationError};
+use crate::limits::{MAX_INST_OPERANDS, MAX_RECIPE_INPUTS};
+use crate::{Access, Constraint, Inst, InstKind, Operand, PReg, Recipe};
+
+#[inline]
+pub(super) fn check_inst(
+    subject: Subject,
+    inst: Inst,
+    last_write: &mut [u32],
+) -> Result<(), ValidationError> {
+    let tables = subject.tables;
+    let range = tables.operands.range(inst.index());
+    let operands = &tables.operands.items()[range.clone()];
+    if operands.len() > MAX_INST_OPERANDS {
+        let problem = Problem::TooMany { what: "operands", limit: MAX_INST_OPERANDS };
+        return Err(problem.at(Place::Inst(inst)));
+    }
+    let at = |position: usize| Place::Operand(inst, position as u16);
+
+    let mut may_overlap = false;
+    for (position, &operand) in operands.iter().enumerate() {
+        let is_plain = operand.constraint() == Constraint::Reg
+            && operand.lanes().is_none()
+            && operand.value().is_some_and(|value| value.index() < last_write.len());
+        if !is_plain {
+            check_operand(subject, operands, position).map_err(|p| p.at(at(position)))?;
+        }
+        may_overlap |= matches!(operand.access(), Access::LateRead | Access::EarlyDef);
+        if let (Some(value), true) = (operand.value(), operand.access().writes()) {
+            let mark = (range.start + position + 1) as u32;
+            let earlier = core::mem::replace(&mut last_write[value.index()], mark) as usize;
+            if earlier > range.start && !same_write(operands[earlier - 1 - range.start], operand) {
+                return Err(Problem::ConflictingAccess(value).at(at(position)));
+            }
+        }
+    }
+    if may_overlap {
+        for (position, operand) in operands.iter().enumerate() {
+            let Some(value) = operand.value().filter(|_| operand.access().reads()) else {
+                continue;
+            };
+            let Some(write) = (last_write[value.index()] as usize).checked_sub(range.start + 1)
+            else {
+                continue;
+            };
+            if operand.access() == Access::LateRead || operands[write].access() == Access::EarlyDef
+            {
+                return Err(Problem::ConflictingAccess(value).at(at(position)));
+            }
+        }
+    }
+
+    let suits_kind = match tables.kinds[inst.index()] {
+        InstKind::Plain => true,
+        InstKind::Copy => is_copy(subject, operands),
+        InstKind::Hinted => operands.len() >= 2,
+    };
+    if suits_kind { Ok(()) } else { Err(Problem::BadKind.at(Place::Inst(inst))) }
+}
+
+/// Two writes of one value are one write, to different lanes perhaps, if they agree in all else.
+fn same_write(a: Operand, b: Operand) -> bool {
+    (a.access(), a.constraint()) == (b.access(), b.constraint())
+}
+
+fn check_operand(subject: Subject, operands: &[Operand], position: usize) -> Result<(), Problem> {
+    let operand = operands[position];
+    let file = subject.reg_file;
+    let info = operand.value().map(|value| subject.class_info(value)).transpose()?;
+    let lanes = info.map_or(1, |info| info.lanes);
+    if operand.lanes().is_some_and(|touched| touched.first + touched.count > lanes) {
+        return Err(Problem::BadLanes);
+    }
+    let suits = match (operand.constraint(), info) {
+        (Constraint::Fixed(reg), _) => {
+            let fits = usize::from(reg.number() + lanes) <= PReg::PER_BANK;
+            let mut units = (0..lanes).filter(|_| fits).map(|lane| reg.lane(lane));
+            if let Some(unit) = units.find(|&unit| file.scratch.contains(unit)) {
+                return Err(Problem::ScratchOperand(unit));
+            }
+            fits && info.is_none_or(|info| info.bank == reg.bank())
+        }
+        (_, None) => false,
+        (Constraint::Reg, _) => true,
+        (Constraint::Class(class), Some(info)) => {
+            file.classes.get(class.index()).ok_or(Problem::UnknownClass(class))?.same_shape(info)
+        }
+        (Constraint::Any | Constraint::Stack, _) => lanes == 1,
+        (Constraint::Tied(input), Some(info)) => {
+            let input = operands.get(usize::from(input)).ok_or(Problem::BadTie)?;
+            let input_info = subject.class_info(input.value().ok_or(Problem::BadTie)?)?;
+            let is_valid = (operand.access(), input.access()) == (Access::Def, Access::Read)
+                && input_info.same_shape(info)
+                && !matches!(input.constraint(), Constraint::Any | Constraint::Stack)
+                && operands[..position].iter().all(|op| op.constraint() != operand.constraint());
+            return if is_valid { Ok(()) } else { Err(Problem::BadTie) };
+        }
+    };
+    if suits { Ok(()) } else { Err(Problem::BadConstraint) }
+}
+
+fn is_copy(subject: Subject, operands: &[Operand]) -> bool {
+    let &[to, from] = operands else { return false };
+    let is_whole = |op: Operand| {
+        op.lanes().is_none() && (op.value().is_none() || op.constraint() == Constraint::Reg)
+    };
+    let info = |op: Operand| subject.class_info(op.value()?).ok();
+    let same_shape = match ((info(to), to.constraint()), (info(from), from.constraint())) {
+        ((Some(a), _), (Some(b), _)) => a.same_shape(b),
+        ((Some(info), _), (None, Constraint::Fixed(reg)))
+        | ((None, Constraint::Fixed(reg)), (Some(info), _)) => {
+            info.lanes == 1 && info.bank == reg.bank()
+        }
+        _ => false,
+    };
+    same_shape
+        && (to.access(), from.access()) == (Access::Def, Access::Read)
+        && is_whole(to)
+        && is_whole(from)
+}
+
+pub(super) fn check_recipes(subject: Subject) -> Result<(), ValidationError> {
+    let mut previous = None;
+    for recipe in &subject.tables.recipes {
+        if previous.replace(recipe.inst) == Some(recipe.inst) || !is_repeatable(subject, recipe) {
+            return Err(Problem::BadRecipe.at(Place::Inst(recipe.inst)));
+        }
+    }
+    Ok(())
+}
+
+fn is_repeatable(subject: Subject, recipe: &Recipe) -> bool {
+    let (tables, inst) = (subject.tables, recipe.inst);
+    let Some(&block) = tables.inst_blocks.get(inst.index()) else { return false };
+    let Some((&result, inputs)) = tables.operands.get(inst.index()).split_first() else {
+        return false;
+    };
+    let is_simple = |operand: Operand, access| {
+        operand.access() == access
+            && matches!(operand.constraint(), Constraint::Reg | Constraint::Class(_))
+            && operand.value().is_some_and(|v| subject.class_info(v).is_ok_and(|c| c.lanes == 1))
+    };
+    let ranges = recipe.valid.as_deref().unwrap_or_default();
+    tables.kinds[inst.index()] == InstKind::Plain
+        && inst.index() + 1 < tables.blocks[block].insts.end().index()
+        && tables.clobber_sites.binary_search_by_key(&inst, |site| site.0).is_err()
+        && is_simple(result, Access::Def)
+        && inputs.len() <= MAX_RECIPE_INPUTS
+        && inputs.iter().all(|&input| is_simple(input, Access::Read))
+        && ranges.iter().flat_map(|range| [range.start(), range.end()]).is_sorted()
+}

@@ -1,0 +1,5 @@
+//! A splitting register allocator and back end for AArch64.
+
+#![forbid(unsafe_code)]
+
+pub use regsplit_machine_ir as ir;
