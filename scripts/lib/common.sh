@@ -1,0 +1,51 @@
+# Shared by the scripts: where things are, and how to fetch them. Source it from bash.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+FETCHED=$ROOT/fetched
+mkdir -p "$FETCHED"
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# install_packages NAME...: installs those Debian packages that are missing.
+install_packages() {
+    local name missing=() sudo=()
+    command -v dpkg-query >/dev/null || die "this needs Debian's packages: $*"
+    for name; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$name" 2>/dev/null | grep -x installed >/dev/null ||
+            missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || sudo=(sudo)
+    echo "installing ${missing[*]}" >&2
+    "${sudo[@]}" apt-get update -qq >&2
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# fetch_crate NAME VERSION: unpacks that crate's sources once, and prints their folder.
+fetch_crate() {
+    local folder=$FETCHED/crates/$1-$2 scratch
+    if [[ ! -d $folder ]]; then
+        mkdir -p "$FETCHED/crates"
+        scratch=$(mktemp -d "$FETCHED/crates/.fetch.XXXXXX")
+        cat >"$scratch/Cargo.toml" <<TOML
+[workspace]
+[package]
+name = "fetch"
+edition = "2021"
+[lib]
+path = "lib.rs"
+[dependencies]
+$1 = { version = "=$2", default-features = false }
+TOML
+        touch "$scratch/lib.rs"
+        (cd "$scratch" && cargo vendor --quiet --respect-source-config vendor >/dev/null) ||
+            die "cannot fetch the crate $1 $2"
+        mv -T "$scratch/vendor/$1" "$folder" || [[ -d $folder ]] || die "cannot create $folder"
+        rm -r "$scratch"
+    fi
+    echo "$folder"
+}
