@@ -7,6 +7,10 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl, packed_option::Packed
 use super::{Cfg, DepthFirst, refill};
 use crate::Block;
 
+/// How many levels of loops a side entry is followed outwards. Too low, and an outer loop lacks
+/// blocks that reach it only that way; too high, and deep irreducible nests take quadratic time.
+const MAX_ENTRY_LEVELS: u32 = 32;
+
 /// A loop. Inner loops have lower numbers than those around them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loop(u32);
@@ -23,6 +27,8 @@ struct LoopData {
     position: u32,
     size: u32,
     natural: bool,
+    /// Where its stretch of [`Loops::side_entries`] starts and ends.
+    side_entries: (usize, usize),
 }
 
 /// The cycles of a function, nested. A cycle with several entries counts as a loop whose header
@@ -31,6 +37,8 @@ struct LoopData {
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
     innermost: Vec<PackedOption<Loop>>,
+    /// Blocks that enter a loop past its header, each with the number of levels that it enters.
+    side_entries: Vec<(Block, u32)>,
     stack: Vec<Block>,
     next_free: Vec<u32>,
 }
@@ -39,6 +47,7 @@ impl Loops {
     /// Finds the loops of `cfg`, which `order` has numbered.
     pub fn compute(&mut self, cfg: &Cfg, order: &DepthFirst) {
         self.loops.clear();
+        self.side_entries.clear();
         refill(&mut self.innermost, cfg.block_count(), None.into());
         for &header in order.preorder.iter().rev() {
             let latches = cfg.preds(header).iter().filter(|&&pred| order.is_ancestor(header, pred));
@@ -62,6 +71,7 @@ impl Loops {
             position: 0,
             size: 1,
             natural: true,
+            side_entries: (self.side_entries.len(), 0),
         };
         self.loops.push(data);
         self.innermost[header.index()] = new.into();
@@ -75,17 +85,31 @@ impl Loops {
                 self.loops[inner].enclosing = new;
                 self.loops[new].size += self.loops[inner].size;
                 self.loops[new].natural &= self.loops[inner].natural;
+                let (start, end) = self.loops[inner].side_entries;
+                for entry in start..end {
+                    let (pred, levels) = self.side_entries[entry];
+                    self.follow(pred, levels, new, order);
+                }
                 block = self.loops[inner].header;
             } else {
                 self.innermost[block.index()] = new.into();
             }
             for &pred in cfg.preds(block) {
-                if order.is_ancestor(header, pred) {
-                    self.stack.push(pred);
-                } else if order.is_reachable(pred) {
-                    self.loops[new].natural = false;
-                }
+                self.follow(pred, 0, new, order);
             }
+        }
+        self.loops[new].side_entries.1 = self.side_entries.len();
+    }
+
+    /// Follows an edge backwards from the loop `new`, to a block that either belongs to the loop or
+    /// enters it from the side.
+    #[inline]
+    fn follow(&mut self, pred: Block, levels: u32, new: Loop, order: &DepthFirst) {
+        if order.is_ancestor(self.loops[new].header, pred) {
+            self.stack.push(pred);
+        } else if order.is_reachable(pred) {
+            self.loops[new].natural = false;
+            self.side_entries.extend((levels < MAX_ENTRY_LEVELS).then_some((pred, levels + 1)));
         }
     }
 
