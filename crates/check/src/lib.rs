@@ -1,0 +1,67 @@
+//! Proves that an [`Allocation`] implements its [`Function`].
+//!
+//! The checker shares no analysis with the allocator, and trusts nothing in the allocation. It
+//! first applies the rules that concern one slot, edit or instruction at a time. Then it proves,
+//! for every read and on every path, that the place read holds the value wanted.
+//!
+//! ```
+//! use regsplit_check::check;
+//! use regsplit_machine_ir::aarch64::{self, x};
+//! use regsplit_machine_ir::{Allocation, FunctionBuilder, Operand};
+//!
+//! let mut builder = FunctionBuilder::new();
+//! let value = builder.new_value(aarch64::GPR64);
+//! builder.push_inst([Operand::def(value)]);
+//! builder.push_inst([Operand::read(value)]);
+//! builder.end_block();
+//! let function = builder.finish(aarch64::reg_file(aarch64::Abi::Aapcs64).into())?;
+//!
+//! let mut allocation = Allocation::default();
+//! allocation.locations = vec![x(3).into(), x(3).into()];
+//! assert_eq!(check(&function, &allocation), Ok(()));
+//!
+//! allocation.locations[1] = x(4).into();
+//! assert_eq!(
+//!     check(&function, &allocation).unwrap_err().to_string(),
+//!     "inst1, operand 0: x4 does not hold %0: inst0 writes it to x3, and x4 keeps older contents",
+//! );
+//! # Ok::<(), regsplit_machine_ir::ValidationError>(())
+//! ```
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod debug;
+mod edits;
+mod error;
+mod operands;
+mod proof;
+mod reads;
+mod sharing;
+mod tables;
+mod timeline;
+mod variables;
+
+pub use error::{Cause, CheckError, Content, Fault, Site};
+use regsplit_machine_ir::{Allocation, Function};
+
+/// Checks that running `function` as `allocation` says gives every instruction the right inputs.
+///
+/// It takes time in proportion to the size of the function plus the number of blocks that each
+/// value lives through. No allocation, however malformed, makes it panic.
+///
+/// # Errors
+/// The first fault found.
+pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckError> {
+    tables::check_tables(function, allocation)?;
+    operands::check_operands(function, allocation)?;
+    edits::check_edits(function, allocation)?;
+
+    let variables = variables::Variables::new(function);
+    let timeline = timeline::Timeline::new(function, allocation, &variables);
+    let mut prover = proof::Prover::new(function, allocation, &variables, &timeline);
+    reads::prove_reads(&mut prover)?;
+    debug::prove_debug_ranges(&mut prover)
+}

@@ -1,0 +1,193 @@
+//! Rules for the locations of one instruction's operands.
+
+use alloc::{vec, vec::Vec};
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::{
+    Access, Allocation, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand, PReg,
+};
+
+use crate::tables::{check_location, insts};
+use crate::variables::{lane_location, touched_lanes};
+use crate::{CheckError, Fault, Site};
+
+pub(crate) fn check_operands(
+    function: &Function,
+    allocation: &Allocation,
+) -> Result<(), CheckError> {
+    let mut sharing = Sharing::new(function, allocation);
+    for (inst, is_deleted) in insts(function, allocation) {
+        let operands = function.operands(inst);
+        let locations = allocation.locations_of(function, inst);
+        let placed = Placed { function, inst, operands, locations };
+        if is_deleted {
+            placed.check_deleted()?;
+        } else if function.kind(inst) == InstKind::Copy {
+            return Err(Fault::CopyKept.at(Site::Inst(inst)));
+        } else {
+            placed.for_each(|position| placed.check_constraint(allocation, position))?;
+            placed.for_each(|position| sharing.occupy(placed, position))?;
+            placed.for_each(|position| sharing.check_use(placed, position))?;
+        }
+    }
+    for (inst, clobbers) in function.all_clobbers() {
+        let operands = function.operands(inst);
+        let locations = allocation.locations_of(function, inst);
+        let placed = Placed { function, inst, operands, locations };
+        placed.for_each(|position| placed.check_clobbers(clobbers, position))?;
+    }
+    Ok(())
+}
+
+/// An instruction with the locations of its operands.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    function: &'a Function,
+    inst: Inst,
+    operands: &'a [Operand],
+    locations: &'a [Location],
+}
+
+impl Placed<'_> {
+    fn for_each(self, mut rule: impl FnMut(usize) -> Result<(), Fault>) -> Result<(), CheckError> {
+        (0..self.operands.len()).try_for_each(|position| {
+            rule(position).map_err(|fault| fault.at(Site::Operand(self.inst, position as u16)))
+        })
+    }
+
+    /// The registers or the slot that an operand touches, once its constraint is known to hold.
+    fn units(self, position: usize) -> impl Iterator<Item = Location> {
+        let location = self.locations[position];
+        touched_lanes(self.function, self.operands[position])
+            .map(move |lane| lane_location(location, lane))
+    }
+
+    fn check_deleted(self) -> Result<(), CheckError> {
+        let Self { function, inst, .. } = self;
+        if function.kind(inst) != InstKind::Copy && function.recipe(inst).is_none() {
+            return Err(Fault::WronglyDeleted.at(Site::Inst(inst)));
+        }
+        self.for_each(|position| match self.locations[position] {
+            Location::NONE => Ok(()),
+            _ => Err(Fault::DeletedOperandPlaced),
+        })
+    }
+
+    fn check_constraint(self, allocation: &Allocation, position: usize) -> Result<(), Fault> {
+        let (operand, location) = (self.operands[position], self.locations[position]);
+        let file = self.function.reg_file();
+        let class = operand.value().map(|value| self.function.class(value));
+        check_location(allocation, location, class.map_or(0, |c| file.class(c).lane_bytes))?;
+        let is_in = |class| {
+            location.reg().is_some_and(|reg| {
+                reg.bank() == file.class(class).bank
+                    && file.allocatable_starts(class).contains(reg.number())
+            })
+        };
+        let is_met = match operand.constraint() {
+            Constraint::Reg => class.is_some_and(is_in),
+            Constraint::Class(class) => is_in(class),
+            Constraint::Fixed(reg) => location == reg.into(),
+            Constraint::Tied(input) => location == self.locations[usize::from(input)],
+            Constraint::Any => location.slot().is_some() || class.is_some_and(is_in),
+            Constraint::Stack => location.slot().is_some(),
+            _ => false,
+        };
+        if is_met { Ok(()) } else { Err(Fault::Constraint(location)) }
+    }
+
+    fn check_clobbers(self, clobbers: &Clobbers, position: usize) -> Result<(), Fault> {
+        let operand = self.operands[position];
+        let Some(value) = operand.value().filter(|_| operand.access().is_late()) else {
+            return Ok(());
+        };
+        let constraint = match operand.constraint() {
+            Constraint::Tied(input) => self.operands[usize::from(input)].constraint(),
+            own => own,
+        };
+        if operand.access().writes() && matches!(constraint, Constraint::Fixed(_)) {
+            return Ok(());
+        }
+        let lost = clobbers.destroying(self.function.class_info(value).lane_bytes);
+        let mut regs = self.units(position).filter_map(Location::reg);
+        regs.find(|&reg| lost.contains(reg)).map_or(Ok(()), |reg| Err(Fault::InClobbered(reg)))
+    }
+}
+
+/// The latest operand of some kind. It counts only while its instruction is being checked.
+#[derive(Clone, Copy, Default)]
+struct Latest(Option<(Inst, u16)>);
+
+impl Latest {
+    fn get(self, inst: Inst) -> Option<usize> {
+        self.0.filter(|latest| latest.0 == inst).map(|latest| latest.1.into())
+    }
+
+    fn replace(&mut self, inst: Inst, position: usize) -> Option<usize> {
+        core::mem::replace(self, Self(Some((inst, position as u16)))).get(inst)
+    }
+}
+
+/// Finds operands that share a place and must not.
+///
+/// Two reads are never such a pair: whether one place can serve both is for the proof to say.
+struct Sharing {
+    /// By location.
+    writers: Vec<Latest>,
+    /// By location, the [`Access::Undef`] operands.
+    undefs: Vec<Latest>,
+    /// By value.
+    definitions: Vec<Latest>,
+}
+
+impl Sharing {
+    fn new(function: &Function, allocation: &Allocation) -> Self {
+        let writers = vec![Latest::default(); PReg::COUNT + allocation.slots.len()];
+        let definitions = vec![Latest::default(); function.value_count()];
+        Self { undefs: writers.clone(), writers, definitions }
+    }
+
+    fn occupy(&mut self, placed: Placed, position: usize) -> Result<(), Fault> {
+        let Placed { inst, operands, locations, .. } = placed;
+        let operand = operands[position];
+        let table = match operand.access() {
+            Access::Undef => &mut self.undefs,
+            access if access.writes() => &mut self.writers,
+            _ => return Ok(()),
+        };
+        if let Some(value) = operand.value().filter(|_| operand.access().writes())
+            && let Some(other) = self.definitions[value.index()].replace(inst, position)
+            && locations[other] != locations[position]
+        {
+            return Err(Fault::SplitWrite(other as u16));
+        }
+        for unit in placed.units(position) {
+            if let Some(other) = table[unit.index()].replace(inst, position)
+                && operands[other].value() != operand.value()
+            {
+                return Err(Fault::Overlap(unit, other as u16));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_use(&self, placed: Placed, position: usize) -> Result<(), Fault> {
+        let Placed { inst, operands, .. } = placed;
+        let (value, access) = (operands[position].value(), operands[position].access());
+        for unit in placed.units(position) {
+            let writer = self.writers[unit.index()].get(inst).filter(|&writer| {
+                let at_once =
+                    access == Access::LateRead || operands[writer].access() == Access::EarlyDef;
+                // How two physical operands lie is the client's choice.
+                !access.writes() && at_once && value.or(operands[writer].value()).is_some()
+            });
+            let undef = self.undefs[unit.index()].get(inst);
+            let undef =
+                undef.filter(|&undef| access.is_early() && operands[undef].value() != value);
+            if let Some(other) = writer.or(undef) {
+                return Err(Fault::Overlap(unit, other as u16));
+            }
+        }
+        Ok(())
+    }
+}

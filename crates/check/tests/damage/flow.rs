@@ -1,0 +1,134 @@
+//! Copies, block parameters, joins and loops.
+
+use regsplit_check::{Cause, check};
+use regsplit_machine_ir::{Block, Operand};
+
+use crate::case::{Case, cause, inst, x};
+
+#[test]
+fn one_register_holds_a_value_and_its_copy_until_either_changes() {
+    let cause = cause(|case, damaged| {
+        let [a, b] = case.ints();
+        case.def(a, x(0));
+        case.copy(b, a);
+        case.inst(&[(Operand::read(a), x(0)), (Operand::read(b), x(0))]);
+        case.def(a, x(1));
+        case.read(b, x(damaged.into()));
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)));
+}
+
+#[test]
+fn value_must_arrive_on_every_path() {
+    let cause = cause(|case, damaged| {
+        let [a] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[]), (2, &[])]);
+        case.mov(x(0), x(1));
+        case.branch(&[(3, &[])]);
+        if !damaged {
+            case.mov(x(0), x(1));
+        }
+        case.branch(&[(3, &[])]);
+        case.read(a, x(1));
+    });
+    assert_eq!(cause, Cause::DefinedElsewhere(inst(0), x(0), x(1)));
+}
+
+#[test]
+fn loop_must_not_overwrite_what_its_next_turn_reads() {
+    let cause = cause(|case, damaged| {
+        let [a, b] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[])]);
+        case.read(a, x(0));
+        case.def(b, x(if damaged { 0 } else { 1 }));
+        case.branch(&[(1, &[]), (2, &[])]);
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)));
+}
+
+#[test]
+fn slot_goes_stale_when_a_loop_redefines_its_value() {
+    let cause = cause(|case, damaged| {
+        let ([a], slot) = (case.ints(), case.slot(8));
+        case.def(a, x(0));
+        case.mov(x(0), slot);
+        case.branch(&[(1, &[])]);
+        case.mov(slot, x(1));
+        case.inst(&[(Operand::modify(a), x(1))]);
+        if !damaged {
+            case.mov(x(1), slot);
+        }
+        case.branch(&[(1, &[]), (2, &[])]);
+    });
+    assert!(matches!(cause, Cause::DefinedElsewhere(..)));
+}
+
+#[test]
+fn block_arguments_pass_all_at_once() {
+    let cause = cause(|case, damaged| {
+        let [a, b, p, q] = case.ints();
+        case.def(a, x(0));
+        case.def(b, x(1));
+        case.branch(&[(1, &[a, b])]);
+        case.builder.add_params([p, q]);
+        case.inst(&[(Operand::read(p), x(0)), (Operand::read(q), x(1))]);
+        case.mov(x(0), x(2));
+        case.mov(x(1), x(0));
+        case.mov(x(if damaged { 0 } else { 2 }), x(1));
+        case.branch(&[(1, &[q, p]), (2, &[])]);
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)));
+}
+
+#[test]
+fn dead_copies_and_parameters_need_no_moves() {
+    let cause = cause(|case, damaged| {
+        let [a, b, p] = case.ints();
+        case.def(a, x(0));
+        case.call(&[]);
+        case.copy(b, a);
+        case.branch(&[(1, &[b])]);
+        case.builder.add_params([p]);
+        if damaged {
+            case.read(p, x(0));
+        }
+    });
+    assert!(matches!(cause, Cause::Clobbered(..)));
+}
+
+#[test]
+fn result_of_a_terminator_is_moved_on_each_edge() {
+    let cause = cause(|case, damaged| {
+        let [a, p] = case.ints();
+        case.def(a, x(0));
+        case.builder.add_edge(Block::from_u32(1), [a]);
+        case.builder.add_edge(Block::from_u32(2), []);
+        case.builder.end_block();
+        case.builder.add_params([p]);
+        case.mov(x(0), x(1));
+        case.read(p, x(1));
+        case.branch(&[]);
+        case.read(a, x(damaged.into()));
+    });
+    assert_eq!(cause, Cause::DefinedElsewhere(inst(0), x(0), x(1)));
+}
+
+#[test]
+fn fault_is_found_through_a_long_row_of_blocks_on_a_small_stack() {
+    const BLOCKS: u32 = 200_000;
+    let mut case = Case::new();
+    let [mut value] = case.ints();
+    case.def(value, x(1));
+    for block in 1..BLOCKS {
+        case.branch(&[(block, &[value])]);
+        [value] = case.ints();
+        case.builder.add_params([value]);
+    }
+    case.read(value, x(0));
+    let (function, allocation) = case.finish();
+    let thread = std::thread::Builder::new().stack_size(64 << 10);
+    let verdict = thread.spawn(move || check(&function, &allocation)).unwrap().join().unwrap();
+    assert!(verdict.unwrap_err().to_string().contains("inst0 writes it to x1"));
+}

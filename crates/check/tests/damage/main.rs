@@ -1,0 +1,8 @@
+//! Correct allocations, written out in full and then damaged in one way each.
+
+mod case;
+mod edits;
+mod flow;
+mod operands;
+mod remat;
+mod tables;
