@@ -1,7 +1,13 @@
 //! The AArch64 target.
 
+mod isa;
 mod regs;
 
+pub use isa::{
+    AddrMode, BarrierScope, Cond, Control, Desc, EncodeError, Extend, ImmField, ImmKind,
+    MachineInst, MemEffect, MemKind, Opcode, RegField, Reloc, Shift, Syntax, View, ViewKind,
+    move_constant,
+};
 pub use regs::{
     Abi, DD, DDD, DDDD, FP, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, LR, QQ,
     QQQ, QQQQ, SP, TAIL_CALL, WPAIR, XPAIR, ZR, call_clobbers, reg_file, v, x,

@@ -1,0 +1,237 @@
+//! An instruction on physical registers, and its encoding.
+
+use core::fmt;
+
+use super::desc::{MAX_IMMS, MAX_REGS};
+use super::{Desc, MemKind, Opcode};
+use crate::aarch64::regs::ZR;
+use crate::{Access, PReg};
+
+/// An instruction with every field filled in.
+///
+/// ```
+/// use regsplit_machine_ir::aarch64::{FP, LR, MachineInst, Opcode, SP};
+///
+/// let push = MachineInst::new(Opcode::STP_X_PRE, &[FP, LR, SP], &[-16])?;
+/// assert_eq!(push.to_string(), "stp x29, x30, [sp, #-16]!");
+/// assert_eq!(push.encode()?, 0xa9bf_7bfd);
+/// assert_eq!(MachineInst::decode(0xa9bf_7bfd), Some(push));
+/// # Ok::<(), regsplit_machine_ir::aarch64::EncodeError>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct MachineInst {
+    pub(super) opcode: Opcode,
+    pub(super) regs: [PReg; MAX_REGS],
+    pub(super) imms: [i64; MAX_IMMS],
+    pub(super) target: i64,
+}
+
+impl MachineInst {
+    /// An instruction with these registers and immediates, in the order of its [`Desc`], and with
+    /// zero in its target field. A tuple is given by its first register.
+    ///
+    /// Only their numbers are checked here; [`MachineInst::encode`] checks the rest.
+    pub fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Result<Self, EncodeError> {
+        if regs.len() != opcode.desc().regs().len() {
+            return Err(EncodeError::RegCount { opcode, given: regs.len() });
+        }
+        if imms.len() != opcode.desc().imms().len() {
+            return Err(EncodeError::ImmCount { opcode, given: imms.len() });
+        }
+        let mut inst = Self::blank(opcode);
+        inst.regs_mut().copy_from_slice(regs);
+        inst.imms_mut().copy_from_slice(imms);
+        Ok(inst)
+    }
+
+    pub(super) const fn blank(opcode: Opcode) -> Self {
+        Self { opcode, regs: [ZR; MAX_REGS], imms: [0; MAX_IMMS], target: 0 }
+    }
+
+    /// The same instruction with `value` in its target field: see [`Reloc::value`](super::Reloc::value).
+    #[must_use]
+    pub fn with_target(self, value: i64) -> Self {
+        Self { target: value, ..self }
+    }
+
+    /// Which instruction it is.
+    #[inline]
+    pub fn opcode(&self) -> Opcode {
+        self.opcode
+    }
+
+    /// The description of its opcode.
+    #[inline]
+    pub fn desc(&self) -> &'static Desc {
+        self.opcode.desc()
+    }
+
+    /// A register for each of [`Desc::regs`].
+    #[inline]
+    pub fn regs(&self) -> &[PReg] {
+        &self.regs[..self.desc().regs().len()]
+    }
+
+    /// The registers, to be changed.
+    #[inline]
+    pub fn regs_mut(&mut self) -> &mut [PReg] {
+        &mut self.regs[..self.opcode.desc().regs().len()]
+    }
+
+    /// A value for each of [`Desc::imms`].
+    #[inline]
+    pub fn imms(&self) -> &[i64] {
+        &self.imms[..self.desc().imms().len()]
+    }
+
+    /// The immediates, to be changed.
+    #[inline]
+    pub fn imms_mut(&mut self) -> &mut [i64] {
+        &mut self.imms[..self.opcode.desc().imms().len()]
+    }
+
+    /// What the target field holds, in bytes.
+    #[inline]
+    pub fn target(&self) -> i64 {
+        self.target
+    }
+
+    /// Each register that a field names, tuples spelled out, with what is done to it. The zero
+    /// register is left out, and so is what a call or a return uses by convention.
+    pub fn reg_accesses(&self) -> impl Iterator<Item = (PReg, Access)> + Clone + use<> {
+        let fields = self.desc().regs().iter().zip(self.regs).filter(|&(_, reg)| reg != ZR);
+        fields.flat_map(|(field, reg)| {
+            (0..field.view().regs).map(move |lane| {
+                (PReg::new(reg.bank(), (reg.number() + lane) % 32), field.access())
+            })
+        })
+    }
+
+    /// The instruction word, which is stored in little-endian order.
+    pub fn encode(&self) -> Result<u32, EncodeError> {
+        let (opcode, desc) = (self.opcode, self.desc());
+        let mut word = desc.bits | desc.encode_imms(self.imms())?;
+        for (index, (field, &reg)) in desc.regs().iter().zip(&self.regs).enumerate() {
+            word |= field.encode(reg).ok_or(EncodeError::Reg { opcode, index, reg })?;
+        }
+        if let Some(reg) = self.unpredictable_overlap() {
+            return Err(EncodeError::Overlap { opcode, reg });
+        }
+        let target = match desc.target() {
+            Some(reloc) => reloc.field().encode(self.target, 0),
+            None => (self.target == 0).then_some(0),
+        };
+        Ok(word | target.ok_or(EncodeError::Target { opcode, value: self.target })?)
+    }
+
+    /// A register that is both halves of a loaded pair, or both data and a written base.
+    fn unpredictable_overlap(&self) -> Option<PReg> {
+        let effect = self.desc().memory()?;
+        let (data, rest) = self.regs.split_at(effect.base?.into());
+        match *data {
+            [first, second] if effect.kind == MemKind::Load && first == second => Some(first),
+            _ => (effect.mode.writes_back() && data.contains(&rest[0])).then_some(rest[0]),
+        }
+    }
+}
+
+impl fmt::Debug for MachineInst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} `{self}`", self.opcode)
+    }
+}
+
+/// Why an instruction has no encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EncodeError {
+    /// The wrong number of registers.
+    RegCount {
+        /// The instruction.
+        opcode: Opcode,
+        /// How many there were.
+        given: usize,
+    },
+    /// The wrong number of immediates.
+    ImmCount {
+        /// The instruction.
+        opcode: Opcode,
+        /// How many there were.
+        given: usize,
+    },
+    /// A register that its field cannot name.
+    Reg {
+        /// The instruction.
+        opcode: Opcode,
+        /// The field's position in [`Desc::regs`].
+        index: usize,
+        /// The register.
+        reg: PReg,
+    },
+    /// An immediate that its field cannot hold.
+    Imm {
+        /// The instruction.
+        opcode: Opcode,
+        /// The field's position in [`Desc::imms`].
+        index: usize,
+        /// The immediate.
+        value: i64,
+    },
+    /// A target that is out of reach or misaligned, or given to an instruction that has none.
+    Target {
+        /// The instruction.
+        opcode: Opcode,
+        /// What the field was to hold.
+        value: i64,
+    },
+    /// One register in two fields, where the architecture leaves the outcome unpredictable.
+    Overlap {
+        /// The instruction.
+        opcode: Opcode,
+        /// The register.
+        reg: PReg,
+    },
+}
+
+impl fmt::Display for EncodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::RegCount { opcode, given } => {
+                let wanted = opcode.desc().regs().len();
+                write!(f, "`{opcode}` takes {wanted} register(s), not {given}")
+            }
+            Self::ImmCount { opcode, given } => {
+                let wanted = opcode.desc().imms().len();
+                write!(f, "`{opcode}` takes {wanted} immediate(s), not {given}")
+            }
+            Self::Reg { opcode, index, reg } => {
+                write!(f, "register {index} of `{opcode}` cannot be {}", reg_name(reg))
+            }
+            Self::Imm { opcode, index, value } => match opcode.desc().imms().get(index) {
+                Some(field) => {
+                    write!(f, "`{opcode}` cannot take {}: expected {field}", field.display(value))
+                }
+                None => write!(f, "`{opcode}` has no immediate {index}"),
+            },
+            Self::Target { opcode, value } => match opcode.desc().target() {
+                Some(reloc) => {
+                    write!(f, "`{opcode}` cannot reach {value}: expected {}", reloc.field())
+                }
+                None => write!(f, "`{opcode}` has no target"),
+            },
+            Self::Overlap { opcode, reg } => {
+                write!(f, "`{opcode}` is unpredictable with {} in two fields", reg_name(reg))
+            }
+        }
+    }
+}
+
+impl core::error::Error for EncodeError {}
+
+fn reg_name(reg: PReg) -> impl fmt::Display {
+    fmt::from_fn(move |f| match reg {
+        crate::aarch64::regs::SP => f.write_str("sp"),
+        ZR => f.write_str("the zero register"),
+        _ => write!(f, "{reg}"),
+    })
+}

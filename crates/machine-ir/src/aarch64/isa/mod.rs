@@ -1,0 +1,29 @@
+//! The instruction set: one table of descriptions, and everything that it drives.
+//!
+//! An [`Opcode`] names a row of the table. Its [`Desc`] lists the register fields and immediates in
+//! the order of the assembly text, and says what the instruction does to the flags, to memory and
+//! to control flow. A [`MachineInst`] fills the fields in, and encodes, decodes and prints.
+
+mod constant;
+mod decode;
+mod desc;
+mod imm;
+mod inst;
+mod keywords;
+mod memory;
+mod opcode;
+mod reg_field;
+mod reloc;
+mod table;
+mod text;
+
+pub use constant::move_constant;
+pub use desc::{Control, Desc};
+pub use imm::{ImmField, ImmKind};
+pub use inst::{EncodeError, MachineInst};
+pub use keywords::{BarrierScope, Cond, Extend, Shift};
+pub use memory::{AddrMode, MemEffect, MemKind};
+pub use opcode::Opcode;
+pub use reg_field::{RegField, View, ViewKind};
+pub use reloc::Reloc;
+pub use text::Syntax;
