@@ -21,6 +21,7 @@ extern crate alloc;
 pub mod aarch64;
 mod allocation;
 pub mod analysis;
+pub mod editable;
 mod entities;
 mod function;
 mod function_builder;

@@ -1,4 +1,4 @@
-//! The largest function that the validator accepts.
+//! The largest input that is accepted.
 
 /// Instructions in one function. Every block has one, so this bounds blocks too.
 pub const MAX_INSTS: usize = 1 << 26;
@@ -12,3 +12,7 @@ pub const MAX_INST_OPERANDS: usize = u16::MAX as usize;
 pub const MAX_LANES: u8 = 8;
 /// Registers that a rematerialised instruction reads.
 pub const MAX_RECIPE_INPUTS: usize = 2;
+/// Bytes of stack objects and incoming arguments in one function; and those of outgoing arguments.
+pub const MAX_FRAME_BYTES: u32 = 1 << 28;
+/// Bytes of text in one file.
+pub const MAX_TEXT_BYTES: usize = 1 << 30;

@@ -1,8 +1,10 @@
 //! The AArch64 target.
 
+mod calls;
 mod isa;
 mod regs;
 
+pub use calls::{ArgLayout, ArgPlace, ArgType};
 pub use isa::{
     AddrMode, BarrierScope, Cond, Control, Desc, EncodeError, Extend, ImmField, ImmKind,
     MachineInst, MemEffect, MemKind, Opcode, RegField, Reloc, Shift, Syntax, View, ViewKind,

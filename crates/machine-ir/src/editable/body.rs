@@ -1,0 +1,268 @@
+//! A function that can be edited.
+
+use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
+use core::ops::{Index, IndexMut};
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
+
+use super::chain::{Chain, Ends};
+use super::{BlockId, Edge, InstData, InstId, Span, StackObject};
+use crate::{RegClass, RegFile, Value};
+
+/// A block, apart from its instructions.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct BlockData {
+    /// The values that it defines on entry, from the arguments of the edge taken.
+    pub params: Vec<Value>,
+    /// Whether it rarely runs.
+    pub cold: bool,
+    /// How often it runs. Give all blocks a frequency, or none to have them estimated.
+    pub frequency: Option<f32>,
+    /// Its label in text.
+    pub name: Option<Box<str>>,
+}
+
+/// The shape of a [`StackObject`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackObjectData {
+    /// The size in bytes.
+    pub size: u32,
+    /// The alignment: a power of two, at most 16.
+    pub align: u32,
+}
+
+/// A request to report where a value is, which freezes into a [`DebugValue`](crate::DebugValue).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Watch {
+    /// The value to follow.
+    pub value: Value,
+    /// The instructions over which to follow it.
+    pub span: Span,
+    /// The client's name for it.
+    pub label: u32,
+}
+
+/// A place for an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// In front of this instruction.
+    Before(InstId),
+    /// Behind this instruction.
+    After(InstId),
+    /// In front of all that this block holds.
+    Start(BlockId),
+    /// Behind all that this block holds, even its terminator.
+    End(BlockId),
+}
+
+/// Blocks of instructions, in a layout whose first block is the entry.
+///
+/// Indexing by an [`InstId`] or a [`BlockId`] gives its data. Ids stay valid for good, and removed
+/// instructions keep their data. Nothing is checked before [`Body::freeze`], but methods panic on
+/// an id that is not of this body, and on a position next to something that has been removed.
+#[derive(Clone, Debug)]
+pub struct Body {
+    /// The registers that it is allocated to.
+    pub reg_file: Arc<RegFile>,
+    /// The memory in its frame.
+    pub stack_objects: PrimaryMap<StackObject, StackObjectData>,
+    /// The size of its own stack arguments.
+    pub incoming_bytes: u32,
+    /// The values whose whereabouts the client wants to know.
+    pub watches: Vec<Watch>,
+    /// Whether it calls something like `setjmp`.
+    pub returns_twice: bool,
+    classes: PrimaryMap<Value, RegClass>,
+    value_names: BTreeMap<Value, Box<str>>,
+    insts: PrimaryMap<InstId, InstData>,
+    inst_blocks: SecondaryMap<InstId, PackedOption<BlockId>>,
+    inst_chain: Chain<InstId>,
+    blocks: PrimaryMap<BlockId, BlockData>,
+    block_insts: SecondaryMap<BlockId, Ends<InstId>>,
+    block_chain: Chain<BlockId>,
+    layout: Ends<BlockId>,
+}
+
+impl Body {
+    /// A function with no blocks.
+    pub fn new(reg_file: Arc<RegFile>) -> Self {
+        Self {
+            reg_file,
+            stack_objects: PrimaryMap::new(),
+            incoming_bytes: 0,
+            watches: Vec::new(),
+            returns_twice: false,
+            classes: PrimaryMap::new(),
+            value_names: BTreeMap::new(),
+            insts: PrimaryMap::new(),
+            inst_blocks: SecondaryMap::new(),
+            inst_chain: Chain::new(),
+            blocks: PrimaryMap::new(),
+            block_insts: SecondaryMap::new(),
+            block_chain: Chain::new(),
+            layout: Ends::default(),
+        }
+    }
+
+    /// Adds a value. It keeps its number in the flat function.
+    pub fn new_value(&mut self, class: RegClass) -> Value {
+        self.classes.push(class)
+    }
+
+    /// Every value, mentioned or not.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
+        self.classes.keys()
+    }
+
+    /// The class of `value`.
+    pub fn class(&self, value: Value) -> RegClass {
+        self.classes[value]
+    }
+
+    /// What text calls `value`, without the `%`.
+    pub fn value_name(&self, value: Value) -> Option<&str> {
+        self.value_names.get(&value).map(|name| &**name)
+    }
+
+    /// Names `value`. The printer mends names that repeat or that it could not read back.
+    pub fn set_value_name(&mut self, value: Value, name: &str) {
+        self.value_names.insert(value, name.into());
+    }
+
+    /// Adds an empty block, which is not in the layout until [`Body::place_block`].
+    pub fn new_block(&mut self) -> BlockId {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Moves `block` in front of `next`, or else to the end of the layout.
+    pub fn place_block(&mut self, block: BlockId, next: Option<BlockId>) {
+        if next != Some(block) {
+            assert!(next.is_none_or(|next| self.is_placed(next)), "{next:?} is not in the layout");
+            self.remove_block(block);
+            self.block_chain.insert(&mut self.layout, block, next);
+        }
+    }
+
+    /// Takes `block` out of the layout, with its instructions still in it.
+    pub fn remove_block(&mut self, block: BlockId) {
+        if self.is_placed(block) {
+            self.block_chain.remove(&mut self.layout, block);
+        }
+    }
+
+    /// Whether `block` is in the layout.
+    pub fn is_placed(&self, block: BlockId) -> bool {
+        self.entry() == Some(block) || self.block_chain.prev(block).is_some()
+    }
+
+    /// The first block of the layout.
+    pub fn entry(&self) -> Option<BlockId> {
+        self.layout.first()
+    }
+
+    /// The blocks in layout order.
+    pub fn blocks(&self) -> impl Iterator<Item = BlockId> + Clone {
+        self.block_chain.iter(self.layout)
+    }
+
+    /// The block after `block` in the layout.
+    pub fn next_block(&self, block: BlockId) -> Option<BlockId> {
+        self.block_chain.next(block)
+    }
+
+    /// One more than the highest [`BlockId`], to size tables with.
+    pub fn block_id_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// One more than the highest [`InstId`], to size tables with.
+    pub fn inst_id_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Adds an instruction.
+    pub fn insert(&mut self, position: Position, data: InstData) -> InstId {
+        let inst = self.insts.push(data);
+        self.move_inst(inst, position);
+        inst
+    }
+
+    /// Moves `inst`, or puts it back after [`Body::remove`].
+    pub fn move_inst(&mut self, inst: InstId, position: Position) {
+        let holder = |inst| self.block_of(inst).expect("the neighbour has not been removed");
+        let (block, next) = match position {
+            Position::Before(next) => (holder(next), Some(next)),
+            Position::After(prev) => (holder(prev), self.next_inst(prev)),
+            Position::Start(block) => (block, self.block_insts[block].first()),
+            Position::End(block) => (block, None),
+        };
+        if next != Some(inst) {
+            self.remove(inst);
+            self.inst_chain.insert(&mut self.block_insts[block], inst, next);
+            self.inst_blocks[inst] = block.into();
+        }
+    }
+
+    /// Takes `inst` out of its block.
+    pub fn remove(&mut self, inst: InstId) {
+        if let Some(block) = self.inst_blocks[inst].take() {
+            self.inst_chain.remove(&mut self.block_insts[block], inst);
+        }
+    }
+
+    /// The block that holds `inst`; `None` if it has been removed.
+    pub fn block_of(&self, inst: InstId) -> Option<BlockId> {
+        self.inst_blocks[inst].expand()
+    }
+
+    /// The instructions of `block`, in order.
+    pub fn insts(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
+        self.inst_chain.iter(self.block_insts[block])
+    }
+
+    /// The instructions of all blocks, in layout order.
+    pub fn all_insts(&self) -> impl Iterator<Item = InstId> + Clone {
+        self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    /// The instruction before `inst` in its block.
+    pub fn prev_inst(&self, inst: InstId) -> Option<InstId> {
+        self.inst_chain.prev(inst)
+    }
+
+    /// The instruction after `inst` in its block.
+    pub fn next_inst(&self, inst: InstId) -> Option<InstId> {
+        self.inst_chain.next(inst)
+    }
+
+    /// The last instruction of `block`.
+    pub fn terminator(&self, block: BlockId) -> Option<InstId> {
+        self.block_insts[block].last()
+    }
+
+    /// The edges that leave `block`: those of its last instruction.
+    pub fn edges(&self, block: BlockId) -> &[Edge] {
+        self.terminator(block).map_or(&[], |inst| &self[inst].edges)
+    }
+}
+
+/// Lets a body be indexed by one kind of id.
+macro_rules! index_by {
+    ($id:ty => $table:ident: $data:ty) => {
+        impl Index<$id> for Body {
+            type Output = $data;
+            fn index(&self, id: $id) -> &$data {
+                &self.$table[id]
+            }
+        }
+        impl IndexMut<$id> for Body {
+            fn index_mut(&mut self, id: $id) -> &mut $data {
+                &mut self.$table[id]
+            }
+        }
+    };
+}
+
+index_by!(InstId => insts: InstData);
+index_by!(BlockId => blocks: BlockData);

@@ -1,0 +1,107 @@
+//! Edits that change the control-flow graph.
+
+use alloc::{collections::BTreeMap, vec, vec::Vec};
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::{BlockId, Body, Edge, InstData, InstId, Position};
+use crate::Value;
+
+/// What [`Body::clone_blocks`] made of each original.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Clones {
+    /// The copy of each block.
+    pub blocks: BTreeMap<BlockId, BlockId>,
+    /// The copy of each instruction.
+    pub insts: BTreeMap<InstId, InstId>,
+}
+
+impl Body {
+    /// Puts a new block, which only jumps, on the edge at `index` among those that leave `from`.
+    /// It follows `from` in the layout, and takes over the edge's arguments.
+    pub fn split_edge(&mut self, from: BlockId, index: usize) -> BlockId {
+        let branch = self.terminator(from).expect("a block with an edge has a terminator");
+        let middle = self.new_block();
+        let edge = core::mem::replace(&mut self[branch].edges[index], middle.into());
+        let (source, target) = (&self[from], &self[edge.target]);
+        let frequency = source.frequency.zip(target.frequency).map(|(a, b)| a.min(b));
+        (self[middle].cold, self[middle].frequency) = (source.cold || target.cold, frequency);
+        let jump = InstData { loc: self[branch].loc, ..InstData::jump(edge) };
+        self.insert(Position::End(middle), jump);
+        self.place_block(middle, self.next_block(from));
+        middle
+    }
+
+    /// Copies `blocks` in front of `next`, or else to the end of the layout.
+    ///
+    /// Edges between the originals lead between the copies. Values go through `rename`, which may
+    /// return its argument, since a value may have many definitions. Permissions to repeat an
+    /// instruction that hold only over some spans are not copied.
+    pub fn clone_blocks(
+        &mut self,
+        blocks: &[BlockId],
+        next: Option<BlockId>,
+        mut rename: impl FnMut(Value) -> Value,
+    ) -> Clones {
+        let mut clones = Clones::default();
+        clones.blocks.extend(blocks.iter().map(|&block| (block, self.new_block())));
+        for &block in blocks {
+            let copy = clones.blocks[&block];
+            self[copy] = self[block].clone();
+            self[copy].params.iter_mut().for_each(|param| *param = rename(*param));
+            self.place_block(copy, next);
+            for inst in self.insts(block).collect::<Vec<_>>() {
+                let mut data = self[inst].clone();
+                data.map_values(&mut rename);
+                data.repeat.take_if(|repeat| repeat.valid.is_some());
+                for edge in &mut data.edges {
+                    edge.target = *clones.blocks.get(&edge.target).unwrap_or(&edge.target);
+                }
+                clones.insts.insert(inst, self.insert(Position::End(copy), data));
+            }
+        }
+        clones
+    }
+
+    /// Removes the blocks that the entry does not reach.
+    pub fn remove_unreachable_blocks(&mut self) {
+        let mut reached = vec![false; self.block_id_count()];
+        let mut stack = Vec::from_iter(self.entry());
+        while let Some(block) = stack.pop() {
+            if !core::mem::replace(&mut reached[block.index()], true) {
+                stack.extend(self.edges(block).iter().map(|edge| edge.target));
+            }
+        }
+        let unreached: Vec<_> = self.blocks().filter(|block| !reached[block.index()]).collect();
+        unreached.into_iter().for_each(|block| self.remove_block(block));
+    }
+
+    /// Splits each edge that has no place for code of its own, where its terminator
+    /// [allows that](InstData::can_split_edges). Equal edges of one terminator share their block.
+    pub fn split_critical_edges(&mut self) {
+        let mut edges_into = SecondaryMap::<BlockId, u32>::new();
+        let targets = self.blocks().flat_map(|block| self.edges(block)).map(|edge| edge.target);
+        targets.chain(self.entry()).for_each(|target| edges_into[target] += 1);
+
+        let branches = self.blocks().filter_map(|block| Some((block, self.terminator(block)?)));
+        let branches = branches.filter(|&(_, branch)| self[branch].can_split_edges());
+        for (block, branch) in branches.collect::<Vec<_>>() {
+            let mut groups = BTreeMap::<Edge, Vec<usize>>::new();
+            for (index, edge) in self[branch].edges.iter().enumerate() {
+                groups.entry(edge.clone()).or_default().push(index);
+            }
+            if groups.len() == 1 && self[branch].operands.is_empty() {
+                continue;
+            }
+            let mut groups = Vec::from_iter(groups);
+            groups.retain(|(edge, group)| edges_into[edge.target] as usize > group.len());
+            // The last edge is the one that a branch falls through to, so its block comes first.
+            groups.sort_unstable_by_key(|(_, group)| group[0]);
+            for (_, group) in groups {
+                let middle = self.split_edge(block, group[0]);
+                group.into_iter().for_each(|index| self[branch].edges[index] = middle.into());
+            }
+        }
+    }
+}
