@@ -1,0 +1,117 @@
+//! The first pass: refuses what is not supported, and gives each name its meaning.
+
+use cranelift_entity::PrimaryMap;
+use regsplit_machine_ir::RegSet;
+
+use super::Mention;
+use super::copies::UpperHalf;
+use crate::error::{Fault, Parsed, quoted};
+use crate::mir::text::split_number;
+use crate::mir::{Block, Inst, MachineFunction, Operand, OperandKind, Register, Virtual};
+use crate::target::classes::Class;
+use crate::target::opcodes;
+use crate::target::registers::Span;
+use crate::target::reserved::Frame;
+
+/// What is known about a virtual register after the first pass.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Facts {
+    pub(super) class: Class,
+    pub(super) upper: UpperHalf,
+}
+
+pub(super) struct Resolved {
+    pub(super) mentions: Vec<Mention>,
+    pub(super) facts: PrimaryMap<Virtual, Facts>,
+}
+
+pub(super) fn resolve<'a>(
+    machine: &MachineFunction<'a>,
+    frame: &Frame,
+    reserved: RegSet,
+) -> Parsed<'a, Resolved> {
+    if machine.header.is_true("isSSA") {
+        let flag = machine.header.scalar("isSSA").unwrap_or_default();
+        return Err(Fault::new(flag, opcodes::TOO_EARLY));
+    }
+    machine.blocks.iter().try_for_each(check_block)?;
+    let mut resolved = Resolved {
+        mentions: Vec::with_capacity(machine.operands.len()),
+        facts: PrimaryMap::with_capacity(machine.virtuals.len()),
+    };
+    for info in machine.virtuals.values() {
+        let missing = || Fault::new(info.name, format!("{} has no register class", info.name));
+        let class = Class::parse(info.class.ok_or_else(missing)?)?;
+        resolved.facts.push(Facts { class, upper: UpperHalf::default() });
+    }
+    for inst in &machine.insts {
+        if let Some(cause) = opcodes::refusal(inst.opcode) {
+            return Err(Fault::new(inst.opcode, cause));
+        }
+        if inst.bundled {
+            return Err(Fault::new(inst.text, opcodes::BUNDLES));
+        }
+        for operand in machine.operands(inst) {
+            check_reference(inst, operand, frame)?;
+            let mention = resolved.mention(operand, reserved)?;
+            if let (Mention::Virtual { register, part, .. }, false) = (mention, inst.is_debug()) {
+                resolved.facts[register].upper.note(machine, inst, operand, part);
+            }
+            resolved.mentions.push(mention);
+        }
+    }
+    Ok(resolved)
+}
+
+impl Resolved {
+    fn mention<'a>(&self, operand: &Operand<'a>, reserved: RegSet) -> Parsed<'a, Mention> {
+        let Some(operand) = operand.register() else { return Ok(Mention::Ignored) };
+        let no_part = |index| {
+            Fault::new(index, format!("the register has no sub-register {}", quoted(index)))
+        };
+        match (operand.register, operand.sub_register) {
+            (Register::Physical(_), Some(index)) => Err(no_part(index)),
+            (Register::Physical(name), None) => {
+                let span = Span::parse(name)?;
+                let free = span.filter(|span| span.units().any(|unit| !reserved.contains(unit)));
+                Ok(free.map_or(Mention::Ignored, Mention::Physical))
+            }
+            (Register::Virtual(register), index) => {
+                let class = self.facts[register].class;
+                let part = match index {
+                    Some(index) => class.part(index).ok_or_else(|| no_part(index))?,
+                    None => class.whole(),
+                };
+                Ok(Mention::Virtual { register, part, position: 0 })
+            }
+        }
+    }
+}
+
+fn check_block<'a>(block: &Block<'a>) -> Parsed<'a, ()> {
+    let attributes = block.label.split('"').step_by(2).flat_map(|text| text.split(['(', ',', ')']));
+    for attribute in attributes.skip(1).map(str::trim_ascii) {
+        match attribute {
+            "landing-pad" | "ehfunclet-entry" => {
+                return Err(Fault::new(attribute, opcodes::LANDING_PADS));
+            }
+            "inlineasm-br-indirect-target" => return Err(Fault::new(attribute, opcodes::ASM_GOTO)),
+            _ => {}
+        }
+    }
+    block.live_ins.iter().try_for_each(|name| Span::parse(name).map(drop))
+}
+
+fn check_reference<'a>(inst: &Inst<'a>, operand: &Operand<'a>, frame: &Frame) -> Parsed<'a, ()> {
+    match (operand.kind, operand.text.strip_prefix("%stack.")) {
+        // Spill slots take the next numbers, so a stray one would alias them.
+        (_, Some(number)) if frame.objects.binary_search(&split_number(number)?.0).is_err() => {
+            Err(Fault::new(operand.text, format!("there is no {}", quoted(operand.text))))
+        }
+        (OperandKind::Block(_), _) if !opcodes::is_terminator(inst.opcode) => {
+            let cause = format!("{} names a block, but is no known branch", quoted(inst.opcode));
+            Err(Fault::new(inst.opcode, cause))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,110 @@
+//! Writes the keys above a function's body: as they were, but for what allocation changes.
+
+use std::collections::HashMap;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::Allocation;
+
+use super::code::{Code, Kind};
+use crate::Lowered;
+use crate::error::offset_in;
+use crate::mir::text::{lines, split_while};
+use crate::mir::yaml::{Field, without_comment};
+
+pub(super) fn write(lowered: &Lowered, allocation: &Allocation, code: &Code, out: &mut String) {
+    let header = lowered.machine.header;
+    let tab_width = lowered.machine.source.tab_width;
+    out.push_str("---\n");
+    for &Field { key, value } in &header.fields {
+        let replaced;
+        let value = match key {
+            "body" | "stack" | "tracksRegLiveness" => continue,
+            "registers" => " []",
+            "noVRegs" => " true",
+            "liveins" => {
+                let virtuals = header.pairs(key).filter(|&(key, _)| key == "virtual-reg");
+                replaced = splice(value, virtuals.map(|(_, name)| (name, "''")));
+                &replaced
+            }
+            "callSites" => {
+                replaced = splice(value, call_site_offsets(lowered, code).into_iter());
+                &replaced
+            }
+            _ => value,
+        };
+        write_field(key, value, tab_width, out);
+    }
+    out.push_str("tracksRegLiveness: true\n");
+    write_stack(lowered, allocation, out);
+}
+
+fn write_field(key: &str, value: &str, tab_width: usize, out: &mut String) {
+    out.extend([key, ":"]);
+    let mut lines = lines(value).map(without_comment);
+    match lines.next().unwrap_or_default().trim_ascii_start() {
+        "" => out.push('\n'),
+        first => out.extend([" ", first, "\n"]),
+    }
+    for line in lines.filter(|line| !line.is_empty()) {
+        let (indent, text) = split_while(line, |byte| byte.is_ascii_whitespace());
+        let width = indent.bytes().map(|blank| if blank == b'\t' { tab_width } else { 1 }).sum();
+        out.extend(std::iter::repeat_n(' ', width));
+        out.extend([text, "\n"]);
+    }
+}
+
+/// `text` with some of its slices, given in order, replaced.
+fn splice<'a>(text: &'a str, changes: impl Iterator<Item = (&'a str, impl AsRef<str>)>) -> String {
+    let (mut result, mut done) = (String::new(), 0);
+    for (old, new) in changes {
+        let start = offset_in(text, old);
+        result.extend([&text[done..start], new.as_ref()]);
+        done = start + old.len();
+    }
+    result + &text[done..]
+}
+
+fn write_stack(lowered: &Lowered, allocation: &Allocation, out: &mut String) {
+    let objects = lowered.machine.header.get("stack").filter(|_| !lowered.frame.objects.is_empty());
+    let empty = if allocation.slots.is_empty() { "[]" } else { "" };
+    let start = out.len();
+    write_field("stack", objects.unwrap_or(empty), lowered.machine.source.tab_width, out);
+    // The new items line up with the old ones.
+    let indent = lines(&out[start..]).nth(1).and_then(|item| item.find('-')).unwrap_or(2);
+    for (slot, info) in &allocation.slots {
+        let (id, bytes) = (lowered.first_slot() + slot.index() as u64, info.bytes);
+        let item =
+            format!("- {{ id: {id}, type: spill-slot, size: {bytes}, alignment: {bytes} }}\n");
+        out.extend(std::iter::repeat_n(' ', indent));
+        out.push_str(&item);
+    }
+}
+
+/// The offsets in `callSites`, which count instructions from the start of a block, each with what
+/// it has become.
+fn call_site_offsets<'a>(lowered: &Lowered<'a>, code: &Code) -> Vec<(&'a str, String)> {
+    let machine = &lowered.machine;
+    let mut sites = machine.header.pairs("callSites").peekable();
+    if sites.peek().is_none() {
+        return Vec::new();
+    }
+    let mut moved = HashMap::new();
+    for (position, (block, lines)) in machine.blocks.iter().zip(&code.blocks).enumerate() {
+        let mut offset = 0;
+        for line in lines.clone().filter(|&line| code.lines[line].kind != Kind::Dropped) {
+            if let Kind::Input(index) = code.lines[line].kind {
+                moved.insert((position, index - block.insts.start), offset);
+            }
+            offset += 1 + code.undefined_after(line).iter().count();
+        }
+    }
+    let mut block = None;
+    let offsets = sites.filter_map(|(key, value)| {
+        if key == "bb" {
+            block = value.parse().ok();
+        }
+        let offset = value.parse().ok().filter(|_| key == "offset")?;
+        Some((value, moved.get(&(block?, offset))?.to_string()))
+    });
+    offsets.collect()
+}
