@@ -88,7 +88,11 @@ impl Placed<'_> {
             Constraint::Reg => class.is_some_and(is_in),
             Constraint::Class(class) => is_in(class),
             Constraint::Fixed(reg) => location == reg.into(),
-            Constraint::Tied(input) => location == self.locations[usize::from(input)],
+            Constraint::Tied(input) => {
+                let input = usize::from(input);
+                let is_fixed = matches!(self.operands[input].constraint(), Constraint::Fixed(_));
+                location == self.locations[input] && (is_fixed || class.is_some_and(is_in))
+            }
             Constraint::Any => location.slot().is_some() || class.is_some_and(is_in),
             Constraint::Stack => location.slot().is_some(),
             _ => false,

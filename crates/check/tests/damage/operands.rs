@@ -66,6 +66,20 @@ fn tied_result_takes_the_register_of_its_input() {
 }
 
 #[test]
+fn tied_result_stays_in_its_own_class() {
+    let fault = fault(|case, damaged| {
+        let [a, b] = [FPR128, FPR128_LO].map(|class| case.builder.new_value(class));
+        let reg = v(if damaged { 16 } else { 15 });
+        case.def(a, reg);
+        case.inst(&[
+            (Operand::def(b).with_constraint(Constraint::Tied(1)), reg),
+            (Operand::read(a), reg),
+        ]);
+    });
+    assert_eq!(fault, Fault::Constraint(v(16)));
+}
+
+#[test]
 fn operands_share_a_register_only_across_halves() {
     use Access::{Def, EarlyDef, LateRead, Modify, Read, Undef};
     for (first, second, may_share) in [
