@@ -1,0 +1,179 @@
+//! The address space.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Range;
+
+use crate::{Fault, MapError};
+
+/// The address just above the stack.
+pub(crate) const STACK_TOP: u64 = 0x7fff_0000_0000;
+/// How far below the stack an access counts as its overflow, in bytes: further than a frame reaches.
+const STACK_GUARD: u64 = 1 << 32;
+/// How many pages remember their region. Too few, and a program's hot pages displace one another.
+const HINTS: usize = 256;
+
+/// What a program may do with a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protection {
+    /// Read it.
+    ReadOnly,
+    /// Read and write it.
+    ReadWrite,
+    /// Read it and run it.
+    Execute,
+}
+
+struct Region {
+    start: u64,
+    bytes: Vec<u8>,
+    protection: Protection,
+}
+
+impl Region {
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
+    #[inline]
+    fn range(&self, address: u64, len: usize) -> Option<Range<usize>> {
+        let start = usize::try_from(address.wrapping_sub(self.start)).ok()?;
+        let end = start.checked_add(len)?;
+        (end <= self.bytes.len()).then_some(start..end)
+    }
+}
+
+/// Regions of bytes at fixed addresses. Their bounds are exact, not rounded to pages, and one
+/// access must lie within one region.
+pub struct Memory {
+    /// In the order of their addresses, with the stack last.
+    regions: Vec<Region>,
+    /// For each page, hashed, the region that was last found in it.
+    hints: [Cell<u32>; HINTS],
+}
+
+impl Memory {
+    /// Regions and host functions lie below this address. The stack lies above it.
+    pub const LIMIT: u64 = 0x7000_0000_0000;
+
+    pub(crate) fn new(stack_bytes: u32) -> Self {
+        let size = u64::from(stack_bytes).next_multiple_of(16);
+        let stack = Region {
+            start: STACK_TOP - size,
+            bytes: vec![0; size as usize],
+            protection: Protection::ReadWrite,
+        };
+        Self { regions: vec![stack], hints: [const { Cell::new(0) }; HINTS] }
+    }
+
+    /// The lowest address of the stack.
+    pub(crate) fn stack_bottom(&self) -> u64 {
+        self.regions.last().map_or(STACK_TOP, |stack| stack.start)
+    }
+
+    /// The position for a new region of `len` bytes at `address`.
+    pub(crate) fn find_room(&self, address: u64, len: usize) -> Result<usize, MapError> {
+        let end = address.checked_add(len as u64).filter(|&end| end <= Self::LIMIT);
+        let end = end.ok_or(MapError::OutOfRange { address })?;
+        let position = self.regions.partition_point(|region| region.end() <= address);
+        match self.regions.get(position) {
+            Some(next) if next.start < end => Err(MapError::Occupied { address: next.start }),
+            _ => Ok(position),
+        }
+    }
+
+    pub(crate) fn map(
+        &mut self,
+        start: u64,
+        bytes: Vec<u8>,
+        protection: Protection,
+    ) -> Result<(), MapError> {
+        let position = self.find_room(start, bytes.len())?;
+        if !bytes.is_empty() {
+            self.regions.insert(position, Region { start, bytes, protection });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn unmap(&mut self, start: u64) -> Option<Vec<u8>> {
+        let position = self.regions.binary_search_by_key(&start, |region| region.start).ok()?;
+        (start < Self::LIMIT).then(|| self.regions.remove(position).bytes)
+    }
+
+    /// The `len` bytes at `address`.
+    #[inline]
+    pub fn read(&self, address: u64, len: usize) -> Result<&[u8], Fault> {
+        let (region, range) =
+            self.locate(address, len).ok_or_else(|| self.fault(address, len, false))?;
+        Ok(&self.regions[region].bytes[range])
+    }
+
+    /// The `N` bytes at `address`, as for `u64::from_le_bytes`.
+    #[inline]
+    pub fn read_array<const N: usize>(&self, address: u64) -> Result<[u8; N], Fault> {
+        let mut array = [0; N];
+        array.copy_from_slice(self.read(address, N)?);
+        Ok(array)
+    }
+
+    /// The bytes from `address` up to the next zero, which is left out.
+    pub fn read_c_string(&self, address: u64) -> Result<&[u8], Fault> {
+        let (region, range) =
+            self.locate(address, 1).ok_or_else(|| self.fault(address, 1, false))?;
+        let rest = &self.regions[region].bytes[range.start..];
+        match rest.iter().position(|&byte| byte == 0) {
+            Some(len) => Ok(&rest[..len]),
+            None => Err(self.fault(address, rest.len() + 1, false)),
+        }
+    }
+
+    /// Stores `bytes` at `address`, which must be writable.
+    #[inline]
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        self.writable(address, bytes.len())?.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn writable(&mut self, address: u64, len: usize) -> Result<&mut [u8], Fault> {
+        match self.locate(address, len) {
+            Some((region, range)) if self.regions[region].protection == Protection::ReadWrite => {
+                Ok(&mut self.regions[region].bytes[range])
+            }
+            _ => Err(self.fault(address, len, true)),
+        }
+    }
+
+    #[inline]
+    fn locate(&self, address: u64, len: usize) -> Option<(usize, Range<usize>)> {
+        let hint = &self.hints[(address >> 12 ^ address >> 20 ^ address >> 28) as usize % HINTS];
+        let within =
+            |position: usize| Some((position, self.regions.get(position)?.range(address, len)?));
+        within(hint.get() as usize).or_else(|| {
+            hint.set(self.search(address));
+            within(hint.get() as usize)
+        })
+    }
+
+    #[inline(never)]
+    fn search(&self, address: u64) -> u32 {
+        self.regions.partition_point(|region| region.start <= address).saturating_sub(1) as u32
+    }
+
+    #[cold]
+    fn fault(&self, address: u64, bytes: usize, write: bool) -> Fault {
+        let bottom = self.stack_bottom();
+        if (bottom - STACK_GUARD..bottom).contains(&address) {
+            Fault::StackOverflow
+        } else {
+            Fault::BadAddress { address, bytes, write }
+        }
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let regions = self.regions.iter().map(|it| (it.start..it.end(), it.protection));
+        f.debug_map().entries(regions).finish()
+    }
+}
