@@ -1,5 +1,8 @@
 //! Functions for testing, fuzzing and benchmarking a register allocator.
 //!
+//! A [`Sample`] is random and nasty, a [`Synthetic`] looks like compiled code, a [`Shape`] is made
+//! to find superlinear behaviour, and a [`Sketch`] helps to write a function by hand.
+//!
 //! ```
 //! use regsplit_testgen::{Dice, Sample};
 //!
@@ -12,6 +15,12 @@
 
 mod dice;
 mod random;
+mod shapes;
+mod sketch;
+mod synthetic;
 
 pub use dice::{Dice, seeds};
 pub use random::Sample;
+pub use shapes::Shape;
+pub use sketch::Sketch;
+pub use synthetic::Synthetic;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use regsplit_machine_ir::{Access, Block, Constraint, Function, Inst, InstKind};
-use regsplit_testgen::{Dice, Sample};
+use regsplit_testgen::{Dice, Sample, Shape};
 
 const SAMPLES: usize = 2000;
 
@@ -79,5 +79,13 @@ fn any_bytes_give_a_function() {
         let (length, bound) = (dice.below(2000), dice.one_of([1, 2, 256]));
         let bytes: Vec<_> = (0..length).map(|_| !(dice.below(bound) as u8)).collect();
         assert!(Sample::generate(&mut Dice::from_bytes(&bytes)).function.inst_count() > 0);
+    }
+}
+
+#[test]
+fn every_shape_has_about_the_size_asked_for() {
+    for shape in Shape::ALL {
+        let insts = shape.build(10_000).inst_count();
+        assert!((9_500..13_000).contains(&insts), "{} has {insts}", shape.name());
     }
 }
