@@ -36,14 +36,14 @@
 
 #![forbid(unsafe_code)]
 
+mod aarch64;
 mod error;
 mod lower;
 pub mod mir;
-mod target;
 mod write;
 
+pub use aarch64::masks::clobbers;
+pub use aarch64::registers::units;
 pub use error::Error;
 pub use lower::{Lowered, Options, Origin};
-pub use target::masks::clobbers;
-pub use target::registers::units;
 pub use write::Overhead;

@@ -9,8 +9,8 @@ use regsplit_machine_ir::{Bank, InstKind};
 
 use super::resolve::Facts;
 use super::{Mention, Role};
+use crate::aarch64::registers::Part;
 use crate::mir::{Inst, MachineFunction, Operand, Register, Virtual};
-use crate::target::registers::Part;
 
 /// What happens to bits 32 to 63 of an integer register, anywhere in the function.
 #[derive(Clone, Copy, Debug, Default)]

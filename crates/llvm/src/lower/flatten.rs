@@ -15,10 +15,10 @@ use super::operands::{Gatherer, Subject, on_lanes};
 use super::recipes::Recipes;
 use super::resolve::{Facts, Resolved};
 use super::{Links, Options, Role, Step, copies, debug};
+use crate::aarch64::opcodes;
+use crate::aarch64::reserved::Frame;
 use crate::error::{Fault, Parsed};
 use crate::mir::{self, MachineFunction, OperandKind, Virtual};
-use crate::target::opcodes;
-use crate::target::reserved::Frame;
 
 pub(super) fn flatten<'a>(
     machine: &MachineFunction<'a>,

@@ -19,10 +19,10 @@ mod resolve;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{Function, Inst, Place, RegSet, Value};
 
+use crate::aarch64::registers::{Part, Span};
+use crate::aarch64::reserved::{Frame, reserved_registers};
 use crate::error::{Error, Fault, Parsed, quoted};
 use crate::mir::{MachineFunction, Virtual};
-use crate::target::registers::{Part, Span};
-use crate::target::reserved::{Frame, reserved_registers};
 
 /// Choices that shape the flat function.
 #[derive(Clone, Debug, Default)]

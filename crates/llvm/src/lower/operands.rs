@@ -6,10 +6,10 @@ use regsplit_machine_ir::{Access, Clobbers, Lanes, Operand, PReg};
 
 use super::Mention;
 use super::resolve::Facts;
+use crate::aarch64::registers::{Part, Span};
+use crate::aarch64::{masks, opcodes, scalable};
 use crate::error::{Fault, Parsed, quoted};
 use crate::mir::{self, OperandKind, RegisterFlags, Virtual};
-use crate::target::registers::{Part, Span};
-use crate::target::{masks, opcodes, scalable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Subject {

@@ -4,9 +4,9 @@ use regsplit_machine_ir::RecipeCost;
 
 use super::Mention;
 use super::copies::copies_zero;
+use crate::aarch64::opcodes;
 use crate::mir::text::split_number;
 use crate::mir::{Inst, MachineFunction, Operand, Register};
-use crate::target::opcodes;
 
 pub(super) struct Recipes {
     /// The `%fixed-stack` objects, the arguments in memory, that nothing writes; ascending.

@@ -5,13 +5,13 @@ use regsplit_machine_ir::RegSet;
 
 use super::Mention;
 use super::copies::UpperHalf;
+use crate::aarch64::classes::Class;
+use crate::aarch64::opcodes;
+use crate::aarch64::registers::Span;
+use crate::aarch64::reserved::Frame;
 use crate::error::{Fault, Parsed, quoted};
 use crate::mir::text::split_number;
 use crate::mir::{Block, Inst, MachineFunction, Operand, OperandKind, Register, Virtual};
-use crate::target::classes::Class;
-use crate::target::opcodes;
-use crate::target::registers::Span;
-use crate::target::reserved::Frame;
 
 /// What is known about a virtual register after the first pass.
 #[derive(Clone, Copy, Debug)]

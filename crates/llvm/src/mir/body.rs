@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::inst::InstParser;
 use super::text::{expected, lines, split_number, split_while};
 use super::{Block, FunctionText, MachineFunction, OperandKind, Successor, yaml};
+use crate::aarch64::opcodes;
 use crate::error::{Fault, Parsed};
-use crate::target::opcodes;
 
 pub(super) fn parse<'a>(source: &'a FunctionText<'a>) -> Parsed<'a, MachineFunction<'a>> {
     let no_body = || Fault::new(source.name_scalar, "the function has no `body` with a block");

@@ -80,7 +80,7 @@ impl<'a> Module<'a> {
                     let start = offset_in(file, opening) + opening.len();
                     let text = &file[start..offset_in(file, closing)];
                     (module.ir, ir) = (Some(text), Ir::scan(text));
-                    ir.triple.map_or(Ok(()), crate::target::check_triple)?;
+                    ir.triple.map_or(Ok(()), crate::aarch64::check_triple)?;
                 }
                 (style, _) => return Err(expected("a function's keys on the next line", style)),
             }

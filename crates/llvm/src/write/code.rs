@@ -11,9 +11,9 @@ use regsplit_machine_ir::{
 use super::Overhead;
 use super::liveness::Live;
 use crate::Lowered;
+use crate::aarch64::registers::Span;
 use crate::lower::{Mention, Role};
 use crate::mir::OperandKind;
-use crate::target::registers::Span;
 
 /// One operand's access to registers that are not reserved.
 #[derive(Clone, Copy, Debug)]

@@ -27,7 +27,7 @@ pub(super) fn write(lowered: &Lowered, allocation: &Allocation, code: &Code, out
                 &replaced
             }
             "callSites" => {
-                replaced = splice(value, call_site_offsets(lowered, code).into_iter());
+                replaced = splice(value, call_site_places(lowered, code).into_iter());
                 &replaced
             }
             _ => value,
@@ -80,9 +80,9 @@ fn write_stack(lowered: &Lowered, allocation: &Allocation, out: &mut String) {
     }
 }
 
-/// The offsets in `callSites`, which count instructions from the start of a block, each with what
-/// it has become.
-fn call_site_offsets<'a>(lowered: &Lowered<'a>, code: &Code) -> Vec<(&'a str, String)> {
+/// The blocks and offsets in `callSites`, each with what it has become. An offset counts
+/// instructions from the start of the block. LLVM writes a block's number, but reads its position.
+fn call_site_places<'a>(lowered: &Lowered<'a>, code: &Code) -> Vec<(&'a str, String)> {
     let machine = &lowered.machine;
     let mut sites = machine.header.pairs("callSites").peekable();
     if sites.peek().is_none() {
@@ -93,18 +93,21 @@ fn call_site_offsets<'a>(lowered: &Lowered<'a>, code: &Code) -> Vec<(&'a str, St
         let mut offset = 0;
         for line in lines.clone().filter(|&line| code.lines[line].kind != Kind::Dropped) {
             if let Kind::Input(index) = code.lines[line].kind {
-                moved.insert((position, index - block.insts.start), offset);
+                moved.insert((block.number, index - block.insts.start), (position, offset));
             }
             offset += 1 + code.undefined_after(line).iter().count();
         }
     }
-    let mut block = None;
-    let offsets = sites.filter_map(|(key, value)| {
-        if key == "bb" {
-            block = value.parse().ok();
+    let mut places = Vec::new();
+    while let Some((key, block)) = sites.next() {
+        let Some((_, offset)) = sites.next_if(|&(next, _)| (key, next) == ("bb", "offset")) else {
+            continue;
+        };
+        if let Some(new) =
+            block.parse().ok().zip(offset.parse().ok()).and_then(|old| moved.get(&old))
+        {
+            places.extend([(block, new.0.to_string()), (offset, new.1.to_string())]);
         }
-        let offset = value.parse().ok().filter(|_| key == "offset")?;
-        Some((value, moved.get(&(block?, offset))?.to_string()))
-    });
-    offsets.collect()
+    }
+    places
 }

@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, Clobbers, Function, PReg, RegMask, RegSet};
 
 use super::code::{Code, Kind, Line, Touch};
+use crate::aarch64::registers::Span;
 use crate::lower::Role;
-use crate::target::registers::Span;
 
 /// Entry `n` has the registers of which `2^n` or more bytes are live: the integer registers in its
 /// low half, and the vector registers in its high half.

@@ -6,9 +6,9 @@ use regsplit_machine_ir::{Bank, Inst, Location, SpillSlot};
 use super::code::{Code, Kind, Line, Touch, ranges_of};
 use super::liveness::Live;
 use crate::Lowered;
+use crate::aarch64::registers::Span;
 use crate::lower::{Mention, Role};
 use crate::mir::{self, RegisterFlags, RegisterOperand};
-use crate::target::registers::Span;
 
 pub(super) fn body(lowered: &Lowered, code: &Code, out: &mut String) {
     let start = out.len();

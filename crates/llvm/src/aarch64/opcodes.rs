@@ -1,0 +1,60 @@
+//! The few facts about opcodes that their operands do not show. Any other opcode passes through.
+
+/// Whether control never goes on to the next instruction.
+pub(crate) fn is_barrier(opcode: &str) -> bool {
+    matches!(
+        opcode,
+        "B" | "BR" | "BRA" | "BRAA" | "BRAAZ" | "BRAB" | "BRABZ" | "BR_JumpTable" | "DRPS"
+    ) || ["RET", "TCRETURN", "AUTH_TCRETURN", "ERET", "SpeculationBarrier"]
+        .iter()
+        .any(|prefix| opcode.starts_with(prefix))
+}
+
+/// Whether the instruction belongs to the run that ends a block.
+pub(crate) fn is_terminator(opcode: &str) -> bool {
+    matches!(opcode, "Bcc" | "BCcc" | "TBZW" | "TBZX" | "TBNZW" | "TBNZX" | "PATCHABLE_RET")
+        || opcode.starts_with("CB")
+        || is_barrier(opcode)
+}
+
+/// Why a function with this instruction cannot be allocated, if it cannot.
+pub(crate) fn refusal(opcode: &str) -> Option<&'static str> {
+    Some(match opcode {
+        "INLINEASM_BR" => ASM_GOTO,
+        "EH_LABEL" | "CATCHRET" | "CLEANUPRET" => LANDING_PADS,
+        "STATEPOINT" | "PATCHPOINT" | "STACKMAP" | "FAULTING_OP" => {
+            "statepoints, patchpoints and stack maps are not supported"
+        }
+        "BUNDLE" => BUNDLES,
+        "PHI" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" => TOO_EARLY,
+        _ if opcode.starts_with("G_") => TOO_EARLY,
+        _ => return None,
+    })
+}
+
+pub(crate) const ASM_GOTO: &str =
+    "`asm goto` is not supported, since LLVM cannot read it back from MIR";
+pub(crate) const LANDING_PADS: &str = "landing pads are not supported, since LLVM cannot read \
+    them back from MIR; compile with -fno-exceptions, or with -C panic=abort";
+pub(crate) const BUNDLES: &str = "instruction bundles are not supported";
+pub(crate) const TOO_EARLY: &str =
+    "the function is still in SSA form; write the MIR with `llc -O2 -stop-before=greedy`";
+
+/// Whether a result may be in another register than an input. MIR shows a tie only as one register
+/// that is read and written, so every such register of any other opcode counts as tied.
+pub(crate) fn has_no_ties(opcode: &str) -> bool {
+    const FAMILIES: [&str; 14] = [
+        "ADD", "ADDS", "SUB", "SUBS", "AND", "ANDS", "ORR", "EOR", "UBFM", "SBFM", "CSEL", "CSINC",
+        "MADD", "EXTR",
+    ];
+    let family = opcode.trim_end_matches(|c: char| c.is_ascii_lowercase());
+    is_plain_load(opcode)
+        || family.strip_suffix(['W', 'X']).is_some_and(|family| FAMILIES.contains(&family))
+}
+
+/// Whether it loads one register, and leaves its base as it is.
+pub(crate) fn is_plain_load(opcode: &str) -> bool {
+    let addressed = |suffix| opcode.ends_with(suffix);
+    opcode.starts_with("LDR") && (addressed("ui") || addressed("roX") || addressed("roW"))
+        || opcode.starts_with("LDUR")
+}
