@@ -30,6 +30,7 @@ mod lists;
 mod operand;
 mod reg;
 mod reg_file;
+pub mod text;
 mod validate;
 
 pub use allocation::{Allocation, DebugRange, Edit, EditKind, Location, SlotInfo};

@@ -16,3 +16,5 @@ pub const MAX_RECIPE_INPUTS: usize = 2;
 pub const MAX_FRAME_BYTES: u32 = 1 << 28;
 /// Bytes of text in one file.
 pub const MAX_TEXT_BYTES: usize = 1 << 30;
+/// Bytes of one piece of data in text.
+pub const MAX_DATA_BYTES: u32 = 1 << 30;

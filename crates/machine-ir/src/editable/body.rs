@@ -120,6 +120,11 @@ impl Body {
         self.classes[value]
     }
 
+    /// Changes the class of `value`.
+    pub fn set_class(&mut self, value: Value, class: RegClass) {
+        self.classes[value] = class;
+    }
+
     /// What text calls `value`, without the `%`.
     pub fn value_name(&self, value: Value) -> Option<&str> {
         self.value_names.get(&value).map(|name| &**name)

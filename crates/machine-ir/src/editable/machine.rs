@@ -60,6 +60,13 @@ pub(crate) fn arity(opcode: Opcode) -> (usize, usize) {
     (accesses.clone().filter(|a| a.writes()).count(), accesses.filter(|a| a.reads()).count())
 }
 
+/// The fields that the results of `opcode` fill, and then those that its inputs fill.
+pub(crate) fn written_then_read(opcode: Opcode) -> impl Iterator<Item = RegField> {
+    let fields = opcode.desc().regs().iter().copied();
+    let written = fields.clone().filter(|field| field.access().writes());
+    written.chain(fields.filter(|field| field.access().reads()))
+}
+
 impl InstData {
     /// An AArch64 instruction. `results` fill the fields that it writes and `inputs` those that it
     /// reads, both in the order of the assembly text; a field that it modifies takes one of each.

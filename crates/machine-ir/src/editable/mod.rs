@@ -52,7 +52,7 @@ pub use body::{BlockData, Body, Position, StackObjectData, Watch};
 pub use builder::{Builder, Callee};
 pub use error::{Flaw, FreezeError, Site};
 pub use freeze::Frozen;
-pub(crate) use freeze::Numbering;
+pub(crate) use freeze::{Numbering, replace_words};
 pub use ids::{BlockId, InstId, StackObject, Symbol};
 pub use inst::{
     AliasRegion, Edge, FrameArea, FramePlace, InstData, MemoryMarks, Op, Opaque, Repeat, SourceLoc,

@@ -1,0 +1,112 @@
+//! Reads the `!marks` that end a line.
+
+use alloc::vec::Vec;
+
+use super::Result;
+use super::lexer::{Lexer, Token};
+use super::scope::Scope;
+use crate::aarch64::call_clobbers;
+use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, Repeat, SourceLoc};
+use crate::text::spelling::{COSTS, KINDS};
+
+impl<'a> Scope<'a, '_> {
+    pub(super) fn block_marks(&mut self, lexer: &mut Lexer<'a>, block: BlockId) -> Result<()> {
+        each_mark(lexer, "a block", |lexer, name| {
+            match name {
+                "cold" => self.body[block].cold = true,
+                "frequency" => {
+                    let read =
+                        |lexer: &mut Lexer| lexer.literal("a number", |text| text.parse().ok());
+                    self.body[block].frequency = Some(enclosed(lexer, read)?);
+                }
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })
+    }
+
+    pub(super) fn inst_marks(&mut self, lexer: &mut Lexer<'a>, data: &mut InstData) -> Result<()> {
+        each_mark(lexer, "this instruction", |lexer, name| {
+            match (name, &mut data.op) {
+                ("volatile", _) => data.memory.volatile = true,
+                ("read_only", _) => data.memory.read_only = true,
+                ("cannot_fault", _) => data.memory.cannot_fault = true,
+                ("region", _) => {
+                    data.memory.region = Some(AliasRegion(enclosed(lexer, Lexer::unsigned)?))
+                }
+                ("loc", _) => data.loc = Some(enclosed(lexer, source_loc)?),
+                ("repeat", _) => data.repeat = Some(enclosed(lexer, |lexer| self.repeat(lexer))?),
+                (_, Op::Opaque(opaque)) => return opaque_mark(lexer, name, opaque),
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })
+    }
+
+    /// `load`, or `load over 2..5, 7..9`.
+    fn repeat(&mut self, lexer: &mut Lexer<'a>) -> Result<Repeat> {
+        let cost = lexer.one_of(&COSTS)?;
+        let mut valid = lexer.eat_word("over")?.then(Vec::new);
+        if let Some(spans) = valid.as_mut().filter(|_| lexer.token != Token::Punct(')')) {
+            lexer.separated(|lexer| self.span(lexer).map(|span| spans.push(span)))?;
+        }
+        Ok(Repeat { cost, valid })
+    }
+}
+
+/// Calls `read` after the name of each mark. It says whether `subject` takes such a mark.
+fn each_mark<'a>(
+    lexer: &mut Lexer<'a>,
+    subject: &str,
+    mut read: impl FnMut(&mut Lexer<'a>, &str) -> Result<bool>,
+) -> Result<()> {
+    let mut seen = smallvec::SmallVec::<[&str; 4]>::new();
+    while let Token::Mark(name) = lexer.token {
+        let start = lexer.clone();
+        if seen.contains(&name) {
+            return Err(start.error(format_args!("{} is given twice", start.token)));
+        }
+        seen.push(name);
+        lexer.advance()?;
+        if !read(lexer, name)? {
+            return Err(start.error(format_args!("{subject} takes no mark {}", start.token)));
+        }
+    }
+    Ok(())
+}
+
+fn opaque_mark(lexer: &mut Lexer, name: &str, opaque: &mut Opaque) -> Result<bool> {
+    match (name, KINDS.value(name)) {
+        (_, Some(kind)) => opaque.kind = kind,
+        ("clobbers", _) => enclosed(lexer, |lexer| {
+            let clobbers = opaque.clobbers.get_or_insert_default();
+            if lexer.eat_word("call")? {
+                clobbers.whole = call_clobbers().whole;
+                clobbers.upper |= call_clobbers().upper;
+            } else {
+                clobbers.whole = lexer.reg_set()?;
+            }
+            Ok(())
+        })?,
+        ("clobbers_upper", _) => {
+            opaque.clobbers.get_or_insert_default().upper |= enclosed(lexer, Lexer::reg_set)?;
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn source_loc(lexer: &mut Lexer) -> Result<SourceLoc> {
+    let line = lexer.unsigned()?;
+    lexer.expect(Token::Punct(':'))?;
+    Ok(SourceLoc { line, column: lexer.unsigned()? })
+}
+
+fn enclosed<'a, T>(
+    lexer: &mut Lexer<'a>,
+    read: impl FnOnce(&mut Lexer<'a>) -> Result<T>,
+) -> Result<T> {
+    lexer.expect(Token::Punct('('))?;
+    let value = read(lexer)?;
+    lexer.expect(Token::Punct(')')).map(|()| value)
+}

@@ -1,0 +1,241 @@
+//! Writes a function's directives, its blocks and what the allocator inserted.
+
+use alloc::{string::String, vec, vec::Vec};
+use core::fmt::{self, Display, Write};
+
+use cranelift_entity::EntityRef;
+
+use super::names::{self, Name, Names};
+use crate::editable::{BlockId, Body, InstId, Module, Numbering, Span, Symbol};
+use crate::text::spelling::{self, BANKS, NAMED_REGS, REG_SETS};
+use crate::{Allocation, EditKind, Inst, InstRange, Location, RegClass, RegSet, Value};
+
+/// The state of printing one function.
+pub(super) struct Printer<'a> {
+    pub(super) out: &'a mut String,
+    pub(super) module: &'a Module,
+    pub(super) body: &'a Body,
+    pub(super) names: Names,
+    numbering: Numbering,
+    allocation: Option<&'a Allocation>,
+    /// Whether the register file has the AArch64 classes, and so their names for registers.
+    is_aarch64: bool,
+    /// For each value, whether the text so far tells its class.
+    has_class: Vec<bool>,
+    /// For each value, how many operands write it.
+    writes: Vec<u8>,
+}
+
+impl<'a> Printer<'a> {
+    pub(super) fn new(
+        out: &'a mut String,
+        module: &'a Module,
+        body: &'a Body,
+        allocation: Option<&'a Allocation>,
+    ) -> Self {
+        let mut writes = vec![0_u8; body.values().len()];
+        for value in body.all_insts().flat_map(|inst| body[inst].written_values()) {
+            writes[value.index()] = writes[value.index()].saturating_add(1);
+        }
+        Self {
+            out,
+            module,
+            body,
+            names: Names::new(body),
+            numbering: Numbering::new(body),
+            allocation,
+            is_aarch64: body.reg_file.classes.starts_with(&module.reg_file().classes),
+            has_class: vec![false; body.values().len()],
+            writes,
+        }
+    }
+
+    pub(super) fn function(&mut self, symbol: Symbol) -> fmt::Result {
+        let (linkage, name) = (super::linkage(self.module, symbol), Name(self.module.name(symbol)));
+        let state = if self.allocation.is_some() { " allocated" } else { "" };
+        writeln!(self.out, "\n{linkage}function @{name}{state} {{")?;
+        self.registers()?;
+        self.frame()?;
+        self.unmentioned_values()?;
+        self.debug_requests()?;
+        let mut locations = self.allocation.map_or(&[][..], |allocation| &allocation.locations);
+        let mut edits = self.allocation.map_or(&[][..], |allocation| &allocation.edits);
+        let mut position = Inst::new(0);
+        for block in self.body.blocks() {
+            self.block_header(block)?;
+            for data in self.body.insts(block).map(|inst| &self.body[inst]) {
+                while edits.first().is_some_and(|edit| edit.before <= position) {
+                    edits.split_off_first().map_or(Ok(()), |edit| self.edit(edit.kind))?;
+                }
+                let own = locations.split_off(..data.operands.len()).unwrap_or_default();
+                let is_deleted = self.allocation.is_some_and(|all| all.is_deleted(position));
+                self.inst(data, self.allocation.map(|_| own), is_deleted)?;
+                position = Inst::new(position.index() + 1);
+            }
+        }
+        writeln!(self.out, "}}")
+    }
+
+    /// How the register file differs from the target's.
+    fn registers(&mut self) -> fmt::Result {
+        let (file, usual) = (&self.body.reg_file, crate::aarch64::reg_file(self.module.abi()));
+        if !self.is_aarch64 {
+            writeln!(self.out, "    no_classes")?;
+        }
+        for info in file.classes.iter().skip(if self.is_aarch64 { usual.classes.len() } else { 0 })
+        {
+            let (name, bank) = (Name(&info.name), BANKS.word(info.bank));
+            write!(self.out, "    class {name} {bank} bytes {}", info.lane_bytes)?;
+            if info.lanes != 1 {
+                write!(self.out, " lanes {}", info.lanes)?;
+            }
+            let mut starts = RegSet::EMPTY;
+            starts[info.bank] = info.starts;
+            self.end_with_regs(" =", starts)?;
+        }
+        let sets = spelling::reg_sets(file).into_iter().zip(spelling::reg_sets(&usual));
+        for (name, (set, _)) in REG_SETS.iter().zip(sets).filter(|(_, (set, usual))| set != usual) {
+            self.end_with_regs(format_args!("    {name}"), set)?;
+        }
+        Ok(())
+    }
+
+    fn end_with_regs(&mut self, start: impl Display, set: RegSet) -> fmt::Result {
+        writeln!(
+            self.out,
+            "{start}{}{}",
+            if set.is_empty() { "" } else { " " },
+            names::reg_set(set)
+        )
+    }
+
+    fn frame(&mut self) -> fmt::Result {
+        if self.body.returns_twice {
+            writeln!(self.out, "    returns_twice")?;
+        }
+        if self.body.incoming_bytes > 0 {
+            writeln!(self.out, "    incoming {}", self.body.incoming_bytes)?;
+        }
+        for (object, data) in &self.body.stack_objects {
+            writeln!(self.out, "    {object} size {} align {}", data.size, data.align)?;
+        }
+        for (slot, info) in self.allocation.iter().flat_map(|allocation| &allocation.slots) {
+            writeln!(self.out, "    {slot} size {} offset {}", info.bytes, info.offset)?;
+        }
+        Ok(())
+    }
+
+    /// Lists the values that no block mentions, so that the others keep their numbers.
+    fn unmentioned_values(&mut self) -> fmt::Result {
+        let body = self.body;
+        let mut is_mentioned = vec![false; body.values().len()];
+        let params = body.blocks().flat_map(|block| body[block].params.iter().copied());
+        let operands =
+            body.all_insts().flat_map(|inst| &body[inst].operands).filter_map(|op| op.value());
+        params.chain(operands).for_each(|value| is_mentioned[value.index()] = true);
+        let unmentioned =
+            Vec::from_iter(body.values().filter(|value| !is_mentioned[value.index()]));
+        for line in unmentioned.chunks(8) {
+            self.out.push_str("    values ");
+            self.list(line, |printer, &value| printer.value(value, None))?;
+            self.out.push('\n');
+        }
+        Ok(())
+    }
+
+    fn debug_requests(&mut self) -> fmt::Result {
+        for watch in &self.body.watches {
+            let Some(range) = self.range(watch.span) else { continue };
+            self.out.push_str("    watch ");
+            self.value(watch.value, None)?;
+            writeln!(self.out, " label {} over {range}", watch.label)?;
+        }
+        for found in self.allocation.iter().flat_map(|allocation| &allocation.debug_ranges) {
+            let Some(range) = self.range(self.numbering.span(found.insts)) else { continue };
+            let location = self.location(found.location);
+            writeln!(self.out, "    found {location} label {} over {range}", found.label)?;
+        }
+        Ok(())
+    }
+
+    fn block_header(&mut self, block: BlockId) -> fmt::Result {
+        let data = &self.body[block];
+        self.label(block, &data.params)?;
+        self.out.push_str(if data.cold { ": !cold" } else { ":" });
+        if let Some(frequency) = data.frequency {
+            write!(self.out, " !frequency({frequency:?})")?;
+        }
+        writeln!(self.out)
+    }
+
+    fn edit(&mut self, kind: EditKind) -> fmt::Result {
+        match kind {
+            EditKind::Move { from, to, bytes } => {
+                let verb = spelling::move_verb(from, to);
+                let (from, to) = (self.location(from), self.location(to));
+                writeln!(self.out, "  + {verb}.{bytes} {from} -> {to}")
+            }
+            EditKind::Remat { inst, to, inputs } => {
+                let id: Option<&InstId> = self.numbering.inst_ids.get(inst);
+                let result = id.and_then(|&id| self.body[id].written_values().next());
+                match result.filter(|value| self.writes[value.index()] == 1) {
+                    Some(value) => write!(self.out, "  + remat {}", self.names.value(value))?,
+                    None => write!(self.out, "  + remat {}", inst.index())?,
+                }
+                if let Some(last) = inputs.iter().rposition(Option::is_some) {
+                    self.out.push('(');
+                    self.list(&inputs[..=last], |printer, input| {
+                        let location =
+                            printer.location(input.map_or(Location::NONE, Location::from));
+                        write!(printer.out, "{location}")
+                    })?;
+                    self.out.push(')');
+                }
+                writeln!(self.out, " -> {}", self.location(to.into()))
+            }
+        }
+    }
+
+    /// A block with its parameters, or an edge with its arguments.
+    pub(super) fn label(&mut self, block: BlockId, values: &[Value]) -> fmt::Result {
+        self.out.push_str(self.names.label(block));
+        if !values.is_empty() {
+            self.out.push('(');
+            self.list(values, |printer, &value| printer.value(value, None))?;
+            self.out.push(')');
+        }
+        Ok(())
+    }
+
+    /// A value, with its class at the first mention unless the instruction has `implied` it.
+    pub(super) fn value(&mut self, value: Value, implied: Option<RegClass>) -> fmt::Result {
+        write!(self.out, "{}", self.names.value(value))?;
+        let class = self.body.class(value);
+        if core::mem::replace(&mut self.has_class[value.index()], true) || implied == Some(class) {
+            return Ok(());
+        }
+        write!(self.out, ":{}", names::class(&self.body.reg_file, class))
+    }
+
+    pub(super) fn location(&self, location: Location) -> impl Display + use<> {
+        let name =
+            location.reg().filter(|_| self.is_aarch64).map_or("", |reg| NAMED_REGS.word(reg));
+        fmt::from_fn(move |f| if name.is_empty() { location.fmt(f) } else { f.write_str(name) })
+    }
+
+    pub(super) fn range(&self, span: Span) -> Option<impl Display + use<>> {
+        let range: InstRange = self.numbering.range(span)?;
+        Some(fmt::from_fn(move |f| write!(f, "{}..{}", range.start().index(), range.end().index())))
+    }
+
+    pub(super) fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T) -> fmt::Result,
+    ) -> fmt::Result {
+        items.into_iter().enumerate().try_for_each(|(index, item)| {
+            self.out.push_str(if index == 0 { "" } else { ", " });
+            write(self, item)
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! The words that the printer and the parser must agree on.
+
+use crate::aarch64::{Abi, SP, ZR};
+use crate::{Access, Bank, InstKind, Location, PReg, RecipeCost, RegFile, RegSet};
+
+/// The words for the values of a small type.
+pub(super) struct Words<T: 'static>(pub(super) &'static [(&'static str, T)]);
+
+impl<T: Copy + PartialEq> Words<T> {
+    pub(super) fn value(&self, word: &str) -> Option<T> {
+        self.0.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+    }
+
+    pub(super) fn word(&self, value: T) -> &'static str {
+        self.0.iter().find(|entry| entry.1 == value).map_or("", |entry| entry.0)
+    }
+}
+
+pub(super) const SYSTEMS: Words<Abi> = Words(&[("linux", Abi::Aapcs64), ("macos", Abi::Apple)]);
+
+pub(super) const BANKS: Words<Bank> =
+    Words(&[("int", Bank::INT), ("float", Bank::FLOAT), ("vector", Bank::VECTOR)]);
+
+pub(super) const ACCESSES: Words<Access> = Words(&[
+    ("read", Access::Read),
+    ("late", Access::LateRead),
+    ("def", Access::Def),
+    ("early", Access::EarlyDef),
+    ("modify", Access::Modify),
+    ("undef", Access::Undef),
+]);
+
+pub(super) const KINDS: Words<InstKind> =
+    Words(&[("copy", InstKind::Copy), ("hinted", InstKind::Hinted)]);
+
+pub(super) const COSTS: Words<RecipeCost> =
+    Words(&[("move", RecipeCost::Move), ("load", RecipeCost::Load)]);
+
+/// The directives that name the sets of a register file, in the order of [`reg_sets`].
+pub(super) const REG_SETS: [&str; 4] = ["allocatable", "callee_saved", "scratch", "memory"];
+
+pub(super) fn reg_sets(file: &RegFile) -> [RegSet; 4] {
+    [file.allocatable, file.callee_saved, file.scratch, file.memory]
+}
+
+pub(super) fn reg_sets_mut(file: &mut RegFile) -> [&mut RegSet; 4] {
+    [&mut file.allocatable, &mut file.callee_saved, &mut file.scratch, &mut file.memory]
+}
+
+/// The AArch64 registers that have names as well as numbers.
+pub(super) const NAMED_REGS: Words<PReg> = Words(&[("sp", SP), ("zr", ZR)]);
+
+/// Whether `c` can be part of a name without quotes.
+pub(super) fn is_word_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
+}
+
+/// The number in a word such as `slot3`.
+pub(super) fn numbered(word: &str, prefix: &str) -> Option<u32> {
+    word.strip_prefix(prefix)?.parse().ok()
+}
+
+/// The register called `word`.
+pub(super) fn register(word: &str) -> Option<PReg> {
+    let in_bank = |(prefix, bank)| {
+        let number = numbered(word, prefix).filter(|&number| number < PReg::PER_BANK as u32)?;
+        Some(PReg::new(bank, number as u8))
+    };
+    ["x", "v", "z"].into_iter().zip(Bank::ALL).find_map(in_bank).or_else(|| NAMED_REGS.value(word))
+}
+
+/// What a move between these places is called.
+pub(super) fn move_verb(from: Location, to: Location) -> &'static str {
+    match (from.slot(), to.slot()) {
+        (None, Some(_)) => "spill",
+        (Some(_), None) => "reload",
+        _ => "move",
+    }
+}
