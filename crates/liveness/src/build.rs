@@ -1,0 +1,172 @@
+//! Builds the live intervals of a function.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::{PReg, Value};
+
+use crate::interval::Span;
+use crate::lower::{Lowered, Lowering};
+use crate::physical::{NamedRegs, check_fixed_operands};
+use crate::{
+    CopyKind, Effect, Flow, Interval, Intervals, LivenessError, Mention, RangeCalc, Role, Segment,
+    SlotIndex, Undefined, ValueInfo,
+};
+
+/// The pass that computes [`Intervals`], with its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Liveness {
+    lowered: Lowered,
+    named: NamedRegs,
+    calc: RangeCalc,
+}
+
+impl Liveness {
+    /// Replaces `intervals` by those of the function.
+    ///
+    /// `pins` is empty, or has an entry for each operand: a register that makes it a fixed operand.
+    /// A tied pair must be pinned alike.
+    pub fn compute(
+        &mut self,
+        flow: Flow,
+        pins: &[Option<PReg>],
+        intervals: &mut Intervals,
+    ) -> Result<(), LivenessError> {
+        let function = flow.function;
+        intervals.reset(function.value_count());
+        Lowering { function, pins, intervals, out: &mut self.lowered }.run();
+        for &inst in &self.lowered.contested {
+            check_fixed_operands(function, pins, inst)?;
+        }
+        self.named.reserve(flow, self.lowered.named, &mut intervals.reservations)?;
+        group_mentions(&self.lowered.mentions, intervals);
+
+        let mut mentions = core::mem::take(&mut intervals.mentions);
+        let mut segments = core::mem::take(&mut intervals.segments);
+        let outcome = intervals.iter().try_for_each(|interval| {
+            let built = self.build(flow, intervals, interval, &mut mentions, &mut segments);
+            built.map_err(|Undefined(slot)| (interval, slot))
+        });
+        (intervals.mentions, intervals.segments) = (mentions, segments);
+        outcome.map_err(|(interval, slot)| undefined(intervals, interval, slot))?;
+
+        for &(value, inst) in &self.lowered.edge_results {
+            let interval = intervals.of_value(value);
+            if interval.is_some_and(|it| intervals.value_at(it, SlotIndex::late(inst)).is_some()) {
+                return Err(LivenessError::ResultOnSharedEdge { value, inst });
+            }
+        }
+        for request in function.debug_values() {
+            let segments = intervals.of_value(request.value).map(|it| intervals[it].segments);
+            intervals.debug_segments.push(segments.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    /// Computes the segments of one interval.
+    #[inline]
+    fn build(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        interval: Interval,
+        all_mentions: &mut [Mention],
+        segments: &mut Vec<Segment>,
+    ) -> Result<(), Undefined> {
+        let mentions = &mut all_mentions[intervals[interval].mentions.range()];
+        let first = segments.len();
+        if let Some((start, end)) = local_extent(flow, mentions) {
+            let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
+            segments.push(Segment { start, end, value });
+        } else {
+            if !mentions.is_sorted_by_key(Mention::sort_key) {
+                mentions.sort_unstable_by_key(Mention::sort_key);
+            }
+            self.calc.compute(flow, intervals, mentions, segments)?;
+            let kept = drop_dead_copies(intervals, mentions, segments, first);
+            let span = &mut intervals.intervals[interval].mentions;
+            span.end = span.start + kept as u32;
+        }
+        intervals.intervals[interval].segments = Span::new(first, segments.len());
+        Ok(())
+    }
+}
+
+fn undefined(intervals: &Intervals, interval: Interval, slot: SlotIndex) -> LivenessError {
+    // Temporaries are always defined, so some value has this interval.
+    let position = intervals.by_value.iter().position(|&of| of == interval.into());
+    LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: slot.inst() }
+}
+
+/// Sorts the mentions by interval. Each interval's span holds its count on entry.
+fn group_mentions(mentions: &[(Interval, Mention)], intervals: &mut Intervals) {
+    let Some(&(_, filler)) = mentions.first() else { return };
+    let mut next = 0;
+    for interval in intervals.intervals.values_mut() {
+        let count = interval.mentions.end;
+        interval.mentions = Span { start: next, end: next };
+        next += count;
+    }
+    intervals.mentions.resize(mentions.len(), filler);
+    for &(interval, mention) in mentions {
+        let span = &mut intervals.intervals[interval].mentions;
+        intervals.mentions[span.end as usize] = mention;
+        span.end += 1;
+    }
+}
+
+/// The one segment of the usual interval: a definition, and then reads in order in its block.
+#[inline]
+fn local_extent(flow: Flow, mentions: &[Mention]) -> Option<(SlotIndex, SlotIndex)> {
+    let (def, reads) = mentions.split_first()?;
+    let last = reads.last()?.slot;
+    if def.effect() != Effect::Write || flow.block_at(def.slot) != flow.block_at(last) {
+        return None;
+    }
+    let mut previous = def.slot;
+    let in_order =
+        reads.iter().all(|m| !m.writes() && core::mem::replace(&mut previous, m.slot) <= m.slot);
+    in_order.then(|| (def.slot, last.next()))
+}
+
+/// Removes the copies into an interval that nobody reads, and their segments, which are those from
+/// `first` on. Gives the number of mentions left.
+fn drop_dead_copies(
+    intervals: &mut Intervals,
+    mentions: &mut [Mention],
+    segments: &mut Vec<Segment>,
+    first: usize,
+) -> usize {
+    let is_short = |segment: &Segment| segment.end == segment.start.next();
+    if !segments[first..].iter().any(is_short) {
+        return mentions.len();
+    }
+    let (mut kept_mentions, mut kept_segments, mut next) = (0, first, 0);
+    for index in first..segments.len() {
+        let segment = segments[index];
+        let count = mentions[next..].iter().take_while(|m| m.slot < segment.end).count();
+        let own = next..next + count;
+        next += count;
+        let is_updated = mentions.get(next).is_some_and(|m| m.read_slot() == Some(segment.start));
+        let is_copy_in = |m: &Mention| matches!(m.role, Role::Dest(_) | Role::FromReg(_));
+        // Only a copy instruction writes a late slot, and none ends a block: so this is no live-out.
+        if is_short(&segment)
+            && count > 0
+            && !is_updated
+            && mentions[own.clone()].iter().all(is_copy_in)
+        {
+            for mention in &mentions[own] {
+                if let Role::Dest(copy) = mention.role {
+                    intervals.copies[copy].kind = CopyKind::Dead;
+                }
+            }
+        } else {
+            mentions.copy_within(own, kept_mentions);
+            kept_mentions += count;
+            segments[kept_segments] = segment;
+            kept_segments += 1;
+        }
+    }
+    segments.truncate(kept_segments);
+    kept_mentions
+}

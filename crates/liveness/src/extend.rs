@@ -1,0 +1,275 @@
+//! Makes a variable live from its definitions to its uses, with phi values where they meet.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::ReservedValue;
+use regsplit_machine_ir::Block;
+
+use crate::{Flow, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber};
+
+/// A path from the entry reaches the read in this slot without passing a definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Undefined(pub SlotIndex);
+
+const NO_DEF: u32 = u32::MAX;
+
+/// What is known of the variable in one block: the live-out cache, and the live-in segment.
+#[derive(Clone, Copy, Debug)]
+struct BlockState {
+    /// The other fields hold only if this is the calculator's generation.
+    generation: u32,
+    /// The position of the block's last definition in `defs`.
+    last_def: u32,
+    /// The value that enters; reserved while the search for it is under way.
+    live_in: ValueNumber,
+    /// How far that value is live: 0 if none enters, and the maximum if it leaves again.
+    live_in_end: SlotIndex,
+}
+
+/// Computes the segments of one variable at a time, in time proportional to the blocks where it is
+/// live.
+///
+/// Call [`RangeCalc::reset`], then [`RangeCalc::define`] for each definition, then
+/// [`RangeCalc::extend_range`] for each use, and last [`RangeCalc::finish`].
+#[derive(Clone, Debug, Default)]
+pub struct RangeCalc {
+    blocks: Vec<BlockState>,
+    generation: u32,
+    /// The segment that each definition starts, within its block.
+    defs: Vec<Segment>,
+    /// The blocks whose entering value the current search is looking for.
+    pending: Vec<Block>,
+    /// A bit for each live-in block, and the words that have any: a cheap way to sort them.
+    live_in_bits: Vec<u64>,
+    live_in_words: Vec<u32>,
+    phis_made: u64,
+}
+
+impl RangeCalc {
+    /// Starts on a new variable.
+    #[inline]
+    pub fn reset(&mut self, flow: Flow) {
+        let count = flow.function.block_count();
+        if self.blocks.len() < count || self.generation == u32::MAX {
+            self.generation = 0;
+            self.blocks.clear();
+            self.blocks.resize(count, Self::blank(0));
+            self.live_in_bits.resize(self.live_in_bits.len().max(count.div_ceil(64)), 0);
+        }
+        self.generation += 1;
+        self.defs.clear();
+        for word in self.live_in_words.drain(..) {
+            self.live_in_bits[word as usize] = 0;
+        }
+    }
+
+    fn blank(generation: u32) -> BlockState {
+        let (live_in, live_in_end) = (ValueNumber::reserved_value(), SlotIndex::default());
+        BlockState { generation, last_def: NO_DEF, live_in, live_in_end }
+    }
+
+    #[inline]
+    fn state(&mut self, block: Block) -> &mut BlockState {
+        let state = &mut self.blocks[block.index()];
+        if state.generation != self.generation {
+            *state = Self::blank(self.generation);
+        }
+        state
+    }
+
+    /// Adds a definition that is live from `start` to at least `end`, within one block.
+    /// Definitions come in ascending order; two in one slot are the same.
+    #[inline]
+    pub fn define(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        start: SlotIndex,
+        end: SlotIndex,
+    ) {
+        if self.defs.last().is_some_and(|last| last.start == start) {
+            return;
+        }
+        let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
+        self.state(flow.block_at(start)).last_def = self.defs.len() as u32;
+        self.defs.push(Segment { start, end, value });
+    }
+
+    /// Makes the variable live from the definitions that reach `slot`, up to and including it.
+    #[inline]
+    pub fn extend_range(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        slot: SlotIndex,
+    ) -> Result<(), Undefined> {
+        let block = flow.block_at(slot);
+        let state = *self.state(block);
+        if state.last_def != NO_DEF {
+            let defs = &mut self.defs[..=state.last_def as usize];
+            let before = match defs.last() {
+                Some(last) if last.start <= slot => defs.len(),
+                _ => defs.partition_point(|def| def.start <= slot),
+            };
+            if let Some(def) =
+                defs[..before].last_mut().filter(|def| def.start >= flow.start(block))
+            {
+                def.end = def.end.max(slot.next());
+                return Ok(());
+            }
+        }
+        self.blocks[block.index()].live_in_end = state.live_in_end.max(slot.next());
+        if state.live_in_end == SlotIndex::default() {
+            match self.find_reaching_defs(flow, block).ok_or(Undefined(slot))? {
+                Reaching::One(value) => {
+                    self.pending
+                        .iter()
+                        .for_each(|block| self.blocks[block.index()].live_in = value);
+                }
+                Reaching::Several => self.update_ssa(flow, intervals),
+            }
+        }
+        Ok(())
+    }
+
+    /// Searches backwards from the top of `first` until every path has met a definition, or a
+    /// block whose value is known already. Gives `None` if a path reaches the entry instead.
+    fn find_reaching_defs(&mut self, flow: Flow, first: Block) -> Option<Reaching> {
+        self.pending.clear();
+        self.pending.push(first);
+        let mut reaching = None;
+        let mut next = 0;
+        while let Some(&block) = self.pending.get(next) {
+            next += 1;
+            if block == Block::ENTRY {
+                return None;
+            }
+            let word = &mut self.live_in_bits[block.index() / 64];
+            if *word == 0 {
+                self.live_in_words.push(block.as_u32() / 64);
+            }
+            *word |= 1 << (block.index() % 64);
+
+            for &pred in flow.preds(block) {
+                let state = self.state(pred);
+                let value = if state.last_def != NO_DEF {
+                    let last_def = state.last_def as usize;
+                    self.defs[last_def].end = flow.end(pred);
+                    self.defs[last_def].value
+                } else {
+                    let (value, was_live) =
+                        (state.live_in, state.live_in_end != SlotIndex::default());
+                    state.live_in_end = SlotIndex::MAX;
+                    if !was_live {
+                        self.pending.push(pred);
+                    }
+                    value
+                };
+                if !value.is_reserved_value() && reaching != Some(Reaching::One(value)) {
+                    reaching = Some(reaching.map_or(Reaching::One(value), |_| Reaching::Several));
+                }
+            }
+        }
+        reaching
+    }
+
+    /// Gives each pending block the value that leaves its immediate dominator, or a phi value of
+    /// its own if a definition below that dominator reaches it too. Repeats until nothing changes,
+    /// since a new phi is such a definition.
+    fn update_ssa(&mut self, flow: Flow, intervals: &mut Intervals) {
+        let mut pending = core::mem::take(&mut self.pending);
+        pending.sort_unstable_by_key(|&block| flow.order().rpo_number(block));
+        let mut changed = true;
+        while core::mem::take(&mut changed) {
+            pending.retain(|&block| {
+                let inherited = self.inherited_value(flow, intervals, block);
+                let value = inherited.unwrap_or_else(|| {
+                    self.phis_made += 1;
+                    intervals.add_value(ValueInfo { def: flow.start(block), is_phi: true })
+                });
+                changed |=
+                    core::mem::replace(&mut self.blocks[block.index()].live_in, value) != value;
+                inherited.is_some()
+            });
+        }
+        self.pending = pending;
+    }
+
+    /// The value that `block` gets from its immediate dominator, or `None` if it needs a phi.
+    fn inherited_value(
+        &self,
+        flow: Flow,
+        intervals: &Intervals,
+        block: Block,
+    ) -> Option<ValueNumber> {
+        let idom = flow.dominators().idom(block)?;
+        let inherited = self.live_out(idom)?;
+        let is_rival = |value: ValueNumber| {
+            value != inherited
+                && flow.dominators().dominates(idom, flow.block_at(intervals[value].def))
+        };
+        let mut entering = flow.preds(block).iter().filter_map(|&pred| self.live_out(pred));
+        (!entering.any(is_rival)).then_some(inherited)
+    }
+
+    #[inline]
+    fn live_out(&self, block: Block) -> Option<ValueNumber> {
+        let state =
+            Some(&self.blocks[block.index()]).filter(|s| s.generation == self.generation)?;
+        let value = self.defs.get(state.last_def as usize).map_or(state.live_in, |def| def.value);
+        (!value.is_reserved_value()).then_some(value)
+    }
+
+    /// Appends the variable's segments to `out`, ascending.
+    pub fn finish(&mut self, flow: Flow, out: &mut Vec<Segment>) {
+        let first = out.len();
+        let mut defs = self.defs.iter().peekable();
+        self.live_in_words.sort_unstable();
+        for word in self.live_in_words.drain(..) {
+            let mut bits = core::mem::take(&mut self.live_in_bits[word as usize]);
+            while bits != 0 {
+                let block = Block::from_u32(word * 64 + bits.trailing_zeros());
+                bits &= bits - 1;
+                let (state, start) = (&self.blocks[block.index()], flow.start(block));
+                while let Some(def) = defs.next_if(|def| def.start < start) {
+                    def.append_to(out, first);
+                }
+                let end = state.live_in_end.min(flow.end(block));
+                Segment { start, end, value: state.live_in }.append_to(out, first);
+            }
+        }
+        defs.for_each(|def| def.append_to(out, first));
+    }
+
+    /// Appends to `out` the segments of the variable that has these sorted mentions.
+    pub fn compute(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        mentions: &[Mention],
+        out: &mut Vec<Segment>,
+    ) -> Result<(), Undefined> {
+        self.reset(flow);
+        for mention in mentions.iter().filter(|mention| mention.writes()) {
+            self.define(flow, intervals, mention.slot, mention.end());
+        }
+        for slot in mentions.iter().filter_map(Mention::read_slot) {
+            self.extend_range(flow, intervals, slot)?;
+        }
+        self.finish(flow, out);
+        Ok(())
+    }
+
+    /// How many phi values this calculator has made since the last call.
+    pub fn take_phi_count(&mut self) -> u64 {
+        core::mem::take(&mut self.phis_made)
+    }
+}
+
+/// The outcome of a search for reaching definitions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reaching {
+    One(ValueNumber),
+    Several,
+}

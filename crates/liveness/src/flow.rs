@@ -1,0 +1,102 @@
+//! A function together with its control-flow analyses.
+
+use regsplit_machine_ir::analysis::{DepthFirst, Dominators, Frequencies, Loops};
+use regsplit_machine_ir::{Block, Function};
+
+use crate::SlotIndex;
+
+/// The storage behind a [`Flow`], reusable between functions.
+#[derive(Clone, Debug, Default)]
+pub struct Analyses {
+    order: DepthFirst,
+    dominators: Dominators,
+    loops: Loops,
+    frequencies: Frequencies,
+}
+
+impl Analyses {
+    /// Analyses `function`.
+    pub fn compute<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
+        self.order.compute(function.cfg());
+        self.dominators.compute(function.cfg(), &self.order);
+        self.loops.compute(function.cfg(), &self.order);
+        self.frequencies.compute(function, &self.loops);
+        Flow { function, analyses: self }
+    }
+}
+
+/// What every pass may know about a function's control flow, in terms of slots.
+#[derive(Clone, Copy, Debug)]
+pub struct Flow<'a> {
+    /// The function.
+    pub function: &'a Function,
+    analyses: &'a Analyses,
+}
+
+impl<'a> Flow<'a> {
+    /// The depth-first numbering.
+    #[inline]
+    pub fn order(self) -> &'a DepthFirst {
+        &self.analyses.order
+    }
+
+    /// The dominator tree.
+    #[inline]
+    pub fn dominators(self) -> &'a Dominators {
+        &self.analyses.dominators
+    }
+
+    /// The loops.
+    #[inline]
+    pub fn loops(self) -> &'a Loops {
+        &self.analyses.loops
+    }
+
+    /// How often `block` runs for each run of the entry.
+    #[inline]
+    pub fn frequency(self, block: Block) -> f32 {
+        self.analyses.frequencies.get(block)
+    }
+
+    /// The frequency of the block that holds `slot`.
+    #[inline]
+    pub fn frequency_at(self, slot: SlotIndex) -> f32 {
+        self.frequency(self.block_at(slot))
+    }
+
+    /// The block that holds `slot`.
+    #[inline]
+    pub fn block_at(self, slot: SlotIndex) -> Block {
+        self.function.block_of(slot.inst())
+    }
+
+    /// The first slot of `block`.
+    #[inline]
+    pub fn start(self, block: Block) -> SlotIndex {
+        SlotIndex::entry(self.function.insts(block).start())
+    }
+
+    /// The boundary after the last slot of `block`.
+    #[inline]
+    pub fn end(self, block: Block) -> SlotIndex {
+        SlotIndex::entry(self.function.insts(block).end())
+    }
+
+    /// The last boundary in `block` at which a copy can go: the one before its terminator.
+    #[inline]
+    pub fn last_split_point(self, block: Block) -> SlotIndex {
+        SlotIndex::early(self.function.terminator(block))
+    }
+
+    /// The blocks with an edge to `block`.
+    #[inline]
+    pub fn preds(self, block: Block) -> &'a [Block] {
+        self.function.cfg().preds(block)
+    }
+
+    /// The targets of the edges from `block`.
+    #[inline]
+    pub fn succs(self, block: Block) -> &'a [Block] {
+        self.function.cfg().succs(block)
+    }
+}

@@ -1,0 +1,261 @@
+//! The store of all live intervals.
+
+use alloc::vec::Vec;
+use core::ops::{Index, Range};
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl, packed_option::PackedOption};
+use regsplit_machine_ir::{PReg, RegClass, Value};
+
+use crate::{CopyId, CopyInfo, CopyKind, Mention, Role, SlotIndex};
+
+/// A [`LiveInterval`]'s number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Interval(u32);
+entity_impl!(Interval, "iv");
+
+/// One definition of an interval, or a point where several meet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueNumber(u32);
+entity_impl!(ValueNumber, "vn");
+
+/// Where a value number comes from. That point dominates all of its segments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValueInfo {
+    /// The slot in which it starts.
+    pub def: SlotIndex,
+    /// Whether it stands for the different values that enter the block which starts at `def`.
+    pub is_phi: bool,
+}
+
+/// Consecutive slots in which an interval holds one value. It may run through several blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment {
+    /// The first slot.
+    pub start: SlotIndex,
+    /// The boundary after the last slot.
+    pub end: SlotIndex,
+    /// What the interval holds.
+    pub value: ValueNumber,
+}
+
+impl Segment {
+    /// The one of some sorted segments that covers `slot`.
+    #[inline]
+    pub fn covering(segments: &[Self], slot: SlotIndex) -> Option<&Self> {
+        let index = segments.partition_point(|segment| segment.end <= slot);
+        segments.get(index).filter(|segment| segment.start <= slot)
+    }
+
+    /// Appends to the sorted segments from `first` on, and joins the last if it continues that.
+    #[inline]
+    pub fn append_to(self, segments: &mut Vec<Self>, first: usize) {
+        match segments[first..].last_mut() {
+            Some(last) if last.value == self.value && last.end >= self.start => {
+                last.end = last.end.max(self.end);
+            }
+            _ => segments.push(self),
+        }
+    }
+}
+
+/// Slots in which the function itself occupies a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reservation {
+    /// The register.
+    pub reg: PReg,
+    /// The first slot.
+    pub start: SlotIndex,
+    /// The boundary after the last slot.
+    pub end: SlotIndex,
+}
+
+/// A stretch of one of the store's arrays.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub(crate) fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Something that needs one location wherever it is live. [`Intervals`] has its segments and its
+/// mentions.
+#[derive(Clone, Copy, Debug)]
+pub struct LiveInterval {
+    pub(crate) segments: Span,
+    pub(crate) mentions: Span,
+    pub(crate) origin: Interval,
+    pub(crate) class: RegClass,
+}
+
+impl LiveInterval {
+    /// The interval that this one was split from, through any number of splits, or was coalesced
+    /// into; else itself. All pieces of one origin stand for one variable, and share a spill slot.
+    #[inline]
+    pub fn origin(&self) -> Interval {
+        self.origin
+    }
+
+    /// A class of the interval's shape. Its operands say which registers they accept.
+    #[inline]
+    pub fn class(&self) -> RegClass {
+        self.class
+    }
+}
+
+/// The live intervals of one function, with their value numbers and the copies between them.
+///
+/// Splitting adds intervals and leaves the parent's segments and mentions readable.
+#[derive(Clone, Debug, Default)]
+pub struct Intervals {
+    pub(crate) intervals: PrimaryMap<Interval, LiveInterval>,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) mentions: Vec<Mention>,
+    pub(crate) values: PrimaryMap<ValueNumber, ValueInfo>,
+    pub(crate) copies: PrimaryMap<CopyId, CopyInfo>,
+    pub(crate) reservations: Vec<Reservation>,
+    pub(crate) by_value: Vec<PackedOption<Interval>>,
+    /// For each of the function's debug values, that value's segments before coalescing.
+    pub(crate) debug_segments: Vec<Span>,
+}
+
+impl Intervals {
+    pub(crate) fn reset(&mut self, value_count: usize) {
+        self.intervals.clear();
+        self.segments.clear();
+        self.mentions.clear();
+        self.values.clear();
+        self.copies.clear();
+        self.reservations.clear();
+        self.debug_segments.clear();
+        self.by_value.clear();
+        self.by_value.resize(value_count, None.into());
+    }
+
+    /// Every interval, in the order of first mention, and then in the order of creation.
+    /// One that was coalesced into another has no segments.
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Interval> + ExactSizeIterator + use<> {
+        self.intervals.keys()
+    }
+
+    /// The interval that held `value` before any split, if the function mentions it.
+    #[inline]
+    pub fn of_value(&self, value: Value) -> Option<Interval> {
+        self.by_value[value.index()].expand().map(|interval| self[interval].origin)
+    }
+
+    /// Where `interval` is live: ascending, and not overlapping.
+    #[inline]
+    pub fn segments(&self, interval: Interval) -> &[Segment] {
+        &self.segments[self[interval].segments.range()]
+    }
+
+    /// Where the value of the function's debug value number `request` is live, apart from others
+    /// that it was coalesced with.
+    pub fn debug_segments(&self, request: usize) -> &[Segment] {
+        &self.segments[self.debug_segments[request].range()]
+    }
+
+    /// The reads and writes of `interval`, in the order of [`Mention::sort_key`].
+    #[inline]
+    pub fn mentions(&self, interval: Interval) -> &[Mention] {
+        &self.mentions[self[interval].mentions.range()]
+    }
+
+    /// What `interval` holds in `slot`, if it is live there.
+    #[inline]
+    pub fn value_at(&self, interval: Interval, slot: SlotIndex) -> Option<ValueNumber> {
+        Segment::covering(self.segments(interval), slot).map(|segment| segment.value)
+    }
+
+    /// The number of value numbers so far.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Every copy.
+    #[inline]
+    pub fn copies(&self) -> impl DoubleEndedIterator<Item = (CopyId, &CopyInfo)> {
+        self.copies.iter()
+    }
+
+    /// The registers that fixed operands and physical operands occupy, in no particular order.
+    #[inline]
+    pub fn reservations(&self) -> &[Reservation] {
+        &self.reservations
+    }
+
+    /// Adds a value number.
+    #[inline]
+    pub fn add_value(&mut self, info: ValueInfo) -> ValueNumber {
+        self.values.push(info)
+    }
+
+    /// Adds a copy within `parent`, whose sides [`Intervals::add_piece`] will hand to its pieces.
+    #[inline]
+    pub fn add_copy(&mut self, parent: Interval, at: SlotIndex, kind: CopyKind) -> CopyId {
+        self.copies.push(CopyInfo { source: parent, dest: parent, at, kind })
+    }
+
+    /// Adds a piece of `parent` that takes over `mentions`. Without segments of its own, it has
+    /// all of the parent's.
+    pub fn add_piece(
+        &mut self,
+        parent: Interval,
+        segments: Option<&[Segment]>,
+        mentions: &[Mention],
+    ) -> Interval {
+        let mut piece = self[parent];
+        if let Some(segments) = segments {
+            piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
+            self.segments.extend_from_slice(segments);
+        }
+        piece.mentions = Span::new(self.mentions.len(), self.mentions.len() + mentions.len());
+        self.mentions.extend_from_slice(mentions);
+        let id = self.intervals.push(piece);
+        for mention in mentions {
+            match mention.role {
+                Role::Source(copy) => self.copies[copy].source = id,
+                Role::Dest(copy) | Role::HintDest(copy) => self.copies[copy].dest = id,
+                _ => {}
+            }
+        }
+        id
+    }
+}
+
+impl Index<Interval> for Intervals {
+    type Output = LiveInterval;
+    #[inline]
+    fn index(&self, interval: Interval) -> &LiveInterval {
+        &self.intervals[interval]
+    }
+}
+
+impl Index<ValueNumber> for Intervals {
+    type Output = ValueInfo;
+    #[inline]
+    fn index(&self, value: ValueNumber) -> &ValueInfo {
+        &self.values[value]
+    }
+}
+
+impl Index<CopyId> for Intervals {
+    type Output = CopyInfo;
+    #[inline]
+    fn index(&self, copy: CopyId) -> &CopyInfo {
+        &self.copies[copy]
+    }
+}

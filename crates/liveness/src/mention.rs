@@ -1,0 +1,147 @@
+//! The points at which an interval is read or written, and the copies between intervals.
+
+use cranelift_entity::entity_impl;
+use regsplit_machine_ir::{Inst, PReg, RegClass};
+
+use crate::{Interval, SlotIndex};
+
+/// What a mention does to its interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The value must be there during the slot.
+    Read,
+    /// A new value starts with the slot.
+    Write,
+    /// A new value starts with the slot, and holds its place through the next one too.
+    EarlyWrite,
+    /// The value in the slot before is read, and a new one starts in the same place.
+    Update,
+}
+
+/// Where an operand must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// In a register of its class.
+    Reg,
+    /// There, or in a spill slot.
+    Any,
+    /// In a spill slot.
+    Stack,
+}
+
+/// Who mentions an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// An instruction's operand, which gets the interval's location.
+    Operand {
+        /// The position among all operands of the function.
+        index: u32,
+        /// The registers that the operand accepts.
+        class: RegClass,
+        /// Where it must be.
+        need: Need,
+        /// What the instruction does.
+        effect: Effect,
+    },
+    /// A copy into this register at the slot's end.
+    ToReg(PReg),
+    /// A copy out of this register at the slot's start.
+    FromReg(PReg),
+    /// The source of a copy.
+    Source(CopyId),
+    /// The destination of a copy.
+    Dest(CopyId),
+    /// The written side of a [`CopyKind::Hint`], whose read side is a [`Role::Source`].
+    HintDest(CopyId),
+    /// A wish for this register, which nothing enforces.
+    Prefer(PReg),
+}
+
+/// One read or write of an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mention {
+    /// Where.
+    pub slot: SlotIndex,
+    /// By whom.
+    pub role: Role,
+}
+
+impl Mention {
+    /// What it does to the interval.
+    #[inline]
+    pub fn effect(&self) -> Effect {
+        match self.role {
+            Role::Operand { effect, .. } => effect,
+            Role::FromReg(_) | Role::Dest(_) => Effect::Write,
+            Role::ToReg(_) | Role::Source(_) | Role::HintDest(_) | Role::Prefer(_) => Effect::Read,
+        }
+    }
+
+    /// Whether a value starts here.
+    #[inline]
+    pub fn writes(&self) -> bool {
+        self.effect() != Effect::Read
+    }
+
+    /// The slot in which the value is read, if it is.
+    #[inline]
+    pub fn read_slot(&self) -> Option<SlotIndex> {
+        match self.effect() {
+            Effect::Read => Some(self.slot),
+            Effect::Update => Some(self.slot.prev()),
+            Effect::Write | Effect::EarlyWrite => None,
+        }
+    }
+
+    /// The boundary up to which the mention alone keeps the interval live.
+    #[inline]
+    pub fn end(&self) -> SlotIndex {
+        let end = self.slot.next();
+        if self.effect() == Effect::EarlyWrite { end.next() } else { end }
+    }
+
+    /// The order of an interval's mentions: by slot, and within one the write first.
+    #[inline]
+    pub fn sort_key(&self) -> u32 {
+        self.slot.as_u32() << 1 | u32::from(!self.writes())
+    }
+}
+
+/// A copy between two intervals.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CopyId(u32);
+entity_impl!(CopyId, "copy");
+
+/// Why a copy exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CopyKind {
+    /// A copy instruction, a block argument or a tie, which coalescing may remove.
+    Joinable,
+    /// It keeps an interval around one instruction small, and must stay.
+    Separate,
+    /// It passes a value between two pieces of one interval.
+    Split,
+    /// The destination is defined by repeating this instruction; the source is not read.
+    Remat(Inst),
+    /// No copy, but a wish that the destination start this many registers after the source.
+    Hint(i8),
+    /// Coalescing removed it, with its mentions.
+    Joined,
+    /// Nobody reads its destination. Only its source's mention remains.
+    Dead,
+}
+
+/// The two sides of a copy. They follow the copy's mentions through coalescing and splitting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CopyInfo {
+    /// The interval that is read.
+    pub source: Interval,
+    /// The interval that is written.
+    pub dest: Interval,
+    /// The boundary at which the copy runs.
+    pub at: SlotIndex,
+    /// Why it exists.
+    pub kind: CopyKind,
+}

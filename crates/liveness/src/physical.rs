@@ -1,0 +1,167 @@
+//! The liveness of registers that operands name directly, and conflicts over fixed registers.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::{Access, Block, Constraint, Function, Inst, PReg, RegSet};
+
+use crate::lower::{constraint_of, occupied};
+use crate::{Flow, LivenessError, Reservation, SlotIndex};
+
+/// Reserves each named register from its writes to the reads that they reach.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NamedRegs {
+    live_in: Vec<RegSet>,
+    live_out: Vec<RegSet>,
+    written: Vec<RegSet>,
+    work: Vec<Block>,
+    /// By register, where its reservation ends; holds while the backward scan has it live.
+    ends: Vec<SlotIndex>,
+}
+
+impl NamedRegs {
+    /// Adds the reservations of the `named` registers to `out`, which has those of fixed operands.
+    pub(crate) fn reserve(
+        &mut self,
+        flow: Flow,
+        named: RegSet,
+        out: &mut Vec<Reservation>,
+    ) -> Result<(), LivenessError> {
+        let fixed: RegSet = out.iter().map(|reservation| reservation.reg).collect();
+        let tracked = named & (flow.function.reg_file().allocatable | fixed);
+        if tracked.is_empty() {
+            return Ok(());
+        }
+        let fixed_count = out.len();
+        for table in [&mut self.live_in, &mut self.live_out, &mut self.written] {
+            table.clear();
+            table.resize(flow.function.block_count(), RegSet::EMPTY);
+        }
+        self.ends.resize(PReg::COUNT, SlotIndex::MAX);
+        self.scan(flow, tracked, out);
+        // Named registers seldom cross an edge, and then one scan is enough.
+        if self.propagate(flow) {
+            out.truncate(fixed_count);
+            self.scan(flow, tracked, out);
+        }
+        if (tracked & fixed).is_empty() { Ok(()) } else { check_against_fixed(out, fixed_count) }
+    }
+
+    fn scan(&mut self, flow: Flow, tracked: RegSet, out: &mut Vec<Reservation>) {
+        let function = flow.function;
+        let mut calls = function.all_clobbers().rev().peekable();
+        for block in function.blocks().rev() {
+            let (mut live, mut written) = (self.live_out[block.index()], RegSet::EMPTY);
+            live.iter().for_each(|reg| self.ends[reg.index()] = flow.end(block));
+            for inst in function.insts(block).iter().rev() {
+                let named = function.operands(inst).iter().filter_map(|op| match op.constraint() {
+                    Constraint::Fixed(reg) if op.value().is_none() && tracked.contains(reg) => {
+                        Some((reg, op.access()))
+                    }
+                    _ => None,
+                });
+                for (reg, access) in named.clone().filter(|(_, access)| *access != Access::Read) {
+                    let (start, mut end) = occupied(inst, access);
+                    if access.writes() {
+                        end = if live.contains(reg) { self.ends[reg.index()] } else { end };
+                        live.remove(reg);
+                        written.insert(reg);
+                    }
+                    out.push(Reservation { reg, start, end });
+                }
+                if let Some((_, clobbers)) = calls.next_if(|call| call.0 == inst) {
+                    out.extend(self.reservations(live & clobbers.whole, SlotIndex::after(inst)));
+                    live -= clobbers.whole;
+                    written |= clobbers.whole;
+                }
+                for (reg, _) in named.filter(|(_, access)| access.reads()) {
+                    if !live.contains(reg) {
+                        live.insert(reg);
+                        self.ends[reg.index()] = SlotIndex::late(inst);
+                    }
+                }
+            }
+            out.extend(self.reservations(live, flow.start(block)));
+            self.live_in[block.index()] = live;
+            self.written[block.index()] = written;
+        }
+    }
+
+    fn reservations(&self, regs: RegSet, start: SlotIndex) -> impl Iterator<Item = Reservation> {
+        let all =
+            regs.iter().map(move |reg| Reservation { reg, start, end: self.ends[reg.index()] });
+        all.filter(|reservation| reservation.start < reservation.end)
+    }
+
+    /// Makes what is live into a block live out of its predecessors. Says whether anything was.
+    fn propagate(&mut self, flow: Flow) -> bool {
+        let mut crosses = false;
+        self.work.extend(flow.function.blocks().filter(|b| !self.live_in[b.index()].is_empty()));
+        while let Some(block) = self.work.pop() {
+            let live = self.live_in[block.index()];
+            for &pred in flow.preds(block) {
+                crosses = true;
+                self.live_out[pred.index()] |= live;
+                let passing = live - self.written[pred.index()] - self.live_in[pred.index()];
+                if !passing.is_empty() {
+                    self.live_in[pred.index()] |= passing;
+                    self.work.push(pred);
+                }
+            }
+        }
+        crosses
+    }
+}
+
+/// Checks that none of the first `fixed_count` reservations meets one of the others.
+fn check_against_fixed(all: &mut [Reservation], fixed_count: usize) -> Result<(), LivenessError> {
+    let (fixed, named) = all.split_at_mut(fixed_count);
+    // Reservations of one named register may overlap, so make the ends ascend with the starts.
+    named.sort_unstable_by_key(|r| (r.reg, r.start, r.end));
+    for index in 1..named.len() {
+        if named[index - 1].reg == named[index].reg {
+            named[index].end = named[index].end.max(named[index - 1].end);
+        }
+    }
+    for &mut Reservation { reg, start, end } in fixed {
+        let before = named.partition_point(|r| (r.reg, r.start) < (reg, end));
+        if named[..before].last().is_some_and(|r| r.reg == reg && r.end > start) {
+            return Err(LivenessError::FixedConflict { reg, inst: start.inst() });
+        }
+    }
+    Ok(())
+}
+
+/// Checks that the fixed operands of `inst` that share a register agree on what it holds.
+pub(crate) fn check_fixed_operands(
+    function: &Function,
+    pins: &[Option<PReg>],
+    inst: Inst,
+) -> Result<(), LivenessError> {
+    // By half and register: the value, its first register, and whether this is its new contents.
+    let mut holders = [[None; PReg::COUNT]; 2];
+    for (position, operand) in function.operands(inst).iter().enumerate() {
+        let constraint = constraint_of(function, pins, inst, position);
+        let (Some(value), Constraint::Fixed(first)) = (operand.value(), constraint) else {
+            continue;
+        };
+        let (access, info) = (operand.access(), function.class_info(value));
+        let clobbered =
+            function.clobbers(inst).map(|clobbers| clobbers.destroying(info.lane_bytes));
+        for reg in (0..info.lanes).map(|lane| first.lane(lane)) {
+            let mut conflicts =
+                access == Access::LateRead && clobbered.is_some_and(|c| c.contains(reg));
+            let early = access.is_early().then_some((value, first, !access.reads()));
+            let late = access.is_late().then_some((value, first, access.writes()));
+            for (holders, holder) in holders.iter_mut().zip([early, late]) {
+                if let Some(holder) = holder {
+                    conflicts |= *holders[reg.index()].get_or_insert(holder) != holder;
+                }
+            }
+            if conflicts {
+                return Err(LivenessError::FixedConflict { reg, inst });
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! Where an interval is mentioned, and which blocks it only passes through.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Effect, Flow, Interval, Intervals, Mention, Need, Role, SlotIndex, Stage};
+use regsplit_machine_ir::Block;
+
+/// Mentions so close together that no copy fits between them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// The last boundary before the mentions at which a piece can start.
+    pub start: SlotIndex,
+    /// The boundary after them.
+    pub end: SlotIndex,
+    /// Their positions among the interval's mentions.
+    pub mentions: Range<usize>,
+    /// Whether the value that arrives is needed.
+    pub reads: bool,
+    /// Whether a new value starts here.
+    pub writes: bool,
+    /// Whether one of them is an operand that must be in a register.
+    pub needs_reg: bool,
+}
+
+impl Site {
+    /// The first boundary from which the value can go on in another piece. For an instruction that
+    /// only reads, that is before it: the site's piece then overlaps the next.
+    #[inline]
+    pub fn first_exit(&self) -> SlotIndex {
+        if !self.writes && self.start.stage() == Stage::Early { self.start } else { self.end }
+    }
+}
+
+/// A block in which the interval is mentioned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UseBlock {
+    /// The block.
+    pub block: Block,
+    /// The positions of its sites in [`SplitAnalysis::sites`].
+    pub sites: Range<usize>,
+    /// Whether a value enters from the predecessors.
+    pub live_in: bool,
+    /// Whether one leaves for some successor.
+    pub live_out: bool,
+}
+
+/// One interval as a splitting policy needs to see it. The time taken is in its mentions and
+/// segments, not in the blocks that it passes through.
+#[derive(Clone, Debug, Default)]
+pub struct SplitAnalysis {
+    sites: Vec<Site>,
+    use_blocks: Vec<UseBlock>,
+    live_in: BlockSet,
+    mentioned: BlockSet,
+}
+
+impl SplitAnalysis {
+    /// Looks at `interval`.
+    pub fn analyze(&mut self, flow: Flow, intervals: &Intervals, interval: Interval) {
+        self.live_in.reset(flow.function.block_count());
+        self.mentioned.reset(flow.function.block_count());
+        for segment in intervals.segments(interval) {
+            let (first, info) = (flow.block_at(segment.start), intervals[segment.value]);
+            let enters =
+                segment.start == flow.start(first) && (info.is_phi || info.def != segment.start);
+            let last = flow.block_at(segment.end.prev());
+            self.live_in.insert(first.index() + usize::from(!enters)..last.index() + 1);
+        }
+        self.find_sites(intervals.mentions(interval));
+
+        self.use_blocks.clear();
+        for (index, site) in self.sites.iter().enumerate() {
+            let block = flow.block_at(site.start);
+            match self.use_blocks.last_mut().filter(|last| last.block == block) {
+                Some(last) => last.sites.end = index + 1,
+                None => {
+                    let live_in = self.live_in.contains(block);
+                    let live_out =
+                        flow.succs(block).iter().any(|&succ| self.live_in.contains(succ));
+                    self.use_blocks.push(UseBlock {
+                        block,
+                        sites: index..index + 1,
+                        live_in,
+                        live_out,
+                    });
+                    self.mentioned.insert(block.index()..block.index() + 1);
+                }
+            }
+        }
+    }
+
+    fn find_sites(&mut self, mentions: &[Mention]) {
+        self.sites.clear();
+        for (index, mention) in mentions.iter().enumerate() {
+            let (slot, effect) = (mention.slot, mention.effect());
+            let is_in_inst = slot.stage() == Stage::Late && effect != Effect::Write;
+            let start = if is_in_inst { slot.prev() } else { slot };
+            let needs_reg = matches!(mention.role, Role::Operand { need: Need::Reg, .. });
+            // What is written in the early slot cannot be copied on before the instruction ends.
+            let stays = mention.writes() && slot.stage() == Stage::Early;
+            let end = if stays { SlotIndex::after(slot.inst()) } else { slot.next() };
+            match self.sites.last_mut() {
+                Some(site) if site.start >= start => {
+                    site.end = site.end.max(end);
+                    site.mentions.end = index + 1;
+                    site.writes |= mention.writes();
+                    site.needs_reg |= needs_reg;
+                }
+                last => {
+                    if let Some(site) = last {
+                        site.end = site.end.min(start);
+                    }
+                    let (reads, writes) = (mention.read_slot().is_some(), mention.writes());
+                    self.sites.push(Site {
+                        start,
+                        end,
+                        mentions: index..index + 1,
+                        reads,
+                        writes,
+                        needs_reg,
+                    });
+                }
+            }
+        }
+    }
+
+    /// The sites, ascending.
+    #[inline]
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    /// The blocks that have sites, ascending.
+    #[inline]
+    pub fn use_blocks(&self) -> &[UseBlock] {
+        &self.use_blocks
+    }
+
+    /// Whether a value enters `block` from its predecessors.
+    #[inline]
+    pub fn is_live_in(&self, block: Block) -> bool {
+        self.live_in.contains(block)
+    }
+
+    /// Whether the interval passes through `block` without a mention.
+    #[inline]
+    pub fn is_through(&self, block: Block) -> bool {
+        self.live_in.contains(block) && !self.mentioned.contains(block)
+    }
+}
+
+/// A set of blocks that empties in the time that it took to fill.
+#[derive(Clone, Debug, Default)]
+struct BlockSet {
+    words: Vec<u64>,
+    used: Vec<u32>,
+}
+
+impl BlockSet {
+    fn reset(&mut self, block_count: usize) {
+        self.used.drain(..).for_each(|word| self.words[word as usize] = 0);
+        self.words.resize(self.words.len().max(block_count.div_ceil(64)), 0);
+    }
+
+    #[inline]
+    fn insert(&mut self, blocks: Range<usize>) {
+        let mut next = blocks.start;
+        while next < blocks.end {
+            let (word, count) = (next / 64, (blocks.end - next).min(64 - next % 64));
+            if self.words[word] == 0 {
+                self.used.push(word as u32);
+            }
+            self.words[word] |= !0 >> (64 - count) << (next % 64);
+            next += count;
+        }
+    }
+
+    #[inline]
+    fn contains(&self, block: Block) -> bool {
+        self.words[block.index() / 64] >> (block.index() % 64) & 1 != 0
+    }
+}

@@ -1,0 +1,91 @@
+//! Separates a piece into the parts between which no value flows.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Effect, Flow, Interval, Intervals, Mention, Segment, UnionFind};
+
+use crate::buckets::Buckets;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Components {
+    values: UnionFind,
+    /// By representative value, the number of its component plus 1.
+    numbers: Vec<u32>,
+    segments: Buckets<Segment>,
+    mentions: Buckets<Mention>,
+}
+
+/// A finished piece. Its value numbers are the latest in the store, from `first_value` on.
+#[derive(Clone, Copy)]
+pub(crate) struct Whole<'a> {
+    pub(crate) parent: Interval,
+    pub(crate) segments: &'a [Segment],
+    pub(crate) mentions: &'a [Mention],
+    pub(crate) first_value: usize,
+}
+
+impl Components {
+    /// Adds an interval for each connected part of `whole`.
+    pub(crate) fn add_intervals(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        whole: Whole,
+        mut added: impl FnMut(Interval),
+    ) {
+        let count = if whole.segments.len() == 1 { 1 } else { self.number(flow, intervals, whole) };
+        if count == 1 {
+            return added(intervals.add_piece(whole.parent, Some(whole.segments), whole.mentions));
+        }
+        let mut mentions = whole.mentions.iter().peekable();
+        for &segment in whole.segments {
+            let root = self.values.find(segment.value.index() - whole.first_value);
+            let component = self.numbers[root] as usize - 1;
+            self.segments.push(component, segment);
+            while let Some(&mention) = mentions.next_if(|mention| mention.slot < segment.end) {
+                self.mentions.push(component, mention);
+            }
+        }
+        self.segments.sort(count);
+        self.mentions.sort(count);
+        for component in 0..count {
+            let (segments, mentions) = (self.segments.get(component), self.mentions.get(component));
+            added(intervals.add_piece(whole.parent, Some(segments), mentions));
+        }
+    }
+
+    /// Joins each phi and each update to the values that it continues, and counts the components.
+    fn number(&mut self, flow: Flow, intervals: &Intervals, whole: Whole) -> usize {
+        let value_count = intervals.value_count() - whole.first_value;
+        let local = |segment: &Segment| segment.value.index() - whole.first_value;
+        let value_at = |slot| Segment::covering(whole.segments, slot).map(local);
+        self.values.reset(value_count);
+        for segment in whole.segments {
+            let info = intervals[segment.value];
+            if info.is_phi && info.def == segment.start {
+                let preds = flow.preds(flow.block_at(info.def)).iter();
+                for entering in preds.filter_map(|&pred| value_at(flow.end(pred).prev())) {
+                    self.values.join(entering, local(segment));
+                }
+            }
+        }
+        for update in whole.mentions.iter().filter(|mention| mention.effect() == Effect::Update) {
+            if let (Some(old), Some(new)) = (value_at(update.slot.prev()), value_at(update.slot)) {
+                self.values.join(old, new);
+            }
+        }
+
+        self.numbers.clear();
+        self.numbers.resize(value_count, 0);
+        let mut count = 0;
+        for segment in whole.segments {
+            let number = &mut self.numbers[self.values.find(local(segment))];
+            if *number == 0 {
+                count += 1;
+                *number = count;
+            }
+        }
+        count as usize
+    }
+}

@@ -1,0 +1,42 @@
+//! Why a split cannot be carried out.
+
+use core::fmt;
+
+use regsplit_liveness::SlotIndex;
+use regsplit_machine_ir::Block;
+
+/// A split script that would not preserve the interval's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SplitError {
+    /// Two pieces claim this slot.
+    Claimed(SlotIndex),
+    /// The value changes pieces at this boundary, where no copy was recorded or none can go.
+    MissingCopy(SlotIndex),
+    /// The value is in different pieces at the two ends of the edge between these blocks.
+    EdgeMismatch(Block, Block),
+    /// The overlap that starts here leaves its instruction, or the value changes within it.
+    BadOverlap(SlotIndex),
+    /// No definition in its piece reaches this slot.
+    Undefined(SlotIndex),
+}
+
+impl fmt::Display for SplitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Claimed(slot) => write!(f, "two pieces claim slot {slot}"),
+            Self::MissingCopy(slot) => {
+                write!(f, "the value changes pieces at {slot} without a copy")
+            }
+            Self::EdgeMismatch(from, to) => {
+                write!(f, "the value leaves {from} in one piece and enters {to} in another")
+            }
+            Self::BadOverlap(slot) => {
+                write!(f, "the overlap at {slot} leaves its instruction or covers a definition")
+            }
+            Self::Undefined(slot) => write!(f, "no definition in its piece reaches slot {slot}"),
+        }
+    }
+}
+
+impl core::error::Error for SplitError {}

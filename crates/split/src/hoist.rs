@@ -1,0 +1,82 @@
+//! Thins out the copies back to the complement, which become stores if it is spilled.
+
+use alloc::vec::Vec;
+
+use regsplit_liveness::{Flow, Intervals, Segment};
+use regsplit_machine_ir::Block;
+
+use crate::Piece;
+use crate::script::{Claims, Handover};
+
+/// Dominators tried above the common one. Too low, and a copy stays in a loop whose preheader is
+/// far away; too high, and deep dominator trees take quadratic time.
+const MAX_HOIST_STEPS: usize = 32;
+
+/// Leaves each of the parent's values one copy back to the complement on any path, in as cold a
+/// block as possible. The complement then stays live beside the other pieces.
+///
+/// Calls `shortened` with the source of each copy that goes.
+pub(crate) fn hoist_back_copies(
+    flow: Flow,
+    intervals: &Intervals,
+    segments: &[Segment],
+    owners: &Claims,
+    handovers: &mut Vec<Handover>,
+    mut shortened: impl FnMut(Piece),
+) {
+    let dominators = flow.dominators();
+    handovers.sort_unstable_by_key(|h| {
+        (
+            h.to == Piece::COMPLEMENT,
+            h.value,
+            dominators.preorder_number(flow.block_at(h.at)),
+            h.at,
+            h.to,
+        )
+    });
+    let mut kept = handovers.partition_point(|handover| handover.to != Piece::COMPLEMENT);
+    let mut next = kept;
+    while let Some(&Handover { value, .. }) = handovers.get(next) {
+        let (def, first) = (intervals[value].def, kept);
+        let is_defined_there = owners.owner(def) == Piece::COMPLEMENT;
+        while let Some(&copy) = handovers.get(next).filter(|copy| copy.value == value) {
+            next += 1;
+            // In this order, only the latest copy kept can dominate the next.
+            let is_dominated = handovers[first..kept].last().is_some_and(|above| {
+                dominators.dominates(flow.block_at(above.at), flow.block_at(copy.at))
+            });
+            if is_defined_there || is_dominated {
+                shortened(copy.from);
+            } else {
+                handovers[kept] = copy;
+                kept += 1;
+            }
+        }
+        let copies = &handovers[first..kept];
+        let Some(block) = colder_dominator(flow, copies, flow.block_at(def)) else { continue };
+        let at = flow.last_split_point(block);
+        let from = owners.owner(at.prev());
+        let is_there = |slot| Segment::covering(segments, slot).is_some_and(|s| s.value == value);
+        if from != Piece::COMPLEMENT && is_there(at.prev()) && is_there(at) {
+            copies.iter().for_each(|copy| shortened(copy.from));
+            handovers[first] = Handover { at, from, to: Piece::COMPLEMENT, value };
+            kept = first + 1;
+        }
+    }
+    handovers.truncate(kept);
+    handovers.sort_unstable_by_key(|handover| (handover.at, handover.to));
+}
+
+/// The coldest block between `def_block` and all `copies` in the dominator tree, if it runs less
+/// often than they do together.
+fn colder_dominator(flow: Flow, copies: &[Handover], def_block: Block) -> Option<Block> {
+    let blocks = copies.iter().map(|copy| flow.block_at(copy.at));
+    let common = blocks.clone().reduce(|a, b| flow.dominators().common_dominator(a, b))?;
+    let upwards = core::iter::successors(Some(common), |&block| {
+        flow.dominators().idom(block).filter(|_| block != def_block)
+    });
+    let coldest = upwards
+        .take(MAX_HOIST_STEPS)
+        .min_by(|&a, &b| flow.frequency(a).total_cmp(&flow.frequency(b)))?;
+    (flow.frequency(coldest) < blocks.map(|block| flow.frequency(block)).sum()).then_some(coldest)
+}

@@ -1,0 +1,161 @@
+//! The record of a split: which piece holds the value where, and where it is copied.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::entity_impl;
+use regsplit_liveness::{Flow, Segment, SlotIndex, Stage, ValueNumber};
+
+use crate::SplitError;
+
+/// A part of the interval being split. It may end as several intervals, if it is not connected.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Piece(u32);
+entity_impl!(Piece, "piece");
+
+impl Piece {
+    /// The piece that holds the value wherever no other was said to.
+    pub const COMPLEMENT: Self = Self(0);
+}
+
+/// Slots that belong to a piece.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Claim {
+    pub(crate) start: SlotIndex,
+    pub(crate) end: SlotIndex,
+    pub(crate) piece: Piece,
+}
+
+/// A map from slots to pieces.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Claims(pub(crate) Vec<Claim>);
+
+impl Claims {
+    #[inline]
+    pub(crate) fn add(&mut self, claim: Claim) {
+        match self.0.last_mut() {
+            _ if claim.start >= claim.end => {}
+            Some(last) if last.piece == claim.piece && last.end == claim.start => {
+                last.end = claim.end
+            }
+            _ => self.0.push(claim),
+        }
+    }
+
+    /// Sorts the claims, and joins those of one piece that touch.
+    fn normalize(&mut self) -> Result<(), SplitError> {
+        self.0.sort_unstable_by_key(|claim| claim.start);
+        let mut outcome = Ok(());
+        self.0.dedup_by(|next, last| {
+            let continues = next.piece == last.piece && next.start <= last.end;
+            if continues {
+                last.end = last.end.max(next.end);
+            } else if next.start < last.end {
+                outcome = Err(SplitError::Claimed(next.start));
+            }
+            continues
+        });
+        outcome
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, slot: SlotIndex) -> Option<Piece> {
+        let index = self.0.partition_point(|claim| claim.end <= slot);
+        self.0.get(index).filter(|claim| claim.start <= slot).map(|claim| claim.piece)
+    }
+
+    #[inline]
+    pub(crate) fn owner(&self, slot: SlotIndex) -> Piece {
+        self.get(slot).unwrap_or(Piece::COMPLEMENT)
+    }
+
+    /// Looks slots up in ascending order, each in constant time.
+    pub(crate) fn cursor(&self) -> Cursor<'_> {
+        Cursor(&self.0)
+    }
+}
+
+pub(crate) struct Cursor<'a>(&'a [Claim]);
+
+impl Cursor<'_> {
+    /// The claim on `slot`, or else the next one.
+    #[inline]
+    pub(crate) fn seek(&mut self, slot: SlotIndex) -> Option<Claim> {
+        while self.0.first().is_some_and(|claim| claim.end <= slot) {
+            self.0 = &self.0[1..];
+        }
+        self.0.first().copied()
+    }
+
+    #[inline]
+    pub(crate) fn get(&mut self, slot: SlotIndex) -> Option<Piece> {
+        self.seek(slot).filter(|claim| claim.start <= slot).map(|claim| claim.piece)
+    }
+}
+
+/// A copy that the split really needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Handover {
+    pub(crate) at: SlotIndex,
+    pub(crate) from: Piece,
+    pub(crate) to: Piece,
+    /// The parent's value that is handed over.
+    pub(crate) value: ValueNumber,
+}
+
+/// What the editor's operations have recorded.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Script {
+    pub(crate) owners: Claims,
+    /// Pieces that take the mentions in some slots, while the owner stays live as well.
+    pub(crate) overlaps: Claims,
+    /// Boundaries, and the piece that the value is copied to at each.
+    pub(crate) copies: Vec<(SlotIndex, Piece)>,
+}
+
+impl Script {
+    pub(crate) fn clear(&mut self) {
+        self.owners.0.clear();
+        self.overlaps.0.clear();
+        self.copies.clear();
+    }
+
+    pub(crate) fn normalize(&mut self) -> Result<(), SplitError> {
+        self.copies.sort_unstable();
+        self.copies.dedup();
+        self.owners.normalize()?;
+        self.overlaps.normalize()
+    }
+
+    /// Turns the recorded copies into those that are needed, ascending.
+    ///
+    /// Each reads the piece that owns the slot before its boundary, so copies in one gap never
+    /// chain. One is not needed where the parent is dead or gets a new value, nor where its piece
+    /// is left again at once.
+    pub(crate) fn handovers(&self, flow: Flow, mut segments: &[Segment], out: &mut Vec<Handover>) {
+        out.clear();
+        let (mut before, mut after) = (self.owners.cursor(), self.owners.cursor());
+        let mut overlaps = self.overlaps.cursor();
+        for &(at, to) in &self.copies {
+            segments = &segments[segments.iter().take_while(|segment| segment.end <= at).count()..];
+            let Some(segment) = segments.first().filter(|segment| segment.start < at) else {
+                continue;
+            };
+            let from = before.get(at.prev()).unwrap_or(Piece::COMPLEMENT);
+            let is_held = after.get(at).unwrap_or(Piece::COMPLEMENT) == to
+                || overlaps.seek(at).is_some_and(|claim| (claim.start, claim.piece) == (at, to));
+            if from != to && is_held && can_copy_at(flow, at) {
+                out.push(Handover { at, from, to, value: segment.value });
+            }
+        }
+    }
+}
+
+/// Whether code can go at a boundary: it is neither within an instruction nor on an edge.
+#[inline]
+pub(crate) fn can_copy_at(flow: Flow, at: SlotIndex) -> bool {
+    match at.stage() {
+        Stage::Entry => at != flow.start(flow.block_at(at)),
+        Stage::Gap | Stage::Early => true,
+        Stage::Late => false,
+    }
+}

@@ -1,0 +1,190 @@
+//! Gives each piece its mentions, its value numbers and its segments.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{
+    CopyKind, Flow, Interval, Intervals, Mention, RangeCalc, Role, Segment, SlotIndex, Undefined,
+    ValueInfo, ValueNumber,
+};
+use regsplit_machine_ir::Inst;
+
+use crate::buckets::Buckets;
+use crate::script::{Handover, Script};
+use crate::{Piece, SplitError};
+
+/// What one of the parent's values became in the piece at hand.
+#[derive(Clone, Copy, Debug)]
+struct Mapping {
+    /// The mapping holds only if this is [`Transfer::generation`].
+    generation: u64,
+    value: ValueNumber,
+}
+
+/// The state that carries the parent over to its pieces.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Transfer {
+    pub(crate) mentions: Buckets<Mention>,
+    /// By piece, the parent's segments that it owns, still with the parent's value numbers.
+    inherited: Buckets<Segment>,
+    /// By piece: whether its segments must be recomputed instead of copied.
+    complex: Vec<bool>,
+    mappings: Vec<Mapping>,
+    generation: u64,
+    pub(crate) calc: RangeCalc,
+}
+
+impl Transfer {
+    pub(crate) fn reset(&mut self, piece_count: usize) {
+        self.complex.clear();
+        self.complex.resize(piece_count, false);
+    }
+
+    /// Has the segments of `piece` recomputed from its mentions.
+    pub(crate) fn mark_complex_mapped(&mut self, piece: Piece) {
+        self.complex[piece.index()] = true;
+    }
+
+    pub(crate) fn is_complex(&self, piece: Piece) -> bool {
+        self.complex[piece.index()]
+    }
+
+    /// Defines a piece's value at a handover: by repeating `remat` if the complement would have
+    /// been read, and else by a copy.
+    pub(crate) fn def_from_parent(
+        &mut self,
+        intervals: &mut Intervals,
+        parent: Interval,
+        handover: Handover,
+        remat: Option<Inst>,
+    ) {
+        let Handover { at, from, to, .. } = handover;
+        let remat = remat.filter(|_| from == Piece::COMPLEMENT);
+        let copy = intervals.add_copy(parent, at, remat.map_or(CopyKind::Split, CopyKind::Remat));
+        if remat.is_some() {
+            self.mark_complex_mapped(from);
+        } else {
+            self.mentions.push(from.index(), Mention { slot: at.prev(), role: Role::Source(copy) });
+        }
+        self.mentions.push(to.index(), Mention { slot: at, role: Role::Dest(copy) });
+    }
+
+    /// Hands each of the parent's mentions, its definitions among them, to the piece in that slot.
+    pub(crate) fn distribute_mentions(&mut self, script: &Script, mentions: &[Mention]) {
+        let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
+        for &mention in mentions {
+            let piece = overlaps.get(mention.slot).or_else(|| owners.get(mention.slot));
+            self.mentions.push(piece.unwrap_or(Piece::COMPLEMENT).index(), mention);
+        }
+        self.mentions.sort(self.complex.len());
+    }
+
+    /// Cuts the parent's segments where their owner changes.
+    pub(crate) fn transfer_values(
+        &mut self,
+        intervals: &Intervals,
+        parent: Interval,
+        script: &Script,
+    ) {
+        let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
+        let mut mentions = intervals.mentions(parent);
+        for &segment in intervals.segments(parent) {
+            let mut start = segment.start;
+            while start < segment.end {
+                let (piece, end) = match owners.seek(start) {
+                    Some(claim) if claim.start <= start => (claim.piece, claim.end),
+                    next => (Piece::COMPLEMENT, next.map_or(SlotIndex::MAX, |claim| claim.start)),
+                };
+                let end = end.min(segment.end);
+                if !self.is_complex(piece) {
+                    self.inherited.push(piece.index(), Segment { start, end, ..segment });
+                }
+                while let Some(overlap) = overlaps.seek(start).filter(|overlap| overlap.start < end)
+                {
+                    // The overlap may take the last read, and need not end at one.
+                    self.mark_complex_mapped(piece);
+                    mentions =
+                        &mentions[mentions.partition_point(|m| m.slot < overlap.end.prev())..];
+                    if mentions.first().is_none_or(|mention| mention.slot >= overlap.end) {
+                        self.mark_complex_mapped(overlap.piece);
+                    }
+                    let held = Segment { start: overlap.start, end: overlap.end, ..segment };
+                    self.inherited.push(overlap.piece.index(), held);
+                    start = overlap.end;
+                }
+                start = end;
+            }
+        }
+        self.inherited.sort(self.complex.len());
+    }
+
+    /// Replaces `out` by the segments of `piece`, whose mentions must be sorted by now.
+    pub(crate) fn segments(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        piece: Piece,
+        out: &mut Vec<Segment>,
+    ) -> Result<(), SplitError> {
+        out.clear();
+        if !self.is_complex(piece) {
+            self.map_values(intervals, piece);
+        }
+        if self.is_complex(piece) {
+            let mentions = self.mentions.get(piece.index());
+            let computed = self.calc.compute(flow, intervals, mentions, out);
+            return computed.map_err(|Undefined(slot)| SplitError::Undefined(slot));
+        }
+        for &mut segment in self.inherited.get(piece.index()) {
+            let mapping = self.mappings.get(segment.value.index());
+            let mapping = mapping.filter(|mapping| mapping.generation == self.generation);
+            let value = mapping.ok_or(SplitError::Undefined(segment.start))?.value;
+            Segment { value, ..segment }.append_to(out, 0);
+        }
+        Ok(())
+    }
+
+    /// Finds the definitions in `piece`: those that it takes over, and the copies into it.
+    fn map_values(&mut self, intervals: &mut Intervals, piece: Piece) {
+        self.generation += 1;
+        let mut next_mention = 0;
+        for index in 0..self.inherited.get(piece.index()).len() {
+            let Segment { start, value, .. } = self.inherited.get(piece.index())[index];
+            let mentions = self.mentions.get(piece.index());
+            next_mention += mentions[next_mention..].iter().take_while(|m| m.slot < start).count();
+            let is_written =
+                mentions.get(next_mention).is_some_and(|m| m.slot == start && m.writes());
+            if is_written || intervals[value].def == start {
+                self.def_value(
+                    intervals,
+                    piece,
+                    value,
+                    ValueInfo { def: start, is_phi: !is_written },
+                );
+            }
+            if self.is_complex(piece) {
+                return;
+            }
+        }
+    }
+
+    /// Maps the pair of `piece` and the parent's `value` to a new value number. A second
+    /// definition of the same pair makes the mapping complex: the two may need a phi.
+    fn def_value(
+        &mut self,
+        intervals: &mut Intervals,
+        piece: Piece,
+        value: ValueNumber,
+        info: ValueInfo,
+    ) {
+        if self.mappings.len() <= value.index() {
+            self.mappings.resize(intervals.value_count(), Mapping { generation: 0, value });
+        }
+        let mapping = &mut self.mappings[value.index()];
+        if mapping.generation == self.generation {
+            self.mark_complex_mapped(piece);
+        } else {
+            *mapping = Mapping { generation: self.generation, value: intervals.add_value(info) };
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Checks that a split script preserves the interval's value.
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, SlotIndex};
+use regsplit_machine_ir::Block;
+
+use crate::SplitError;
+use crate::script::{Handover, Script};
+
+pub(crate) fn verify(
+    flow: Flow,
+    intervals: &Intervals,
+    parent: Interval,
+    script: &Script,
+    handovers: &[Handover],
+) -> Result<(), SplitError> {
+    let (segments, mentions) = (intervals.segments(parent), intervals.mentions(parent));
+    let is_on_edge = |at| at == flow.start(flow.block_at(at));
+    let is_across =
+        |at| Segment::covering(segments, at).is_some_and(|s| s.start < at && !is_on_edge(at));
+    let require_copy = |at: SlotIndex, to| {
+        let here = &handovers[handovers.partition_point(|handover| handover.at < at)..];
+        let is_copied = here.iter().take_while(|h| h.at == at).any(|handover| handover.to == to);
+        if is_copied || script.owners.owner(at.prev()) == to {
+            Ok(())
+        } else {
+            Err(SplitError::MissingCopy(at))
+        }
+    };
+
+    for at in script.owners.0.iter().flat_map(|claim| [claim.start, claim.end]) {
+        if is_across(at) {
+            require_copy(at, script.owners.owner(at))?;
+        }
+    }
+    for update in mentions.iter().filter(|mention| mention.effect() == Effect::Update) {
+        require_copy(update.slot, script.owners.owner(update.slot))?;
+    }
+    for overlap in &script.overlaps.0 {
+        let later = &mentions[mentions.partition_point(|mention| mention.slot < overlap.start)..];
+        if overlap.start.inst() != overlap.end.prev().inst()
+            || later.iter().take_while(|mention| mention.slot < overlap.end).any(|m| m.writes())
+            || !is_across(overlap.start)
+        {
+            return Err(SplitError::BadOverlap(overlap.start));
+        }
+        require_copy(overlap.start, overlap.piece)?;
+    }
+
+    for segment in segments {
+        let (first, last) = (flow.block_at(segment.start), flow.block_at(segment.end.prev()));
+        for block in (first.index()..=last.index()).map(Block::new) {
+            let (start, info) = (flow.start(block), intervals[segment.value]);
+            if start < segment.start || (start == info.def && !info.is_phi) {
+                continue;
+            }
+            let differs = |&&pred: &&Block| {
+                script.owners.owner(flow.end(pred).prev()) != script.owners.owner(start)
+            };
+            if let Some(&pred) = flow.preds(block).iter().find(differs) {
+                return Err(SplitError::EdgeMismatch(pred, block));
+            }
+        }
+    }
+    Ok(())
+}
