@@ -1,0 +1,36 @@
+//! What must hold for any input. Each function here panics if it does not, and is both a seeded
+//! test and the body of a fuzz target.
+//!
+//! ```
+//! use regsplit_properties::{for_each_seed, split_scripts};
+//! use regsplit_split::SplitEditor;
+//!
+//! let mut editor = SplitEditor::default();
+//! for_each_seed(3, |dice| split_scripts(&mut editor, dice));
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod mutate;
+mod split;
+mod text;
+mod witness;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use mutate::mutate;
+use regsplit_testgen::{Dice, seeds};
+pub use split::split_scripts;
+pub use text::{mir_text, rir_text};
+
+/// Runs `property` on each of the [`seeds`], of which there are `count` by default.
+///
+/// # Panics
+/// If `property` does, with the seed in the message.
+pub fn for_each_seed(count: u64, mut property: impl FnMut(&mut Dice)) {
+    for seed in seeds(count) {
+        if catch_unwind(AssertUnwindSafe(|| property(&mut Dice::from_seed(seed)))).is_err() {
+            panic!("seed {seed} failed; replay it with REGSPLIT_SEED={seed} REGSPLIT_CASES=1");
+        }
+    }
+}
