@@ -20,8 +20,6 @@ pub(crate) fn is_terminator(opcode: &str) -> bool {
 /// Why a function with this instruction cannot be allocated, if it cannot.
 pub(crate) fn refusal(opcode: &str) -> Option<&'static str> {
     Some(match opcode {
-        "INLINEASM_BR" => ASM_GOTO,
-        "EH_LABEL" | "CATCHRET" | "CLEANUPRET" => LANDING_PADS,
         "STATEPOINT" | "PATCHPOINT" | "STACKMAP" | "FAULTING_OP" => {
             "statepoints, patchpoints and stack maps are not supported"
         }
@@ -32,10 +30,6 @@ pub(crate) fn refusal(opcode: &str) -> Option<&'static str> {
     })
 }
 
-pub(crate) const ASM_GOTO: &str =
-    "`asm goto` is not supported, since LLVM cannot read it back from MIR";
-pub(crate) const LANDING_PADS: &str = "landing pads are not supported, since LLVM cannot read \
-    them back from MIR; compile with -fno-exceptions, or with -C panic=abort";
 pub(crate) const BUNDLES: &str = "instruction bundles are not supported";
 pub(crate) const TOO_EARLY: &str =
     "the function is still in SSA form; write the MIR with `llc -O2 -stop-before=greedy`";

@@ -15,6 +15,7 @@ mod flatten;
 mod operands;
 mod recipes;
 mod resolve;
+mod round_trip;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{Function, Inst, Place, RegSet, Value};

@@ -3,15 +3,15 @@
 use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::RegSet;
 
-use super::Mention;
 use super::copies::UpperHalf;
+use super::{Mention, round_trip};
 use crate::aarch64::classes::Class;
 use crate::aarch64::opcodes;
 use crate::aarch64::registers::Span;
 use crate::aarch64::reserved::Frame;
 use crate::error::{Fault, Parsed, quoted};
 use crate::mir::text::split_number;
-use crate::mir::{Block, Inst, MachineFunction, Operand, OperandKind, Register, Virtual};
+use crate::mir::{Inst, MachineFunction, Operand, OperandKind, Register, Virtual};
 
 /// What is known about a virtual register after the first pass.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,10 @@ pub(super) fn resolve<'a>(
         let flag = machine.header.scalar("isSSA").unwrap_or_default();
         return Err(Fault::new(flag, opcodes::TOO_EARLY));
     }
-    machine.blocks.iter().try_for_each(check_block)?;
+    round_trip::check(machine)?;
+    for name in machine.blocks.iter().flat_map(|block| &block.live_ins) {
+        Span::parse(name)?;
+    }
     let mut resolved = Resolved {
         mentions: Vec::with_capacity(machine.operands.len()),
         facts: PrimaryMap::with_capacity(machine.virtuals.len()),
@@ -86,20 +89,6 @@ impl Resolved {
             }
         }
     }
-}
-
-fn check_block<'a>(block: &Block<'a>) -> Parsed<'a, ()> {
-    let attributes = block.label.split('"').step_by(2).flat_map(|text| text.split(['(', ',', ')']));
-    for attribute in attributes.skip(1).map(str::trim_ascii) {
-        match attribute {
-            "landing-pad" | "ehfunclet-entry" => {
-                return Err(Fault::new(attribute, opcodes::LANDING_PADS));
-            }
-            "inlineasm-br-indirect-target" => return Err(Fault::new(attribute, opcodes::ASM_GOTO)),
-            _ => {}
-        }
-    }
-    block.live_ins.iter().try_for_each(|name| Span::parse(name).map(drop))
 }
 
 fn check_reference<'a>(inst: &Inst<'a>, operand: &Operand<'a>, frame: &Frame) -> Parsed<'a, ()> {
