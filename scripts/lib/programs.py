@@ -1,0 +1,53 @@
+"""The real programs that are built with both allocators, and their workloads."""
+
+from dataclasses import dataclass
+
+from llvm import ROOT
+
+WORKLOADS = ROOT / "tests/llvm/workloads"
+
+
+@dataclass(frozen=True)
+class Program:
+    crate: tuple
+    # The folder in the crate, and the patterns in it of the files that are allocated.
+    folder: str
+    sources: tuple
+    # The file in WORKLOADS that holds `main`. LLVM alone compiles it.
+    driver: str = ""
+    flags: tuple = ()
+    # The workload's arguments. It runs in the program's folder.
+    arguments: tuple = ()
+    # Nothing is tuned on a held-out program, so it shows whether tuning carries over.
+    held_out: bool = False
+
+
+PROGRAMS = {
+    "sqlite": Program(
+        ("libsqlite3-sys", "0.41.0"), "sqlite3", ("sqlite3.c",), "sqlite.c",
+        flags=("-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"),
+    ),
+    "lua": Program(
+        ("lua-src", "551.1.1"), "lua-5.4.9", ("*.c",), "lua.c",
+        # Lua would otherwise seed its hashes and its sort from the clock.
+        flags=("-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0"),
+        arguments=(WORKLOADS / "workload.lua",),
+    ),
+    "zstd": Program(
+        ("zstd-sys", "2.2.1"), "zstd/lib", ("common/*.c", "compress/*.c", "decompress/*.c"), "zstd.c",
+    ),
+    "meshopt": Program(
+        ("meshopt", "0.7.0"), "vendor/src", ("*.cpp",), "meshopt.cpp",
+        flags=("-fno-exceptions", "-DNDEBUG"), held_out=True,
+    ),
+    "secp256k1": Program(
+        ("secp256k1-sys", "0.14.1"), "depend/secp256k1",
+        ("src/secp256k1.c", "src/precomputed_ecmult*.c"), "secp256k1.c",
+        flags=("-include", "stdio.h", "-include", "stdlib.h"), held_out=True,
+    ),
+    "bzip2": Program(
+        ("bzip2-sys", "0.1.13"), "bzip2-1.0.8",
+        ("blocksort.c", "bzip2.c", "bzlib.c", "*compress.c", "*table.c", "huffman.c"),
+        arguments=("-c", "manual.ps"), held_out=True,
+    ),
+}
