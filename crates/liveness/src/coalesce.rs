@@ -189,7 +189,7 @@ impl Coalescer {
                 break;
             };
             let value = self.canonical(next.value);
-            Segment { value, ..next }.append_to(&mut self.merged, 0);
+            Segment { value, ..next }.append_to(&mut self.merged, 0, intervals);
         }
         let after = all.len() - through;
         self.steps_left = self.steps_left.saturating_sub(self.merged.len() + after / 16);
@@ -230,7 +230,7 @@ impl Coalescer {
         self.merged.clear();
         for &segment in intervals.segments(group) {
             let value = self.canonical(segment.value);
-            Segment { value, ..segment }.append_to(&mut self.merged, 0);
+            Segment { value, ..segment }.append_to(&mut self.merged, 0, intervals);
         }
         let start = intervals[group].segments.start as usize;
         intervals.segments[start..start + self.merged.len()].copy_from_slice(&self.merged);

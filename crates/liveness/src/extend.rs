@@ -222,7 +222,7 @@ impl RangeCalc {
     }
 
     /// Appends the variable's segments to `out`, ascending.
-    pub fn finish(&mut self, flow: Flow, out: &mut Vec<Segment>) {
+    pub fn finish(&mut self, flow: Flow, intervals: &Intervals, out: &mut Vec<Segment>) {
         let first = out.len();
         let mut defs = self.defs.iter().peekable();
         self.live_in_words.sort_unstable();
@@ -233,13 +233,13 @@ impl RangeCalc {
                 bits &= bits - 1;
                 let (state, start) = (&self.blocks[block.index()], flow.start(block));
                 while let Some(def) = defs.next_if(|def| def.start < start) {
-                    def.append_to(out, first);
+                    def.append_to(out, first, intervals);
                 }
                 let end = state.live_in_end.min(flow.end(block));
-                Segment { start, end, value: state.live_in }.append_to(out, first);
+                Segment { start, end, value: state.live_in }.append_to(out, first, intervals);
             }
         }
-        defs.for_each(|def| def.append_to(out, first));
+        defs.for_each(|def| def.append_to(out, first, intervals));
     }
 
     /// Appends to `out` the segments of the variable that has these sorted mentions.
@@ -257,7 +257,7 @@ impl RangeCalc {
         for slot in mentions.iter().filter_map(Mention::read_slot) {
             self.extend_range(flow, intervals, slot)?;
         }
-        self.finish(flow, out);
+        self.finish(flow, intervals, out);
         Ok(())
     }
 

@@ -27,7 +27,8 @@ pub struct ValueInfo {
     pub is_phi: bool,
 }
 
-/// Consecutive slots in which an interval holds one value. It may run through several blocks.
+/// Consecutive slots in which an interval holds one value. It may run through several blocks, but
+/// not across the value's definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
     /// The first slot.
@@ -48,9 +49,12 @@ impl Segment {
 
     /// Appends to the sorted segments from `first` on, and joins the last if it continues that.
     #[inline]
-    pub fn append_to(self, segments: &mut Vec<Self>, first: usize) {
+    pub fn append_to(self, segments: &mut Vec<Self>, first: usize, intervals: &Intervals) {
+        // The block before a definition in the layout may well run after it, and hold its value.
+        let continues =
+            |end| end > self.start || end == self.start && end != intervals[self.value].def;
         match segments[first..].last_mut() {
-            Some(last) if last.value == self.value && last.end >= self.start => {
+            Some(last) if last.value == self.value && continues(last.end) => {
                 last.end = last.end.max(self.end);
             }
             _ => segments.push(self),

@@ -131,6 +131,18 @@ fn irreducible_loop_gets_a_phi_at_each_entry() {
 }
 
 #[test]
+fn phi_starts_a_segment_although_the_block_before_it_holds_its_value() {
+    let mut sketch = Sketch::new();
+    let (value, [body, header, latch]) = (sketch.op(&[]), [1, 2, 3].map(Block::new));
+    sketch.jump(header, &[]);
+    sketch.branch(value, [latch]);
+    sketch.branch(value, [body]);
+    sketch.push_inst([Operand::modify(value)]);
+    sketch.jump(header, &[]);
+    assert_eq!(segments(&compute(sketch), value), "0w..2e 2e..3e *3e..4w 4w..6e");
+}
+
+#[test]
 fn extend_range_grows_a_variable_use_by_use() {
     let (mut sketch, _) = diamond(|_| vec![]);
     sketch.ret(&[]);
@@ -146,7 +158,7 @@ fn extend_range_grows_a_variable_use_by_use() {
             calc.extend_range(flow, &mut intervals, SlotIndex::early(Inst::new(read)))?;
         }
         let mut segments = Vec::new();
-        calc.finish(flow, &mut segments);
+        calc.finish(flow, &intervals, &mut segments);
         Ok((describe(&intervals, &segments), calc.take_phi_count()))
     };
     assert_eq!(extend(&[0], &[]), Ok(("0w..1e".into(), 0)));

@@ -139,7 +139,7 @@ impl Transfer {
             let mapping = self.mappings.get(segment.value.index());
             let mapping = mapping.filter(|mapping| mapping.generation == self.generation);
             let value = mapping.ok_or(SplitError::Undefined(segment.start))?.value;
-            Segment { value, ..segment }.append_to(out, 0);
+            Segment { value, ..segment }.append_to(out, 0, intervals);
         }
         Ok(())
     }
