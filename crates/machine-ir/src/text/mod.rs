@@ -32,7 +32,7 @@ use core::fmt;
 
 pub use document::{Document, parse_function};
 pub use parse::parse;
-pub use print::{print, print_allocated, print_declarations, print_function};
+pub use print::{Parts, print, print_allocated, print_declarations, print_function, print_parts};
 
 use crate::editable::SourceLoc;
 

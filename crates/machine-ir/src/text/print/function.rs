@@ -1,10 +1,11 @@
 //! Writes a function's directives, its blocks and what the allocator inserted.
 
-use alloc::{string::String, vec, vec::Vec};
+use alloc::{string::String, string::ToString, vec, vec::Vec};
 use core::fmt::{self, Display, Write};
 
 use cranelift_entity::EntityRef;
 
+use super::Parts;
 use super::names::{self, Name, Names};
 use crate::editable::{BlockId, Body, InstId, Module, Numbering, Span, Symbol};
 use crate::text::spelling::{self, BANKS, NAMED_REGS, REG_SETS};
@@ -74,6 +75,22 @@ impl<'a> Printer<'a> {
             }
         }
         writeln!(self.out, "}}")
+    }
+
+    pub(super) fn parts(mut self) -> Result<Parts, fmt::Error> {
+        let body = self.body;
+        self.has_class.fill(true);
+        let mut parts = Parts::default();
+        parts.values.extend(body.values().map(|value| self.names.value(value).to_string()));
+        for block in body.blocks() {
+            self.label(block, &body[block].params)?;
+            parts.labels.push(core::mem::take(self.out));
+            for inst in body.insts(block) {
+                self.inst(&body[inst], None, false)?;
+                parts.insts.push(core::mem::take(self.out).trim().into());
+            }
+        }
+        Ok(parts)
     }
 
     /// How the register file differs from the target's.

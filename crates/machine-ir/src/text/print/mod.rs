@@ -5,6 +5,7 @@ mod inst;
 mod names;
 
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 use core::fmt::{self, Display, Formatter};
 
 use self::function::Printer;
@@ -47,6 +48,23 @@ pub fn print_function(function: &Function, allocation: Option<&Allocation>) -> S
     let symbol = module.declare("function");
     text += &function_text(&module, symbol, &function.into(), allocation);
     text
+}
+
+/// The text of a function, in pieces for another layout. It leaves out the classes of values.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parts {
+    /// The name of each value, with its `%`.
+    pub values: Vec<String>,
+    /// The label of each block in layout order, with its parameters.
+    pub labels: Vec<String>,
+    /// Each instruction in layout order.
+    pub insts: Vec<String>,
+}
+
+/// The pieces of the text of `body`, whose symbols are those of `module`.
+pub fn print_parts(module: &Module, body: &Body) -> Parts {
+    Printer::new(&mut String::new(), module, body, None).parts().expect("a string takes any text")
 }
 
 fn function_text(
