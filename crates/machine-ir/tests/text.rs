@@ -59,6 +59,13 @@ fn allocated_text_gives_its_allocation_and_prints_as_it_was_written() {
 }
 
 #[test]
+fn stored_files_of_version_1_keep_their_meaning() {
+    let printed = include_str!("rir/version1/printed.rir");
+    assert_eq!(reprint(include_str!("rir/version1/written.rir")).unwrap(), printed);
+    assert_eq!(reprint(printed).unwrap(), printed);
+}
+
+#[test]
 fn a_flat_function_reads_back_equal() {
     let (function, _) = text::parse_function(TOUR).unwrap();
     assert_eq!(text::parse_function(&text::print_function(&function, None)), Ok((function, None)));
