@@ -36,7 +36,10 @@ impl MachineInst {
         candidates(word, Spelling::Alias)
             .filter_map(|opcode| Self::read_fields(opcode, word))
             .filter(|inst| inst.encode() == Ok(word))
-            .min_by_key(|inst| Reverse(PATTERNS[inst.opcode.index()].0.count_ones()))
+            .min_by_key(|inst| {
+                let fixed_bits = PATTERNS[inst.opcode.index()].0.count_ones();
+                (inst.regs().len() + inst.imms().len(), Reverse(fixed_bits))
+            })
             .or_else(|| Self::decode_general(word))
     }
 
