@@ -29,6 +29,10 @@ const MOVE: u8 = 4;
 const STACK: u8 = 8;
 
 impl Category {
+    pub(crate) const COPY: Self = Self(MOVE);
+    pub(crate) const FRAME_LOAD: Self = Self(LOAD | STACK);
+    pub(crate) const FRAME_STORE: Self = Self(STORE | STACK);
+
     pub(crate) fn of(inst: &MachineInst) -> Self {
         let Some(effect) = inst.desc().memory() else {
             return Self(if inst.desc().is_move() && inst.regs()[1] != ZR { MOVE } else { 0 });

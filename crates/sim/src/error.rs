@@ -45,6 +45,11 @@ pub enum Fault {
         /// Its immediate.
         code: u16,
     },
+    /// In the interpreter, a jump table has no such case.
+    NoSuchCase {
+        /// The index.
+        index: u64,
+    },
     /// More instructions than [`Options::step_limit`](crate::Options::step_limit).
     StepLimit,
     /// In strict mode, a function returned without restoring a register. For the link register,
@@ -76,6 +81,7 @@ impl fmt::Display for Fault {
             Self::BadJump { address } => write!(f, "bad address: there is no code at {address:#x}"),
             Self::UnknownInstruction { word } => write!(f, "unknown instruction {word:#010x}"),
             Self::Trap { code } => write!(f, "trap with code {code}"),
+            Self::NoSuchCase { index } => write!(f, "the jump table has no case {index}"),
             Self::StepLimit => f.write_str("the step limit was reached"),
             Self::NotPreserved { reg, expected, found } => {
                 let name: &dyn fmt::Display = if *reg == SP { &"sp" } else { reg };

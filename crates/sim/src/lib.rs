@@ -2,7 +2,8 @@
 //!
 //! A [`Simulator`] knows the instructions of [`Opcode`](regsplit_machine_ir::aarch64::Opcode). It
 //! has no operating system: a program sees the memory that is mapped for it, a stack, and the host
-//! functions that are given addresses.
+//! functions that are given addresses. An [`Interpreter`] runs a module before allocation on the same
+//! semantics, memory and host functions, as the reference for what its compiled code must do.
 //!
 //! ```
 //! use regsplit_machine_ir::aarch64::{MachineInst, Opcode, x};
@@ -32,6 +33,7 @@ mod calls;
 mod counts;
 mod cpu;
 mod error;
+mod interpreter;
 mod memory;
 mod options;
 mod semantics;
@@ -42,6 +44,7 @@ pub use calls::{Arg, HostCall};
 pub use counts::Counts;
 pub use cpu::Cpu;
 pub use error::{Fault, MapError, SimError};
+pub use interpreter::{InterpretError, Interpreter, LoadError};
 pub use memory::{Memory, Protection};
 pub use options::Options;
 pub use simulator::Simulator;

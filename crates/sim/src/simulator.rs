@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use regsplit_machine_ir::aarch64::MachineInst;
+use regsplit_machine_ir::aarch64::{Abi, MachineInst};
 
 use crate::calls::pass_args;
 use crate::counts::{Category, Tally};
@@ -65,6 +65,11 @@ impl<'host> Simulator<'host> {
         Self { options, machine, tally: Tally::default(), code, hosts, strict }
     }
 
+    pub(crate) fn set_abi(&mut self, abi: Abi) {
+        self.options.abi = abi;
+        self.strict = self.options.strict.then(|| Strict::new(&self.options));
+    }
+
     /// Puts `bytes` at `address`. For zeroed memory pass `vec![0; size]`, which costs nothing until
     /// it is touched.
     pub fn map(
@@ -104,12 +109,7 @@ impl<'host> Simulator<'host> {
         Ok(())
     }
 
-    pub(crate) fn check_free(
-        &self,
-        address: u64,
-        len: usize,
-        protection: Protection,
-    ) -> Result<(), MapError> {
+    fn check_free(&self, address: u64, len: usize, protection: Protection) -> Result<(), MapError> {
         if protection == Protection::Execute && !address.is_multiple_of(4) {
             return Err(MapError::Misaligned { address });
         }
@@ -141,6 +141,14 @@ impl<'host> Simulator<'host> {
             Ok(()) => Ok(&self.machine.cpu),
             Err(fault) => Err(SimError { pc: progress.last_pc, fault }),
         }
+    }
+
+    /// [`Simulator::run`], on a budget of steps that is shared with the caller.
+    pub(crate) fn run_within(&mut self, address: u64, steps_left: &mut u64) -> Result<(), Fault> {
+        let mut progress = Progress { pc: address, last_pc: address, steps_left: *steps_left };
+        let outcome = self.run_to_return(&mut progress);
+        *steps_left = progress.steps_left;
+        outcome
     }
 
     fn run_to_return(&mut self, progress: &mut Progress) -> Result<(), Fault> {
@@ -296,6 +304,6 @@ impl Code {
 #[cold]
 fn fetch(memory: &Memory, pc: u64) -> Result<(Op, Category), Fault> {
     let word = u32::from_le_bytes(memory.read_array(pc)?);
-    let translated = MachineInst::decode(word).map(|inst| Category::of(&inst));
-    translate(word, pc).zip(translated).ok_or(Fault::UnknownInstruction { word })
+    let category = MachineInst::decode(word).map(|inst| Category::of(&inst));
+    translate(word, pc).zip(category).ok_or(Fault::UnknownInstruction { word })
 }

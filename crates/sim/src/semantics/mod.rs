@@ -25,9 +25,9 @@ pub(crate) struct Machine {
     pub(crate) memory: Memory,
 }
 
-type Compute = Box<dyn Fn(&mut Cpu)>;
+pub(crate) type Compute = Box<dyn Fn(&mut Cpu)>;
 /// The fault is boxed so that the outcome comes back in a register.
-type Access = Box<dyn Fn(&mut Machine) -> Result<(), Box<Fault>>>;
+pub(crate) type Access = Box<dyn Fn(&mut Machine) -> Result<(), Box<Fault>>>;
 
 /// A translated instruction.
 #[repr(u8)]

@@ -11,9 +11,9 @@ use crate::samples::{Choices, Random};
 /// Where the instructions lie, here and in `driver.c`.
 const CODE: u64 = 0x2000_0000;
 /// Where [`State::memory`] lies, here and in `driver.c`.
-pub(crate) const DATA: u64 = 0x3000_0000;
+const DATA: u64 = 0x3000_0000;
 /// The vector registers of a [`State`]. Tuples wrap around among them.
-pub(crate) const VECTORS: [u8; 8] = [30, 31, 0, 1, 2, 3, 4, 5];
+const VECTORS: [u8; 8] = [30, 31, 0, 1, 2, 3, 4, 5];
 
 /// How far the instruction lies from the start of its [`frame`].
 const INST_OFFSET: u64 = 8;
@@ -22,6 +22,11 @@ const LANDINGS: [i64; 2] = [12, 20];
 const FRAME_BYTES: usize = 36;
 /// What [`State::path`] holds after a trap.
 const TRAPPED: u64 = 99;
+
+/// The registers of a [`State`], but for the stack pointer.
+pub(crate) fn state_regs() -> impl Iterator<Item = PReg> {
+    (0..8).map(x).chain(VECTORS.map(v))
+}
 
 /// What an instruction may read or write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +43,28 @@ pub(crate) struct State {
 }
 
 impl State {
+    pub(crate) fn of(simulator: &Simulator<'_>) -> Self {
+        let cpu = simulator.cpu();
+        Self {
+            general: std::array::from_fn(|number| cpu.x(number as u8)),
+            sp: cpu.sp(),
+            nzcv: cpu.nzcv().into(),
+            path: cpu.x(8),
+            link: cpu.x(30),
+            vectors: VECTORS.map(|number| cpu.v(number)),
+            memory: simulator.memory().read_array(DATA).unwrap(),
+        }
+    }
+
+    pub(crate) fn load_into(&self, simulator: &mut Simulator<'_>) {
+        simulator.memory_mut().write(DATA, &self.memory).unwrap();
+        let cpu = simulator.cpu_mut();
+        (0..).zip(self.general).for_each(|(number, value)| cpu.set_x(number, value));
+        VECTORS.iter().zip(self.vectors).for_each(|(&number, value)| cpu.set_v(number, value));
+        cpu.set_sp(self.sp);
+        cpu.set_nzcv(self.nzcv as u8);
+    }
+
     pub(crate) fn get(&self, reg: PReg) -> u128 {
         match reg {
             SP => self.sp.into(),
@@ -105,7 +132,7 @@ impl Batch {
 
     pub(crate) fn simulator(&self) -> Simulator<'static> {
         let mut options = Options::default();
-        (options.stack_bytes, options.step_limit) = (0, 10);
+        (options.stack_bytes, options.step_limit) = (16, 1000);
         let mut simulator = Simulator::new(options);
         simulator.map(CODE, self.code.clone(), Protection::Execute).unwrap();
         simulator.map(DATA, [0; 96], Protection::ReadWrite).unwrap();
@@ -124,7 +151,8 @@ fn runnable(choices: &Choices, random: &mut Random) -> Option<MachineInst> {
     };
     let base = desc.memory().and_then(|effect| effect.base).map(usize::from);
     let index_is_base = base.is_some_and(|base| regs.get(base + 1) == Some(&regs[base]));
-    (!index_is_base && !(jumps_to_register(inst) && regs[0] == ZR)).then_some(aimed)
+    let jumps_to_zero = jumps_to_register(inst) && regs[0] == ZR;
+    (!index_is_base && !jumps_to_zero).then_some(aimed)
 }
 
 fn jumps_to_register(inst: MachineInst) -> bool {
@@ -153,27 +181,13 @@ impl Case {
 
     /// The state after the instruction has run in `before`.
     pub(crate) fn simulate(&self, simulator: &mut Simulator<'_>, before: &State) -> State {
-        simulator.memory_mut().write(DATA, &before.memory).unwrap();
-        let cpu = simulator.cpu_mut();
-        (0..).zip(before.general).for_each(|(number, value)| cpu.set_x(number, value));
-        VECTORS.iter().zip(before.vectors).for_each(|(&number, value)| cpu.set_v(number, value));
-        cpu.set_sp(before.sp);
-        cpu.set_nzcv(before.nzcv as u8);
-        let cpu = match simulator.run(self.entry) {
-            Ok(cpu) => cpu,
+        before.load_into(simulator);
+        match simulator.run(self.entry) {
+            Ok(_) => State::of(simulator),
             Err(error) if matches!(error.fault, Fault::Trap { .. }) => {
-                return State { path: TRAPPED, ..*before };
+                State { path: TRAPPED, ..*before }
             }
             Err(error) => panic!("{:?}: {error}", self.inst),
-        };
-        State {
-            general: std::array::from_fn(|number| cpu.x(number as u8)),
-            sp: cpu.sp(),
-            nzcv: cpu.nzcv().into(),
-            path: cpu.x(8),
-            link: cpu.x(30),
-            vectors: VECTORS.map(|number| cpu.v(number)),
-            memory: simulator.memory().read_array(DATA).unwrap(),
         }
     }
 }

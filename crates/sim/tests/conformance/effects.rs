@@ -1,12 +1,12 @@
 //! What the table says that an instruction reads and writes is what it does in the simulator.
 
 use regsplit_machine_ir::PReg;
-use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, SP, v, x};
+use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, SP};
 
-use crate::cases::{Batch, Case, State, VECTORS};
+use crate::cases::{Batch, Case, State, state_regs};
 
 fn all_regs() -> impl Iterator<Item = PReg> {
-    (0..8).map(x).chain([SP]).chain(VECTORS.map(v))
+    state_regs().chain([SP])
 }
 
 fn writes(inst: MachineInst, reg: PReg) -> bool {

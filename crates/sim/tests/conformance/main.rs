@@ -3,6 +3,7 @@
 mod cases;
 mod effects;
 mod encoding;
+mod interpreter;
 mod llvm;
 mod qemu;
 mod samples;

@@ -70,6 +70,7 @@ impl Opcode {
             .flat_map(|distance| [self.0 + distance, self.0.wrapping_sub(distance)])
             .filter(|&index| usize::from(index) < COUNT)
             .map(Self)
+            .filter(|&other| other != Self::LDR_GOT)
             .filter(|other| other.desc().memory().is_some_and(|effect| effect.mode == mode))
             .find(|other| other.desc().transfer() == Some(wanted))
     }
