@@ -4,7 +4,9 @@
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
-fuzz_target!(|text: &str| _ = regsplit_properties::mir_text(text));
+fuzz_target!(|text: &str| {
+    regsplit_properties::mir_text(text);
+});
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
     regsplit_fuzz::mutate_text(bytes, size, max_size, seed)
