@@ -11,6 +11,8 @@ use crate::witness::Witness;
 pub fn rir_text(source: &str) -> bool {
     let _witness = Witness::Text(source);
     let refusal = read_rir(source).err();
+    // In this format, a carriage return alone ends a line too.
+    let source = &source.replace("\r\n", "\n").replace('\r', "\n");
     refusal
         .inspect(|e| expect_place(source, e.line as usize, e.column as usize, &e.cause))
         .is_none()
