@@ -1,0 +1,143 @@
+//! The machine code of one function.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use regsplit_loh::Report;
+use regsplit_machine_ir::Allocation;
+use regsplit_machine_ir::aarch64::Reloc;
+use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
+
+use crate::item::{Item, Line, Target, with_offsets};
+use crate::{EmitError, Obstacle, arrange::arrange, hints, lower::lower, relax::relax};
+
+/// A field of an instruction that waits for the address of a symbol. [`Reloc::patch`] fills it in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Relocation {
+    /// The instruction's distance from the start of its function, in bytes.
+    pub offset: u32,
+    /// The field.
+    pub kind: Reloc,
+    /// The address.
+    pub target: SymbolRef,
+}
+
+/// One function in machine code, with its jump tables and floating-point constants.
+///
+/// It runs at any multiple of 4 once its relocations are applied. Functions are emitted
+/// independently, on any thread.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub(crate) items: Vec<Item>,
+    pub(crate) label_count: usize,
+    bytes: Vec<u8>,
+    relocations: Vec<Relocation>,
+    frame_bytes: u32,
+}
+
+impl Code {
+    /// The size of the largest function, in which a jump still reaches everywhere.
+    pub const MAX_BYTES: usize = 1 << 27;
+
+    /// Emits a function of `module`, as `allocation` places it.
+    ///
+    /// Whether the allocation is right is not checked: that is the checker's job.
+    pub fn new(
+        module: &Module,
+        frozen: &Frozen,
+        allocation: &Allocation,
+    ) -> Result<Self, EmitError> {
+        let lowered = lower(module, frozen, allocation)?;
+        let mut labels = lowered.labels;
+        let items = relax(arrange(frozen.function(), &lowered), &mut labels);
+        let (bytes, relocations) = encode(&items, labels.count)?;
+        let frame_bytes = lowered.frame_bytes;
+        Ok(Self { items, label_count: labels.count, bytes, relocations, frame_bytes })
+    }
+
+    /// The code, which is entered at its start. Each relocated field is zero.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The references to symbols, by ascending offset.
+    pub fn relocations(&self) -> &[Relocation] {
+        &self.relocations
+    }
+
+    /// How much stack the function takes.
+    pub fn frame_bytes(&self) -> u32 {
+        self.frame_bytes
+    }
+
+    /// The instruction of the body that the code at `offset` serves, found in linear time. The
+    /// prologue and plain jumps serve none.
+    pub fn origin(&self, offset: u32) -> Option<InstId> {
+        with_offsets(&self.items).find_map(|(start, item)| match item {
+            Item::Line(line) if start == offset => line.origin.expand(),
+            _ => None,
+        })
+    }
+
+    /// Finds the linker optimization hints. Their positions are offsets into [`Code::bytes`].
+    pub fn hints(&self) -> Report {
+        regsplit_loh::find(&hints::describe(self))
+    }
+
+    /// The stretches of [`Code::bytes`] that are no instructions.
+    pub(crate) fn data_ranges(&self) -> Vec<Range<u32>> {
+        let mut ranges = Vec::<Range<u32>>::new();
+        for (start, item) in with_offsets(&self.items) {
+            let (Item::Table(_) | Item::Literal(_) | Item::Padding) = item else { continue };
+            let end = start + item.bytes() as u32;
+            match ranges.last_mut() {
+                Some(last) if last.end == start => last.end = end,
+                _ => ranges.push(start..end),
+            }
+        }
+        ranges
+    }
+}
+
+fn encode(items: &[Item], label_count: usize) -> Result<(Vec<u8>, Vec<Relocation>), EmitError> {
+    let size = items.iter().map(Item::bytes).sum();
+    if size > Code::MAX_BYTES {
+        return Err(EmitError { site: Site::Function, obstacle: Obstacle::TooLarge });
+    }
+    let mut places = vec![0; label_count];
+    for (offset, item) in with_offsets(items) {
+        if let Item::Label(label) = item {
+            places[label.index()] = offset as i32;
+        }
+    }
+    let (mut bytes, mut relocations) = (Vec::with_capacity(size), Vec::new());
+    for (offset, item) in with_offsets(items) {
+        let distance = |label: usize| places[label] - offset as i32;
+        match item {
+            Item::Line(line) => {
+                let mut inst = line.inst;
+                match (line.target, inst.desc().target()) {
+                    (Target::Label(to), _) => inst = inst.with_target(distance(to.index()).into()),
+                    (Target::Symbol(target), Some(kind)) => {
+                        relocations.push(Relocation { offset, kind, target });
+                    }
+                    _ => {}
+                }
+                let word = inst.encode().map_err(|error| at(line, Obstacle::Encoding(error)))?;
+                bytes.extend(word.to_le_bytes());
+            }
+            Item::Table(cases) => {
+                bytes.extend(cases.iter().flat_map(|case| distance(case.index()).to_le_bytes()));
+            }
+            Item::Literal(bits) => bytes.extend(bits.to_le_bytes()),
+            Item::Padding => bytes.extend([0; 4]),
+            Item::Label(_) | Item::Unwind(_) => {}
+        }
+    }
+    Ok((bytes, relocations))
+}
+
+fn at(line: &Line, obstacle: Obstacle) -> EmitError {
+    EmitError { site: line.origin.expand().map_or(Site::Function, Site::Inst), obstacle }
+}

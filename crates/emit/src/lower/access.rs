@@ -1,0 +1,128 @@
+//! Loads and stores in the frame: two at a time where they are neighbours, and at any distance.
+
+use regsplit_machine_ir::aarch64::{AddrMode, FP, Opcode, SP};
+use regsplit_machine_ir::{Bank, PReg};
+
+use super::Lowering;
+
+/// How many accesses may wait for a partner. Each new one is compared with them all.
+const MAX_WAITING: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Direction {
+    Load,
+    Store,
+}
+
+/// A load or a store of one register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct FrameAccess {
+    direction: Direction,
+    single: Opcode,
+    pair: Option<Opcode>,
+    reg: PReg,
+    bytes: u32,
+    /// The distance from sp.
+    offset: u32,
+}
+
+impl FrameAccess {
+    /// `None` if the register's bank has no access of that size.
+    pub(super) fn new(direction: Direction, reg: PReg, bytes: u8, offset: u32) -> Option<Self> {
+        use Opcode as O;
+        let (singles, pairs) = match (reg.bank(), bytes) {
+            (Bank::INT, 1) => ([O::LDRB, O::STRB], None),
+            (Bank::INT, 2) => ([O::LDRH, O::STRH], None),
+            (Bank::INT, 4) => ([O::LDR_W, O::STR_W], Some([O::LDP_W, O::STP_W])),
+            (Bank::INT, 8) => ([O::LDR_X, O::STR_X], Some([O::LDP_X, O::STP_X])),
+            (Bank::FLOAT, 1) => ([O::LDR_B, O::STR_B], None),
+            (Bank::FLOAT, 2) => ([O::LDR_H, O::STR_H], None),
+            (Bank::FLOAT, 4) => ([O::LDR_S, O::STR_S], Some([O::LDP_S, O::STP_S])),
+            (Bank::FLOAT, 8) => ([O::LDR_D, O::STR_D], Some([O::LDP_D, O::STP_D])),
+            (Bank::FLOAT, 16) => ([O::LDR_Q, O::STR_Q], Some([O::LDP_Q, O::STP_Q])),
+            _ => return None,
+        };
+        let pick = |opcodes: [Opcode; 2]| opcodes[direction as usize];
+        let (single, pair) = (pick(singles), pairs.map(pick));
+        Some(Self { direction, single, pair, reg, bytes: bytes.into(), offset })
+    }
+
+    fn end(self) -> u32 {
+        self.offset + self.bytes
+    }
+
+    /// Whether the two may run in either order.
+    fn commutes_with(self, other: Self) -> bool {
+        self.direction == other.direction
+            && match self.direction {
+                Direction::Load => self.reg != other.reg,
+                Direction::Store => self.end() <= other.offset || other.end() <= self.offset,
+            }
+    }
+
+    /// The instruction that does both this and `next`.
+    fn paired_with(self, next: Self) -> Option<Opcode> {
+        let is_neighbour = self.pair == next.pair && self.end() == next.offset;
+        self.pair.filter(|&pair| is_neighbour && reaches(pair, self.offset.into()))
+    }
+}
+
+fn reaches(opcode: Opcode, offset: i64) -> bool {
+    opcode.desc().imms()[0].accepts(offset)
+}
+
+pub(super) fn in_mode(opcode: Opcode, mode: AddrMode) -> Opcode {
+    opcode.with_addr_mode(mode).expect("plain loads and stores have each mode")
+}
+
+impl Lowering<'_> {
+    /// Does `access` before the next instruction of any other kind.
+    pub(super) fn access(&mut self, access: FrameAccess) {
+        if self.waiting.len() == MAX_WAITING
+            || !self.waiting.iter().all(|other| other.commutes_with(access))
+        {
+            self.flush_accesses();
+        }
+        self.waiting.push(access);
+    }
+
+    pub(super) fn flush_accesses(&mut self) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.sort_by_key(|access| access.offset);
+        let mut rest = &waiting[..];
+        while let Some(&first) = rest.split_off_first() {
+            match rest.first().and_then(|&next| Some((first.paired_with(next)?, next))) {
+                Some((pair, next)) => {
+                    self.put(pair, &[first.reg, next.reg, SP], &[first.offset.into()]);
+                    rest = &rest[1..];
+                }
+                None => self.access_alone(first),
+            }
+        }
+        waiting.clear();
+        self.waiting = waiting;
+    }
+
+    fn access_alone(&mut self, access: FrameAccess) {
+        let FrameAccess { single, reg, .. } = access;
+        let offset = i64::from(access.offset);
+        if reaches(single, offset) {
+            return self.put(single, &[reg, SP], &[offset]);
+        }
+        let unscaled = in_mode(single, AddrMode::Unscaled);
+        let from_record = offset + 16 - i64::from(self.frame.bytes());
+        let direct =
+            [(unscaled, SP, offset), (single, FP, from_record), (unscaled, FP, from_record)];
+        let direct = &direct[..if self.frame.has_record { 3 } else { 1 }];
+        if let Some(&(opcode, base, offset)) = direct.iter().find(|way| reaches(way.0, way.2)) {
+            return self.put(opcode, &[reg, base], &[offset]);
+        }
+        let scratch = self.scratch();
+        let within_page = Some(offset & 0xfff).filter(|&low| reaches(single, low)).unwrap_or(0);
+        self.add_constant(scratch, SP, offset - within_page);
+        self.put(single, &[reg, scratch], &[within_page]);
+    }
+}

@@ -1,0 +1,186 @@
+//! Turns each block, with the allocator's edits, into AArch64 instructions.
+
+mod access;
+mod ops;
+mod prologue;
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
+use regsplit_machine_ir::aarch64::{LR, Opcode};
+use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site};
+use regsplit_machine_ir::{Allocation, Block, EditKind, Inst, Location, PReg};
+use smallvec::SmallVec;
+
+use self::access::{Direction, FrameAccess};
+use crate::frame::Frame;
+use crate::item::{Item, Labels, Line};
+use crate::unwind::Unwind;
+use crate::{EmitError, Obstacle};
+
+/// How a block ends. Which jumps that takes depends on the block that comes next.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Exit {
+    /// Its last instruction leaves the function, or traps.
+    None,
+    /// It goes on to its only successor.
+    Jump,
+    /// It goes to its first successor if this branch is taken, and else to its second.
+    Branch(Line),
+    /// Its last instruction jumps through a table of its successors, which must follow.
+    Table,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LoweredBlock {
+    pub(crate) items: Range<usize>,
+    pub(crate) exit: Exit,
+}
+
+/// A function's instructions, but for the branches between blocks.
+#[derive(Debug)]
+pub(crate) struct Lowered {
+    /// The prologue, and then the blocks.
+    pub(crate) items: Vec<Item>,
+    pub(crate) blocks: PrimaryMap<Block, LoweredBlock>,
+    pub(crate) labels: Labels,
+    pub(crate) frame_bytes: u32,
+}
+
+pub(crate) fn lower(
+    module: &Module,
+    frozen: &Frozen,
+    allocation: &Allocation,
+) -> Result<Lowered, EmitError> {
+    if !fits(frozen, allocation) {
+        return Err(EmitError { site: Site::Function, obstacle: Obstacle::ForeignAllocation });
+    }
+    let mut frame = Frame::new(frozen, allocation)?;
+    loop {
+        let mut lowering = Lowering {
+            module,
+            frozen,
+            allocation,
+            frame: &frame,
+            items: Vec::with_capacity(frozen.function().inst_count() + allocation.edits.len()),
+            labels: Labels { count: frozen.function().block_count() },
+            waiting: Vec::new(),
+            origin: None.into(),
+            uses_scratch: false,
+        };
+        let blocks = lowering.function()?;
+        let Lowering { items, labels, uses_scratch, .. } = lowering;
+        if frame.has_record || !uses_scratch {
+            return Ok(Lowered { items, blocks, labels, frame_bytes: frame.bytes() });
+        }
+        // A leaf turned out to need x30, which is rare: save it, and start again.
+        frame.add_record();
+    }
+}
+
+/// Whether the allocation's tables can be indexed. Whether it is right is for the checker to say.
+fn fits(frozen: &Frozen, allocation: &Allocation) -> bool {
+    let function = frozen.function();
+    allocation.locations.len() == function.all_operands().len()
+        && allocation.edits.iter().all(|edit| edit.before.index() < function.inst_count())
+        && allocation.spill_bytes() <= 1 << 30
+}
+
+struct Lowering<'a> {
+    module: &'a Module,
+    frozen: &'a Frozen,
+    allocation: &'a Allocation,
+    frame: &'a Frame,
+    items: Vec<Item>,
+    labels: Labels,
+    /// Accesses to the frame that are held back, in case they can be paired.
+    waiting: Vec<FrameAccess>,
+    origin: PackedOption<InstId>,
+    uses_scratch: bool,
+}
+
+impl Lowering<'_> {
+    fn function(&mut self) -> Result<PrimaryMap<Block, LoweredBlock>, EmitError> {
+        let (frozen, allocation) = (self.frozen, self.allocation);
+        let mut edits = allocation.edits.iter().peekable();
+        let mut deleted = allocation.deleted.iter().peekable();
+        let mut blocks = PrimaryMap::with_capacity(frozen.function().block_count());
+        self.prologue();
+        for block in frozen.function().blocks() {
+            let (start, mut exit) = (self.items.len(), Exit::None);
+            for inst in frozen.function().insts(block).iter() {
+                let id = frozen.inst_id(inst);
+                let at_inst = |obstacle| EmitError { site: Site::Inst(id), obstacle };
+                self.origin = id.into();
+                while let Some(edit) = edits.next_if(|edit| edit.before == inst) {
+                    self.edit(edit.kind).map_err(at_inst)?;
+                }
+                if deleted.next_if_eq(&&inst).is_none() {
+                    exit = self.inst(inst).map_err(at_inst)?;
+                }
+            }
+            self.flush_accesses();
+            blocks.push(LoweredBlock { items: start..self.items.len(), exit });
+        }
+        Ok(blocks)
+    }
+
+    fn inst(&mut self, inst: Inst) -> Result<Exit, Obstacle> {
+        let data = self.frozen.data(inst);
+        let locations = self.allocation.locations_of(self.frozen.function(), inst);
+        let regs = data.operands.iter().zip(locations).map_while(|(operand, location)| {
+            Some(location.reg()?.lane(operand.lanes().map_or(0, |lanes| lanes.first)))
+        });
+        self.op(data, &regs.collect::<SmallVec<[PReg; 8]>>())
+    }
+
+    fn edit(&mut self, edit: EditKind) -> Result<(), Obstacle> {
+        match edit {
+            EditKind::Move { from, to, bytes } => {
+                self.transfer(to, from, bytes).ok_or(Obstacle::ForeignAllocation)
+            }
+            EditKind::Remat { inst, to, inputs } => {
+                self.frozen.function().recipe(inst).ok_or(Obstacle::ForeignAllocation)?;
+                let regs = [to].into_iter().chain(inputs.into_iter().flatten());
+                self.op(self.frozen.data(inst), &regs.collect::<SmallVec<[PReg; 3]>>()).map(drop)
+            }
+            _ => Err(Obstacle::ForeignAllocation),
+        }
+    }
+
+    /// A move, a spill or a reload; `None` if AArch64 has no such thing.
+    fn transfer(&mut self, to: Location, from: Location, bytes: u16) -> Option<()> {
+        let bytes = u8::try_from(bytes).ok()?;
+        let (direction, reg, slot) = match (to.reg(), from.reg()) {
+            (Some(to), Some(from)) => {
+                self.move_reg(to, from, bytes);
+                return Some(());
+            }
+            (Some(to), None) => (Direction::Load, to, from.slot()?),
+            (None, from) => (Direction::Store, from?, to.slot()?),
+        };
+        let offset = self.frame.offset_of_slot(*self.allocation.slots.get(slot)?);
+        self.access(FrameAccess::new(direction, reg, bytes, offset)?);
+        Some(())
+    }
+
+    /// x30, which holds nothing between the instructions of the body.
+    fn scratch(&mut self) -> PReg {
+        self.uses_scratch = true;
+        LR
+    }
+
+    fn push(&mut self, line: Line) {
+        self.flush_accesses();
+        self.items.push(Item::Line(Line { origin: self.origin, ..line }));
+    }
+
+    fn put(&mut self, opcode: Opcode, regs: &[PReg], imms: &[i64]) {
+        self.push(Line::new(opcode, regs, imms));
+    }
+
+    fn describe(&mut self, step: Unwind) {
+        self.flush_accesses();
+        self.items.push(Item::Unwind(step));
+    }
+}

@@ -1,0 +1,99 @@
+//! Makes every branch and every load of a constant reach its target.
+//!
+//! ```text
+//!     tbz x0, #3, far    =>    tbnz x0, #3, 1f        ldr d0, far    =>    ldr d0, 1f
+//!                              b far                                       b 2f
+//!                           1:                                          1: .quad ...
+//!                                                                       2:
+//! ```
+//!
+//! All start in the long form, and those that reach even so become short. That only brings targets
+//! closer, so the code is right after any number of rounds.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::aarch64::Control;
+
+use crate::item::{Item, Label, Labels, Line, Target};
+
+/// Each round takes linear time, and after the second only branches at the very limit are left.
+const MAX_ROUNDS: usize = 4;
+
+/// Rewrites what does not reach, and puts the other constants in a pool after the code.
+pub(crate) fn relax(items: Vec<Item>, labels: &mut Labels) -> Vec<Item> {
+    let mut growths = Vec::from_iter(items.iter().map(growth));
+    for _ in 0..MAX_ROUNDS {
+        if growths.iter().all(|&growth| growth == 0) {
+            break;
+        }
+        shorten(&items, &mut growths, labels.count);
+    }
+
+    let mut relaxed = Vec::with_capacity(items.len());
+    let mut pool = BTreeMap::<u64, Label>::new();
+    for (item, growth) in items.into_iter().zip(growths) {
+        let Item::Line(line) = item else {
+            relaxed.push(item);
+            continue;
+        };
+        match line.target {
+            Target::Literal(bits) if growth > 0 => {
+                let (literal, after) = (labels.fresh(), labels.fresh());
+                relaxed.extend([line.to(literal), Line::jump(after)].map(Item::Line));
+                relaxed.extend([Item::Label(literal), Item::Literal(bits), Item::Label(after)]);
+            }
+            Target::Literal(bits) => {
+                let literal = *pool.entry(bits).or_insert_with(|| labels.fresh());
+                relaxed.push(Item::Line(line.to(literal)));
+            }
+            Target::Label(far) if growth > 0 => {
+                let after = labels.fresh();
+                relaxed.extend([line.inverted().to(after), Line::jump(far)].map(Item::Line));
+                relaxed.push(Item::Label(after));
+            }
+            _ => relaxed.push(item),
+        }
+    }
+    if !pool.is_empty() && relaxed.iter().map(Item::bytes).sum::<usize>() % 8 != 0 {
+        relaxed.push(Item::Padding);
+    }
+    relaxed.extend(pool.into_iter().flat_map(|(bits, at)| [Item::Label(at), Item::Literal(bits)]));
+    relaxed
+}
+
+/// How many more bytes the long form of `item` has.
+fn growth(item: &Item) -> u8 {
+    match item {
+        Item::Line(Line { target: Target::Literal(_), .. }) => 12,
+        Item::Line(line) if line.inst.desc().control() == Control::Branch => 4,
+        _ => 0,
+    }
+}
+
+/// Clears the growth of each item that reaches its target.
+fn shorten(items: &[Item], growths: &mut [u8], label_count: usize) {
+    let mut places = vec![0; label_count];
+    let (mut end, mut pool_bytes) = (0, 4);
+    for (item, &growth) in items.iter().zip(&*growths) {
+        match item {
+            Item::Label(label) => places[label.index()] = end,
+            Item::Line(Line { target: Target::Literal(_), .. }) => pool_bytes += 8,
+            _ => {}
+        }
+        end += item.bytes() as i64 + i64::from(growth);
+    }
+    let mut next = 0;
+    for (item, growth) in items.iter().zip(growths) {
+        let here = next;
+        next += item.bytes() as i64 + i64::from(*growth);
+        let (Item::Line(line), 1..) = (item, *growth) else { continue };
+        let target = match line.target {
+            Target::Label(label) => places[label.index()],
+            _ => end + pool_bytes,
+        };
+        if line.inst.desc().target().is_some_and(|reloc| reloc.field().accepts(target - here)) {
+            *growth = 0;
+        }
+    }
+}
