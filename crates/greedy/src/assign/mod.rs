@@ -1,0 +1,186 @@
+//! Gives every interval of one bank a home.
+
+mod evict;
+mod queue;
+mod wishes;
+
+use alloc::vec::Vec;
+
+use regsplit_liveness::{Flow, Interval};
+use regsplit_machine_ir::{Bank, Inst, PReg};
+use regsplit_split::Piece;
+
+use self::evict::Evictor;
+use self::queue::{Queue, Turn};
+use self::wishes::Wishes;
+use crate::board::Board;
+use crate::splitter::{Plan, Splitter};
+use crate::{Effort, Event, History, Options, SplitKind, Stats, cost};
+
+/// What the allocator tells of its work.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Log {
+    pub(crate) stats: Stats,
+    pub(crate) history: History,
+}
+
+/// The assigning pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Assigner {
+    bank: Option<Bank>,
+    queue: Queue,
+    wishes: Wishes,
+    evictor: Evictor,
+    splitter: Splitter,
+    /// What may still be spent on keeping out of the next callee-saved register. Splits that are
+    /// each cheaper than it could have shared it, so their costs add up.
+    saving_left: f32,
+    crowded: Vec<Inst>,
+}
+
+impl Assigner {
+    /// Queues the intervals of `bank`, and says whether there are any.
+    pub(crate) fn start(&mut self, flow: Flow, bank: Bank, board: &mut Board) -> bool {
+        if !self.queue.fill(flow, bank, board) {
+            return false;
+        }
+        board.matrix.reset(flow.function, bank, board.intervals.reservations());
+        self.bank = Some(bank);
+        self.evictor.reset(flow.function);
+        self.splitter.reset(flow.function);
+        self.crowded.clear();
+        true
+    }
+
+    /// Empties the queue. Returns the instructions for which an operand found no register.
+    pub(crate) fn run(
+        &mut self,
+        flow: Flow,
+        options: &Options,
+        board: &mut Board,
+        log: &mut Log,
+    ) -> &[Inst] {
+        // Where no block is colder than the entry, any spill costs more than a saved register.
+        let is_cold = |block| flow.frequency(block) < 0.5;
+        let is_thrifty = options.effort == Effort::Full && flow.function.blocks().any(is_cold);
+        self.saving_left = if is_thrifty { cost::CALLEE_SAVED } else { 0.0 };
+        while let Some((interval, turn)) = self.queue.pop() {
+            self.wishes.gather(flow, board, interval);
+            if self.wishes.needs_slot {
+                board.spill(interval);
+                continue;
+            }
+            let (segments, shape) = (board.intervals.segments(interval), self.wishes.shape);
+            let free = board.matrix.free_among(self.wishes.allowed, segments, shape);
+            match self.wishes.choose(free, &board.matrix) {
+                Some(reg) if is_thrifty && board.matrix.untouched.contains(reg) => {
+                    self.split_or_save(flow, options, interval, reg, board, log);
+                }
+                Some(reg) => self.assign(interval, reg, board, log),
+                None if turn == Turn::Split => {
+                    let regs = board.matrix.allocatable;
+                    let plan = self.splitter.plan(flow, options, board, interval, regs);
+                    self.split(flow, interval, plan, board, log);
+                }
+                None => self.evict_or_wait(flow, interval, board, log),
+            }
+        }
+        &self.crowded
+    }
+
+    #[inline]
+    fn assign(&mut self, interval: Interval, reg: u8, board: &mut Board, log: &mut Log) {
+        let reg = PReg::new(self.bank.unwrap_or(Bank::INT), reg);
+        board.assign(interval, reg, self.wishes.shape);
+        log.history.note(|| Event::Assigned { piece: interval.into(), reg });
+    }
+
+    /// Takes `reg`, a callee-saved register that is not saved yet, unless a split costs less.
+    fn split_or_save(
+        &mut self,
+        flow: Flow,
+        options: &Options,
+        interval: Interval,
+        reg: u8,
+        board: &mut Board,
+        log: &mut Log,
+    ) {
+        if board[interval].round == 0 && board.weight(flow, interval).is_finite() {
+            let regs = board.matrix.allocatable - board.matrix.untouched;
+            let plan = self.splitter.plan(flow, options, board, interval, regs);
+            if plan.fits && plan.cost < self.saving_left {
+                self.saving_left -= plan.cost;
+                let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
+                return self.split(flow, interval, plan, board, log);
+            }
+        }
+        self.saving_left = cost::CALLEE_SAVED;
+        self.assign(interval, reg, board, log);
+    }
+
+    fn evict_or_wait(&mut self, flow: Flow, interval: Interval, board: &mut Board, log: &mut Log) {
+        let weight = board.weight(flow, interval);
+        if let Some(reg) = self.evictor.choose(flow, board, interval, &self.wishes) {
+            self.evictor.evict(
+                flow,
+                board,
+                interval,
+                self.wishes.shape.units(reg),
+                |victim, reg| {
+                    self.queue.push(victim);
+                    log.stats.evictions += 1;
+                    log.history.note(|| Event::Evicted {
+                        piece: victim.into(),
+                        by: interval.into(),
+                        reg,
+                    });
+                },
+            );
+            self.assign(interval, reg, board, log);
+        } else if weight.is_finite() {
+            self.queue.defer(interval, weight);
+        } else {
+            let mentions = board.intervals.mentions(interval).iter();
+            let unserved = mentions.filter(|mention| board.standings.needs_reg(interval, mention));
+            self.crowded.extend(unserved.map(|mention| mention.slot.inst()));
+        }
+    }
+
+    /// Carries out the splitter's latest plan.
+    fn split(
+        &mut self,
+        flow: Flow,
+        parent: Interval,
+        plan: Plan,
+        board: &mut Board,
+        log: &mut Log,
+    ) {
+        let Plan { kind, cost, spill_cost, .. } = plan;
+        if plan.piece_count == 0 {
+            board.spill(parent);
+            return log.history.note(|| Event::Spilled { piece: parent.into(), cost });
+        }
+        board[parent].round = plan.round + 1;
+        let children = self.splitter.apply(flow, &mut board.intervals, board.standings[parent]);
+        board.adopt_children(parent);
+        for child in children {
+            log.history.note_child(child.interval, parent);
+            if child.piece == Piece::COMPLEMENT {
+                board.spill(child.interval);
+            } else {
+                board[child.interval].is_final = plan.is_last;
+                self.queue.push(child.interval);
+            }
+        }
+        log.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });
+        *match kind {
+            SplitKind::Region => &mut log.stats.region_splits,
+            SplitKind::Block => &mut log.stats.block_splits,
+            SplitKind::Local => &mut log.stats.local_splits,
+            SplitKind::AroundCalls => &mut log.stats.call_splits,
+        } += 1;
+        let work = self.splitter.take_stats();
+        log.stats.complex_mappings += work.complex_mappings;
+        log.stats.phis += work.phis;
+    }
+}

@@ -1,0 +1,166 @@
+//! A record of the allocator's decisions, for explaining them.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use regsplit_liveness::{Flow, Interval, SlotIndex};
+use regsplit_machine_ir::{PReg, Value};
+
+use crate::Home;
+use crate::board::Board;
+
+/// A [`Piece`]'s position in [`History::pieces`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PieceId(u32);
+entity_impl!(PieceId, "piece");
+
+impl From<Interval> for PieceId {
+    fn from(interval: Interval) -> Self {
+        Self(interval.as_u32())
+    }
+}
+
+/// An interval that existed at some time.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Piece {
+    /// Its number.
+    pub id: PieceId,
+    /// The piece that it was split from.
+    pub parent: Option<PieceId>,
+    /// For a piece without a parent, the values that were coalesced into it. A temporary has none.
+    pub values: Vec<Value>,
+    /// Where it is live; nowhere if it was coalesced into another. The piece that a split leaves in
+    /// memory has all of its parent's segments, and holds the value wherever no sibling does.
+    pub segments: Vec<Range<SlotIndex>>,
+    /// What it gains from a register for each instruction that it occupies one. Infinite if it
+    /// cannot do without.
+    pub weight: f32,
+    /// Where it ended.
+    pub home: Home,
+}
+
+/// The form that a split took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SplitKind {
+    /// Some piece keeps its register from block to block.
+    Region,
+    /// The value is in memory between blocks.
+    Block,
+    /// The interval lay within one block.
+    Local,
+    /// The value is in memory during calls, instead of in a callee-saved register.
+    AroundCalls,
+}
+
+/// One decision. Costs are in register moves for each run of the function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A piece got a register.
+    Assigned {
+        /// The piece.
+        piece: PieceId,
+        /// The register; for a tuple, its first.
+        reg: PReg,
+    },
+    /// A piece lost its register.
+    Evicted {
+        /// The piece.
+        piece: PieceId,
+        /// The heavier piece that took it.
+        by: PieceId,
+        /// The register.
+        reg: PReg,
+    },
+    /// A piece was replaced by those that name it as their parent.
+    Split {
+        /// The piece.
+        piece: PieceId,
+        /// How.
+        kind: SplitKind,
+        /// The estimated cost of the moves, loads and stores between the new pieces.
+        cost: f32,
+        /// The estimated cost of the alternative: a load or a store at every mention.
+        spill_cost: f32,
+    },
+    /// A whole piece went to memory, since none of its mentions needs a register.
+    Spilled {
+        /// The piece.
+        piece: PieceId,
+        /// The estimated cost of its loads and stores.
+        cost: f32,
+    },
+}
+
+/// The decisions of one allocation. It is empty unless [`Options::record`](crate::Options) is set.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    is_on: bool,
+    pieces: PrimaryMap<PieceId, Piece>,
+    events: Vec<Event>,
+    parents: Vec<(PieceId, PieceId)>,
+}
+
+impl History {
+    /// Every interval that existed, in the order of their numbers.
+    pub fn pieces(&self) -> &[Piece] {
+        self.pieces.values().as_slice()
+    }
+
+    /// The decisions, in order.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    pub(crate) fn reset(&mut self, is_on: bool) {
+        self.is_on = is_on;
+        self.pieces.clear();
+        self.events.clear();
+        self.parents.clear();
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, event: impl FnOnce() -> Event) {
+        if self.is_on {
+            let event = event();
+            log::trace!("{event:?}");
+            self.events.push(event);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn note_child(&mut self, child: Interval, parent: Interval) {
+        if self.is_on {
+            self.parents.push((child.into(), parent.into()));
+        }
+    }
+
+    /// Describes the pieces, once all have their homes.
+    pub(crate) fn finish(&mut self, flow: Flow, board: &mut Board) {
+        if !self.is_on {
+            return;
+        }
+        for interval in board.intervals.iter() {
+            let segments = board.intervals.segments(interval).iter();
+            self.pieces.push(Piece {
+                id: interval.into(),
+                parent: None,
+                values: Vec::new(),
+                segments: segments.map(|segment| segment.start..segment.end).collect(),
+                weight: board.weight(flow, interval),
+                home: board[interval].home,
+            });
+        }
+        for &(child, parent) in &self.parents {
+            self.pieces[child].parent = Some(parent);
+        }
+        for value in (0..flow.function.value_count()).map(Value::new) {
+            if let Some(interval) = board.intervals.of_value(value) {
+                self.pieces[interval.into()].values.push(value);
+            }
+        }
+    }
+}

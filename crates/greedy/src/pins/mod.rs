@@ -1,0 +1,155 @@
+//! The last resort: an exact placement of one instruction's operands, all else being spilled.
+
+mod search;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::SlotIndex;
+use regsplit_machine_ir::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
+
+use self::search::{Content, Demand, Search};
+use crate::AllocError;
+use crate::matrix::{Matrix, Shape};
+
+/// Attempts that pin only the crowded instructions; the next pins all of the bank. Too few, and one
+/// crowded instruction spoils a whole function; too many, and allocation is repeated that often.
+const SPARING_ATTEMPTS: u8 = 4;
+
+/// The registers to which operands are pinned, and the search for them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pins {
+    /// Empty, or an entry for each operand of the function.
+    regs: Vec<Option<PReg>>,
+    attempts: [u8; Bank::COUNT],
+    inst_count: u64,
+    /// The instruction's operands that need a pin, by position.
+    operands: Vec<(usize, Demand)>,
+    /// Its distinct demands, in the order of the search.
+    demands: Vec<Demand>,
+    search: Search,
+}
+
+impl Pins {
+    pub(crate) fn reset(&mut self) {
+        self.regs.clear();
+        (self.attempts, self.inst_count) = ([0; Bank::COUNT], 0);
+    }
+
+    pub(crate) fn as_slice(&self) -> &[Option<PReg>] {
+        &self.regs
+    }
+
+    pub(crate) fn inst_count(&self) -> u64 {
+        self.inst_count
+    }
+
+    /// Pins the operands in `bank` of the `crowded` instructions.
+    pub(crate) fn add(
+        &mut self,
+        function: &Function,
+        bank: Bank,
+        matrix: &Matrix,
+        crowded: &[Inst],
+    ) -> Result<(), AllocError> {
+        self.regs.resize(function.all_operands().len(), None);
+        self.attempts[bank.index()] += 1;
+        let is_sparing = self.attempts[bank.index()] <= SPARING_ATTEMPTS;
+        let all = (0..if is_sparing { 0 } else { function.inst_count() }).map(Inst::new);
+        crowded
+            .iter()
+            .copied()
+            .chain(all)
+            .try_for_each(|inst| self.pin(function, bank, matrix, inst))
+    }
+
+    fn pin(
+        &mut self,
+        function: &Function,
+        bank: Bank,
+        matrix: &Matrix,
+        inst: Inst,
+    ) -> Result<(), AllocError> {
+        let first = function.operand_range(inst).start;
+        self.gather(function, bank, matrix, inst);
+        if self.operands.iter().all(|&(position, _)| self.regs[first + position].is_some()) {
+            return Ok(());
+        }
+        let chosen = self.search.run(&self.demands).ok_or(AllocError::Unsolvable { inst })?;
+        for &(position, demand) in &self.operands {
+            let index = self.demands.iter().position(|&other| other == demand);
+            self.regs[first + position] = index.map(|index| PReg::new(bank, chosen[index]));
+        }
+        self.inst_count += 1;
+        Ok(())
+    }
+
+    /// Lists the demands of `inst`. A fixed operand is a demand with one start.
+    fn gather(&mut self, function: &Function, bank: Bank, matrix: &Matrix, inst: Inst) {
+        self.operands.clear();
+        let (file, operands) = (function.reg_file(), function.operands(inst));
+        let mut own = [RegMask::EMPTY; 2];
+        for (position, operand) in operands.iter().enumerate() {
+            let Some(value) = operand.value() else { continue };
+            let (info, access) = (function.class_info(value), operand.access());
+            let starts = match operand.constraint() {
+                _ if info.bank != bank || function.kind(inst) == InstKind::Copy => continue,
+                Constraint::Fixed(reg) => RegMask::single(reg.number()),
+                Constraint::Class(class) => file.allocatable_starts(class),
+                Constraint::Reg | Constraint::Tied(_) => {
+                    file.allocatable_starts(function.class(value))
+                }
+                _ => continue,
+            };
+            let early = match access {
+                Access::Undef => Content::Junk(position),
+                Access::EarlyDef => Content::New(value),
+                _ => Content::Old(value),
+            };
+            let late = if access.writes() { Content::New(value) } else { early };
+            let contents = [access.is_early().then_some(early), access.is_late().then_some(late)];
+            self.operands.push((position, Demand { contents, starts, lanes: info.lanes }));
+        }
+        let is_fixed = |position: usize| match operands[position].constraint() {
+            Constraint::Tied(input) => {
+                matches!(operands[usize::from(input)].constraint(), Constraint::Fixed(_))
+            }
+            constraint => matches!(constraint, Constraint::Fixed(_)),
+        };
+        for index in 0..self.operands.len() {
+            let (position, result) = self.operands[index];
+            let Constraint::Tied(input) = operands[position].constraint() else { continue };
+            let other = self.operands.partition_point(|operand| operand.0 < input.into());
+            let mut both = self.operands[other].1;
+            both.contents[1] = result.contents[1];
+            both.starts &= if is_fixed(position) { RegMask::ALL } else { result.starts };
+            (self.operands[index].1, self.operands[other].1) = (both, both);
+        }
+
+        // The matrix has the fixed operands among what the function takes, but reads may share them.
+        for (_, demand) in self.operands.iter().filter(|operand| is_fixed(operand.0)) {
+            for (own, _) in own.iter_mut().zip(demand.contents).filter(|half| half.1.is_some()) {
+                *own |= demand.starts.tuple_units(demand.lanes);
+            }
+        }
+        self.demands.clear();
+        for (position, demand) in &mut self.operands {
+            let value = operands[*position].value().filter(|_| !is_fixed(*position));
+            let halves = [SlotIndex::early(inst), SlotIndex::late(inst)].into_iter().zip(own);
+            for ((slot, own), _) in halves.zip(demand.contents).filter(|half| half.1.is_some()) {
+                if let Some(value) = value {
+                    let unit = Shape { lanes: 1, ..Shape::of(function.class_info(value)) };
+                    let units = matrix.open(slot, slot.next(), unit) | own;
+                    demand.starts &= units.tuple_starts(demand.lanes);
+                }
+            }
+            self.demands.push(*demand);
+        }
+        let key = |it: &Demand| {
+            let halves = it.contents.map(|content| content.is_none());
+            (it.starts.len() > 1, !it.lanes, it.starts.len(), it.starts.0, halves, it.contents)
+        };
+        self.demands.sort_unstable_by_key(key);
+        self.demands.dedup();
+    }
+}

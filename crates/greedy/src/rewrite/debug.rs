@@ -1,0 +1,67 @@
+//! Answers the function's debug values.
+
+use core::ops::Range;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Flow, Intervals, Segment, SlotIndex};
+use regsplit_machine_ir::{Allocation, DebugRange, Inst, InstRange, Location};
+
+use super::slots::Slots;
+use super::whereabouts::Whereabouts;
+use crate::board::Board;
+
+/// Reports each value in its register where it has one, and else in its slot.
+pub(super) fn add_ranges(
+    flow: Flow,
+    board: &Board,
+    slots: &Slots,
+    whereabouts: &mut Whereabouts,
+    out: &mut Allocation,
+) {
+    let intervals = &board.intervals;
+    for (index, request) in flow.function.debug_values().iter().enumerate() {
+        let Some(origin) = intervals.of_value(request.value) else { continue };
+        let slot = slots.of(origin).map(Location::from);
+        let remat = board[origin].remat.expand();
+        let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
+        let mut report = |insts: Range<Inst>, location: Option<Location>| {
+            if let Some(location) = location.filter(|_| !insts.is_empty()) {
+                let insts = InstRange::new(insts.start, insts.end);
+                out.debug_ranges.push(DebugRange { label: request.label, insts, location });
+            }
+        };
+        let (first, last) = (request.insts.start(), request.insts.end());
+        let segments = intervals.debug_segments(index);
+        let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
+        for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
+            let live = covered(flow, intervals, segment);
+            let (mut next, end) = (live.start.max(first), live.end.min(last));
+            for holding in whereabouts.from(board, origin, SlotIndex::entry(next).prev()) {
+                let held = covered(flow, intervals, &holding.segment);
+                let def = intervals[holding.segment.value].def;
+                if held.is_empty() || deleted_def == Some(def) {
+                    continue;
+                } else if held.start >= end {
+                    break;
+                }
+                report(next..held.start, slot);
+                report(next.max(held.start)..held.end.min(end), Some(holding.reg.into()));
+                next = next.max(held.end);
+            }
+            report(next..end, slot);
+        }
+    }
+    out.debug_ranges.sort_unstable_by_key(|range| {
+        (range.label, range.insts.start(), range.insts.end(), range.location)
+    });
+}
+
+/// The instructions before whose edits `segment` is live.
+fn covered(flow: Flow, intervals: &Intervals, segment: &Segment) -> Range<Inst> {
+    let info = intervals[segment.value];
+    let enters = segment.start == flow.start(flow.block_at(segment.start))
+        && (info.is_phi || info.def != segment.start);
+    let leaves = segment.end == flow.end(flow.block_at(segment.end.prev()));
+    let after = |slot: SlotIndex, stays: bool| Inst::new(slot.inst().index() + usize::from(!stays));
+    after(segment.start, enters)..after(segment.end, leaves)
+}

@@ -1,0 +1,211 @@
+//! Turns the homes of intervals into an [`Allocation`].
+
+mod debug;
+mod moves;
+mod remat;
+mod slots;
+mod stores;
+mod whereabouts;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
+use regsplit_machine_ir::{
+    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg,
+};
+
+use self::moves::{Moves, Source, Time};
+use self::remat::Repeats;
+pub(crate) use self::remat::mark_repeatable;
+use self::slots::Slots;
+use self::stores::Stores;
+use self::whereabouts::Whereabouts;
+use crate::board::Board;
+use crate::{AllocError, Home};
+
+/// The rewriting pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rewriter {
+    /// The bank's intervals that have a home.
+    settled: Vec<Interval>,
+    /// Those of them whose origin is somewhere out of registers, under that origin.
+    families: Vec<(Interval, Interval)>,
+    whereabouts: Whereabouts,
+    repeats: Repeats,
+    slots: Slots,
+    stores: Stores,
+    moves: Moves,
+    /// The edits of the bank at hand.
+    edits: Vec<Edit>,
+}
+
+impl Rewriter {
+    /// Empties `out`, and enters what does not depend on the allocator: fixed operands and copies.
+    pub(crate) fn start(
+        &mut self,
+        function: &Function,
+        pins: &[Option<PReg>],
+        out: &mut Allocation,
+    ) {
+        out.clear();
+        out.locations.resize(function.all_operands().len(), Location::NONE);
+        for inst in (0..function.inst_count()).map(Inst::new) {
+            if function.kind(inst) == InstKind::Copy {
+                out.deleted.push(inst);
+                continue;
+            }
+            let (operands, range) = (function.operands(inst), function.operand_range(inst));
+            for (operand, location) in operands.iter().zip(&mut out.locations[range]) {
+                let constraint = match operand.constraint() {
+                    Constraint::Tied(input) => operands[usize::from(input)].constraint(),
+                    constraint => constraint,
+                };
+                if let Constraint::Fixed(reg) = constraint {
+                    *location = reg.into();
+                }
+            }
+        }
+        for (pin, location) in pins.iter().zip(&mut out.locations) {
+            *location = pin.map_or(*location, Location::from);
+        }
+        self.slots.reset();
+    }
+
+    /// Adds the operands and the edits of `bank`, whose intervals all have their homes.
+    pub(crate) fn rewrite(
+        &mut self,
+        flow: Flow,
+        bank: Bank,
+        board: &mut Board,
+        out: &mut Allocation,
+    ) -> Result<(), AllocError> {
+        self.find_families(flow, bank, board);
+        self.repeats.reset();
+        self.whereabouts.forget();
+        for family in self.families.chunk_by(|a, b| a.0 == b.0) {
+            self.repeats.try_family(flow, board, family, &mut self.whereabouts);
+            if let Some(inst) = remat::unread_definition(board, family) {
+                out.deleted.push(inst);
+            }
+        }
+        self.slots.assign(flow, board, &self.families, &mut out.slots);
+
+        for family in self.families.chunk_by(|a, b| a.0 == b.0) {
+            if let Some(slot) = self.slots.of(family[0].0) {
+                let shape = board.shape(flow, family[0].0);
+                self.stores.place(flow, board, family, |time, reg| {
+                    self.moves.add(time, Source::At(reg.into()), slot.into(), shape);
+                });
+            }
+        }
+        for index in 0..self.settled.len() {
+            self.rewrite_interval(flow, board, self.settled[index], out);
+        }
+        self.edits.clear();
+        self.moves.resolve(flow, bank, &board.matrix, &mut out.slots, &mut self.edits)?;
+        merge_edits(&mut out.edits, &self.edits);
+        Ok(())
+    }
+
+    /// Completes `out` once every bank is rewritten.
+    pub(crate) fn finish(&mut self, flow: Flow, board: &Board, out: &mut Allocation) {
+        if !out.deleted.is_sorted() {
+            out.deleted.sort_unstable();
+        }
+        if !flow.function.recipes().is_empty() {
+            for &inst in &out.deleted {
+                out.locations[flow.function.operand_range(inst)].fill(Location::NONE);
+            }
+        }
+        slots::lay_out(&mut out.slots);
+        self.whereabouts.forget();
+        debug::add_ranges(flow, board, &self.slots, &mut self.whereabouts, out);
+    }
+
+    fn find_families(&mut self, flow: Flow, bank: Bank, board: &Board) {
+        self.settled.clear();
+        self.families.clear();
+        for interval in board.intervals.iter() {
+            let (home, info) = (board[interval].home, &board.intervals[interval]);
+            if matches!(home, Home::None | Home::Split)
+                || flow.function.reg_file().class(info.class()).bank != bank
+            {
+                continue;
+            }
+            self.settled.push(interval);
+            if info.origin() != interval || !matches!(home, Home::Register(_)) {
+                self.families.push((info.origin(), interval));
+            }
+        }
+        self.families.sort_unstable();
+    }
+
+    #[inline]
+    fn location(&self, board: &Board, interval: Interval) -> Option<Location> {
+        match board[interval].home {
+            Home::Register(reg) => Some(reg.into()),
+            _ => self.slots.of(board.intervals[interval].origin()).map(Location::from),
+        }
+    }
+
+    /// Where a move at boundary `at` finds the value of `interval`.
+    #[inline]
+    fn source(&self, board: &Board, interval: Interval, at: SlotIndex) -> Source {
+        match self.location(board, interval) {
+            Some(location) => Source::At(location),
+            None => self.repeats.source(board, interval, at),
+        }
+    }
+
+    #[inline]
+    fn rewrite_interval(
+        &mut self,
+        flow: Flow,
+        board: &Board,
+        interval: Interval,
+        out: &mut Allocation,
+    ) {
+        let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
+        let is_in_reg = |interval| matches!(board[interval].home, Home::Register(_));
+        for mention in board.intervals.mentions(interval) {
+            let (at, from, to) = match (mention.role, location) {
+                (Role::Operand { index, .. }, Some(location)) => {
+                    out.locations[index as usize] = location;
+                    continue;
+                }
+                (Role::ToReg(reg), _) => {
+                    let at = mention.slot.next();
+                    (at, self.source(board, interval, at), reg.into())
+                }
+                (Role::FromReg(reg), Some(to)) => (mention.slot, Source::At(reg.into()), to),
+                (Role::Dest(copy), Some(to)) => match board.intervals[copy].kind {
+                    CopyKind::Remat(inst) => (mention.slot, Source::Repeat(inst, [None; 2]), to),
+                    // The stores among these have been placed already.
+                    CopyKind::Split if !is_in_reg(interval) => continue,
+                    _ => {
+                        let source = board.intervals[copy].source;
+                        (mention.slot, self.source(board, source, mention.slot), to)
+                    }
+                },
+                _ => continue,
+            };
+            self.moves.add(Time::at(at), from, to, shape);
+        }
+    }
+}
+
+/// Merges `more` into `edits`. Both are in order, and in front of one instruction `more` goes last.
+fn merge_edits(edits: &mut Vec<Edit>, mut more: &[Edit]) {
+    let mut kept = edits.len();
+    edits.extend_from_slice(more);
+    while let (Some(last), Some(&other)) = (kept.checked_sub(1), more.last()) {
+        let target = last + more.len();
+        if edits[last].before > other.before {
+            (edits[target], kept) = (edits[last], last);
+        } else {
+            (edits[target], more) = (other, &more[..more.len() - 1]);
+        }
+    }
+    edits[..more.len()].copy_from_slice(more);
+}

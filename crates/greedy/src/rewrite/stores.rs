@@ -1,0 +1,147 @@
+//! Places the stores of one origin, so that its slot is up to date wherever it leaves registers.
+//!
+//! A value in a register is *stale* if the slot may differ from it. Definitions make stale values,
+//! reloads make fresh ones, and copies and phis pass on what they get. A store can go after a
+//! definition, after a copy, before a phi or at the exit to memory, and the cheapest set that
+//! separates definitions from exits is a minimum cut.
+//!
+//! ```text
+//!   a = ...              a = ...; store
+//!   loop: read a         loop: read a
+//!     store; call          call
+//!     load                 load
+//! ```
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{
+    CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex, ValueNumber,
+};
+use regsplit_machine_ir::PReg;
+
+use super::moves::Time;
+use crate::Home;
+use crate::board::Board;
+use crate::min_cut::MinCut;
+
+/// A place for a store, which is needed if the value comes stale and must go on fresh.
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    /// The value that arrives; none at a definition.
+    from: Option<ValueNumber>,
+    /// The value that goes on; none at an exit.
+    to: Option<ValueNumber>,
+    time: Time,
+    reg: PReg,
+    frequency: f32,
+}
+
+/// The store-placing pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stores {
+    candidates: Vec<Candidate>,
+    /// By value number, its node; meaningful for the values of the family at hand.
+    nodes: Vec<u32>,
+    min_cut: MinCut,
+}
+
+impl Stores {
+    /// Calls `store` with the time and the source of each store that `family` needs.
+    pub(super) fn place(
+        &mut self,
+        flow: Flow,
+        board: &Board,
+        family: &[(Interval, Interval)],
+        mut store: impl FnMut(Time, PReg),
+    ) {
+        self.candidates.clear();
+        self.nodes.resize(self.nodes.len().max(board.intervals.value_count()), 0);
+        let mut node_count = 0;
+        for &(_, piece) in family {
+            let Home::Register(reg) = board[piece].home else { continue };
+            for segment in board.intervals.segments(piece) {
+                let info = board.intervals[segment.value];
+                if info.def == segment.start {
+                    self.nodes[segment.value.index()] = node_count;
+                    node_count += 1;
+                    if info.is_phi {
+                        self.add_phi(flow, &board.intervals, piece, reg, segment);
+                    }
+                }
+            }
+            for mention in board.intervals.mentions(piece) {
+                self.add_mention(flow, board, piece, reg, mention);
+            }
+        }
+
+        let node = |value: ValueNumber| self.nodes[value.index()] as usize;
+        self.min_cut.reset(node_count as usize);
+        for candidate in &self.candidates {
+            match (candidate.from.map(node), candidate.to.map(node)) {
+                (Some(from), Some(to)) => self.min_cut.add_edge(from, to, candidate.frequency, 0.0),
+                (Some(from), None) => self.min_cut.add_gain(from, -candidate.frequency),
+                (None, Some(to)) => self.min_cut.add_gain(to, candidate.frequency),
+                (None, None) => {}
+            }
+        }
+        self.min_cut.solve();
+        let is_stale = |value| self.min_cut.is_chosen(node(value));
+        for candidate in &self.candidates {
+            if candidate.from.is_none_or(is_stale) && !candidate.to.is_some_and(is_stale) {
+                store(candidate.time, candidate.reg);
+            }
+        }
+    }
+
+    fn add_phi(
+        &mut self,
+        flow: Flow,
+        intervals: &Intervals,
+        piece: Interval,
+        reg: PReg,
+        phi: &Segment,
+    ) {
+        for &pred in flow.preds(flow.block_at(phi.start)) {
+            let from = intervals.value_at(piece, flow.end(pred).prev());
+            if from.is_some_and(|from| from != phi.value) {
+                let (time, frequency) =
+                    (Time::after(flow.last_split_point(pred)), flow.frequency(pred));
+                self.candidates.push(Candidate { from, to: Some(phi.value), time, reg, frequency });
+            }
+        }
+    }
+
+    #[inline]
+    fn add_mention(
+        &mut self,
+        flow: Flow,
+        board: &Board,
+        piece: Interval,
+        reg: PReg,
+        mention: &Mention,
+    ) {
+        let (intervals, slot) = (&board.intervals, mention.slot);
+        let here = || intervals.value_at(piece, slot);
+        let is_spilled = |interval| board[interval].home == Home::Slot;
+        let (from, to, time) = match mention.role {
+            Role::Source(copy) if intervals[copy].kind == CopyKind::Split => {
+                if !is_spilled(intervals[copy].dest) {
+                    return;
+                }
+                (here(), None, Time::at(intervals[copy].at))
+            }
+            Role::Dest(copy) if intervals[copy].kind == CopyKind::Split => {
+                let source = intervals[copy].source;
+                if is_spilled(source) {
+                    return;
+                }
+                (intervals.value_at(source, slot.prev()), here(), Time::after(slot))
+            }
+            Role::Dest(_) | Role::FromReg(_) => (None, here(), Time::after(slot)),
+            _ if mention.writes() => (None, here(), Time::at(SlotIndex::after(slot.inst()))),
+            _ => return,
+        };
+        self.candidates.push(Candidate { from, to, time, reg, frequency: flow.frequency_at(slot) });
+    }
+}

@@ -1,0 +1,349 @@
+//! An interval as a graph of places where it is either in a register or in memory.
+//!
+//! A node is a site, or a bundle: the ends of blocks that edges tie together, which must agree on
+//! the value's place. A link is the stretch of a block between two nodes, where copies can go.
+//!
+//! ```text
+//!   |B---------s------s---------B|      B: an end of a bundle
+//!     link       link    link           s: a site
+//! ```
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Flow, Interval, Role, SlotIndex};
+use regsplit_machine_ir::{Block, RegMask};
+use regsplit_split::{Piece, Site, SplitAnalysis, UseBlock};
+
+use crate::SplitKind;
+use crate::board::Board;
+use crate::matrix::Shape;
+
+/// A node's position in [`Graph::nodes`].
+pub(super) type NodeId = u32;
+/// The node that stands for every bundle which the graph does not reach.
+pub(super) const MEMORY: NodeId = 0;
+
+/// How far a piece may extend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    Function,
+    Blocks,
+    Mentions,
+}
+
+/// The registers that could hold the value in some slots.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Room {
+    pub(super) free: RegMask,
+    /// If none is free, those that evictions could clear and that the plan may count on.
+    pub(super) open: RegMask,
+}
+
+impl Room {
+    const NONE: Self = Self { free: RegMask::EMPTY, open: RegMask::EMPTY };
+
+    #[inline]
+    pub(super) fn regs(self) -> RegMask {
+        self.free | self.open
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    pub(super) room: Room,
+    /// The slots that it covers.
+    pub(super) length: u32,
+    /// What its mentions save if it is in a register.
+    pub(super) gain: f32,
+    pub(super) needs_reg: bool,
+    pub(super) is_bundle: bool,
+    /// The answer of the cut.
+    pub(super) is_in_reg: bool,
+    pub(super) piece: Piece,
+}
+
+impl Node {
+    fn new(room: Room, is_bundle: bool) -> Self {
+        let piece = Piece::COMPLEMENT;
+        Self { room, length: 0, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
+    }
+}
+
+/// What lies at one end of a link.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum End {
+    /// The bundle at that end of the link's block.
+    Edge,
+    /// The site at this position.
+    Site(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    pub(super) block: Block,
+    pub(super) ends: [End; 2],
+    pub(super) from: NodeId,
+    pub(super) to: NodeId,
+    pub(super) start: SlotIndex,
+    pub(super) end: SlotIndex,
+    pub(super) frequency: f32,
+    pub(super) room: Room,
+    pub(super) piece: Piece,
+}
+
+/// The nodes at the top and the bottom of a block.
+#[derive(Clone, Copy, Debug, Default)]
+struct Borders {
+    nodes: [NodeId; 2],
+    is_linked: bool,
+}
+
+const TOP: usize = 0;
+const BOTTOM: usize = 1;
+
+/// What a graph is built from.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub(super) flow: Flow<'a>,
+    pub(super) board: &'a Board,
+    pub(super) analysis: &'a SplitAnalysis,
+    pub(super) interval: Interval,
+    /// The registers that pieces may use.
+    pub(super) regs: RegMask,
+    pub(super) reach: Reach,
+    /// Whether pieces may count on evicting.
+    pub(super) is_hopeful: bool,
+}
+
+/// The graph of one interval. It grows from the sites only as far as a register could follow.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    pub(super) links: Vec<Link>,
+    /// By site, its node. A site too close to an edge for a copy is part of that bundle.
+    pub(super) site_nodes: Vec<NodeId>,
+    pub(super) spill_cost: f32,
+    borders: Vec<Borders>,
+    /// The ends of blocks that belong to bundles, in the order of discovery.
+    ends: Vec<(Block, usize)>,
+    /// The sites at an edge that did not call for its bundle.
+    border_sites: Vec<(usize, Block, usize)>,
+}
+
+impl Graph {
+    /// Builds the graph, and gives the number of steps that took.
+    pub(super) fn build(&mut self, subject: Subject) -> usize {
+        self.ends.drain(..).for_each(|(block, _)| self.borders[block.index()] = Borders::default());
+        let block_count = subject.flow.function.block_count();
+        self.borders.resize(self.borders.len().max(block_count), Borders::default());
+        self.nodes.clear();
+        self.nodes.push(Node::new(Room::NONE, true));
+        self.links.clear();
+        self.site_nodes.clear();
+        self.spill_cost = 0.0;
+
+        let shape = subject.board.shape(subject.flow, subject.interval);
+        let regs = subject.regs.tuple_starts(shape.lanes);
+        let mut builder =
+            Builder { subject: Subject { regs, ..subject }, shape, graph: self, steps: 0 };
+        subject.analysis.use_blocks().iter().for_each(|block| builder.add_use_block(block));
+        builder.add_through_blocks();
+        let steps = builder.steps;
+        for (site, block, side) in self.border_sites.drain(..) {
+            self.site_nodes[site] = self.borders[block.index()].nodes[side];
+        }
+        for link in &mut self.links {
+            let node = |side: usize| match link.ends[side] {
+                End::Edge => self.borders[link.block.index()].nodes[side],
+                End::Site(site) => self.site_nodes[site as usize],
+            };
+            (link.from, link.to) = (node(TOP), node(BOTTOM));
+        }
+        steps + self.links.len()
+    }
+
+    /// The nodes at the top and at the bottom of `block`.
+    pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
+        self.borders[block.index()].nodes
+    }
+
+    /// Names the form of the split, once the cut is made.
+    pub(super) fn kind(&self, analysis: &SplitAnalysis, callee_saved: RegMask) -> SplitKind {
+        let is_call = |link: &Link| {
+            let open = link.room.open;
+            link.piece == Piece::COMPLEMENT && !open.is_empty() && (open - callee_saved).is_empty()
+        };
+        match analysis.use_blocks() {
+            _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
+                SplitKind::Region
+            }
+            _ if self.links.iter().any(is_call) => SplitKind::AroundCalls,
+            [only] if !only.live_in && !only.live_out => SplitKind::Local,
+            _ => SplitKind::Block,
+        }
+    }
+}
+
+struct Builder<'a> {
+    subject: Subject<'a>,
+    shape: Shape,
+    graph: &'a mut Graph,
+    steps: usize,
+}
+
+impl Builder<'_> {
+    /// The room among `regs` from `start` to `end`.
+    #[inline]
+    fn room(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> Room {
+        let matrix = &self.subject.board.matrix;
+        let free = regs & matrix.free(start, end, self.shape);
+        if free.is_empty() && self.subject.is_hopeful {
+            return Room { free, open: regs & matrix.open(start, end, self.shape) };
+        }
+        Room { free, open: RegMask::EMPTY }
+    }
+
+    fn add_use_block(&mut self, use_block: &UseBlock) {
+        let Subject { flow, analysis, .. } = self.subject;
+        let (block, frequency) = (use_block.block, flow.frequency(use_block.block));
+        let mut previous = use_block.live_in.then(|| (End::Edge, flow.start(block).next()));
+        for index in use_block.sites.clone() {
+            let site = &analysis.sites()[index];
+            let is_last = index + 1 == use_block.sites.end;
+            let side = if use_block.live_in && site.start == flow.start(block) {
+                Some(TOP)
+            } else {
+                let is_late = site.first_exit() > flow.last_split_point(block);
+                (is_last && use_block.live_out && is_late).then_some(BOTTOM)
+            };
+            self.add_site(site, side.map(|side| (block, side)), frequency);
+            let here = End::Site(index as u32);
+            if let Some((from, start)) = previous.filter(|_| site.reads && side != Some(TOP)) {
+                self.add_link(block, [from, here], start, site.start);
+            }
+            previous = (side != Some(BOTTOM)).then(|| (here, site.first_exit()));
+        }
+        if let Some((from, start)) = previous.filter(|_| use_block.live_out) {
+            self.add_link(block, [from, End::Edge], start, flow.last_split_point(block));
+        }
+    }
+
+    fn add_site(&mut self, site: &Site, border: Option<(Block, usize)>, frequency: f32) {
+        let Subject { flow, board, interval, mut regs, reach, .. } = self.subject;
+        let prices = board.standings.prices(flow, interval);
+        let (mut gain, mut needs_reg) = (0.0, false);
+        for mention in &board.intervals.mentions(interval)[site.mentions.clone()] {
+            if let Role::Operand { class, .. } = mention.role {
+                regs &= flow.function.reg_file().class(class).starts;
+            }
+            needs_reg |= board.standings.needs_reg(interval, mention);
+            gain += frequency * board.standings.gain(&board.intervals, interval, mention, prices);
+        }
+        self.graph.spill_cost += gain.max(0.0);
+        let is_wanted = needs_reg || reach != Reach::Mentions;
+        let id = match border {
+            Some((block, side)) if needs_reg || reach == Reach::Function => {
+                self.bundle(block, side)
+            }
+            // Another site may yet pull the bundle into a register.
+            Some((block, side)) => {
+                self.graph.border_sites.push((self.graph.site_nodes.len(), block, side));
+                return self.graph.site_nodes.push(MEMORY);
+            }
+            None => {
+                let room =
+                    if is_wanted { self.room(regs, site.start, site.end) } else { Room::NONE };
+                self.graph.nodes.push(Node::new(room, false));
+                self.graph.nodes.len() as NodeId - 1
+            }
+        };
+        self.graph.site_nodes.push(id);
+        let node = &mut self.graph.nodes[id as usize];
+        node.room = Room { free: node.room.free & regs, open: node.room.open & regs };
+        node.length += site.end.as_u32() - site.start.as_u32();
+        node.gain += gain;
+        node.needs_reg |= needs_reg;
+    }
+
+    #[inline]
+    fn add_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
+        let Subject { flow, regs, reach, .. } = self.subject;
+        let is_within_reach = matches!(
+            (reach, ends),
+            (Reach::Function, _) | (Reach::Blocks, [End::Site(_), End::Site(_)])
+        );
+        let room = if is_within_reach { self.room(regs, start, end) } else { Room::NONE };
+        if !room.regs().is_empty() {
+            for side in [TOP, BOTTOM] {
+                if let End::Edge = ends[side] {
+                    self.bundle(block, side);
+                }
+            }
+        }
+        let (frequency, piece) = (flow.frequency(block), Piece::COMPLEMENT);
+        let (from, to) = (MEMORY, MEMORY);
+        self.graph.links.push(Link { block, ends, from, to, start, end, frequency, room, piece });
+    }
+
+    /// Links the blocks that the value passes through, next to bundles that may be in a register.
+    fn add_through_blocks(&mut self) {
+        let Subject { flow, analysis, .. } = self.subject;
+        let mut next = 0;
+        while let Some(&(block, side)) = self.graph.ends.get(next) {
+            next += 1;
+            let borders = &mut self.graph.borders[block.index()];
+            let node = &self.graph.nodes[borders.nodes[side] as usize];
+            let is_candidate = node.needs_reg || !node.room.regs().is_empty();
+            if is_candidate && !borders.is_linked && analysis.is_through(block) {
+                borders.is_linked = true;
+                let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
+                self.add_link(block, [End::Edge; 2], start, end);
+            }
+        }
+    }
+
+    /// The bundle at one side of `block`.
+    #[inline]
+    fn bundle(&mut self, block: Block, side: usize) -> NodeId {
+        match self.graph.borders[block.index()].nodes[side] {
+            MEMORY => self.add_bundle(block, side),
+            id => id,
+        }
+    }
+
+    /// Gathers a bundle, following only the edges on which the value is live.
+    fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
+        let Subject { flow, analysis, board, regs, is_hopeful, .. } = self.subject;
+        let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
+        self.graph.borders[block.index()].nodes[side] = id;
+        self.graph.ends.push((block, side));
+        let slots = |(block, side)| match side {
+            TOP => (flow.start(block), flow.start(block).next()),
+            _ => (flow.last_split_point(block), flow.end(block)),
+        };
+        let (mut next, mut room) = (first, Room { free: regs, open: RegMask::EMPTY });
+        while let Some(&(block, side)) = self.graph.ends.get(next) {
+            next += 1;
+            let (start, end) = slots((block, side));
+            room.free &= board.matrix.free(start, end, self.shape);
+            let (neighbours, other) =
+                if side == TOP { (flow.preds(block), BOTTOM) } else { (flow.succs(block), TOP) };
+            self.steps += neighbours.len();
+            for &neighbour in neighbours {
+                let node = &mut self.graph.borders[neighbour.index()].nodes[other];
+                if *node == MEMORY && (other == BOTTOM || analysis.is_live_in(neighbour)) {
+                    *node = id;
+                    self.graph.ends.push((neighbour, other));
+                }
+            }
+        }
+        if room.free.is_empty() && is_hopeful {
+            let all = self.graph.ends[first..].iter().map(|&end| slots(end));
+            room.open = all
+                .fold(regs, |open, (start, end)| open & board.matrix.open(start, end, self.shape));
+        }
+        self.graph.nodes.push(Node { length: 2 * (next - first) as u32, ..Node::new(room, true) });
+        id
+    }
+}

@@ -1,0 +1,128 @@
+//! Joins the parts of the graph that are in registers into pieces that one register can hold.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::UnionFind;
+use regsplit_machine_ir::RegMask;
+use regsplit_split::Piece;
+
+use super::cut::Terms;
+use super::graph::{Graph, Link};
+use crate::cost;
+
+/// What a graph's pieces come to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Summary {
+    pub(super) cost: f32,
+    pub(super) piece_count: usize,
+    /// Whether a register is free for each.
+    pub(super) fits: bool,
+    /// Whether one piece is all of the interval.
+    pub(super) is_whole: bool,
+}
+
+/// The joining pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Pieces {
+    groups: UnionFind,
+    /// At each group's representative, the registers that suit all of it.
+    regs: Vec<RegMask>,
+    /// The links that keep a register: the inverted bits of the frequency above the position.
+    order: Vec<u64>,
+    count: usize,
+}
+
+impl Pieces {
+    /// Sets the piece of every node and link.
+    pub(super) fn join(&mut self, graph: &mut Graph, terms: Terms) -> Summary {
+        self.groups.reset(graph.nodes.len());
+        self.regs.clear();
+        self.regs.extend(graph.nodes.iter().map(|node| node.room.regs()));
+        self.order.clear();
+        for (index, link) in graph.links.iter().enumerate() {
+            let is_in_reg = |node: u32| graph.nodes[node as usize].is_in_reg;
+            if is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some() {
+                self.order.push(u64::from(!link.frequency.to_bits()) << 32 | index as u64);
+            }
+        }
+        self.order.sort_unstable();
+        for index in 0..self.order.len() {
+            self.try_join(&graph.links[self.order[index] as u32 as usize]);
+        }
+
+        self.count = 0;
+        for index in 0..graph.nodes.len() {
+            if graph.nodes[index].is_in_reg {
+                let root = self.groups.find(index);
+                if graph.nodes[root].piece == Piece::COMPLEMENT {
+                    graph.nodes[root].piece = self.new_piece();
+                }
+                graph.nodes[index].piece = graph.nodes[root].piece;
+            }
+        }
+        for index in 0..self.order.len() {
+            let link = &mut graph.links[self.order[index] as u32 as usize];
+            let host = [link.from, link.to].into_iter().find(|&end| self.try_host(end, link));
+            link.piece = match host {
+                Some(end) => graph.nodes[end as usize].piece,
+                None => self.new_piece(),
+            };
+        }
+        self.summarize(graph, terms)
+    }
+
+    /// The number of pieces in registers.
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+
+    fn new_piece(&mut self) -> Piece {
+        self.count += 1;
+        Piece::new(self.count)
+    }
+
+    #[inline]
+    fn try_join(&mut self, link: &Link) {
+        let (from, to) = (self.groups.find(link.from as usize), self.groups.find(link.to as usize));
+        let regs = self.regs[from] & link.room.regs() & self.regs[to];
+        if !regs.is_empty() {
+            self.groups.join(from, to);
+            self.regs[from] = regs;
+        }
+    }
+
+    /// Makes `link` a part of the group of `node`, if a register suits both.
+    #[inline]
+    fn try_host(&mut self, node: u32, link: &Link) -> bool {
+        let group = self.groups.find(node as usize);
+        let regs = self.regs[group] & link.room.regs();
+        if !regs.is_empty() {
+            self.regs[group] = regs;
+        }
+        !regs.is_empty()
+    }
+
+    fn summarize(&self, graph: &Graph, terms: Terms) -> Summary {
+        let (mut cost, mut stores, mut fits, mut is_whole) = (0.0, 0.0f32, true, self.count == 1);
+        for node in &graph.nodes[1..] {
+            cost += if node.is_in_reg { -node.gain } else { node.gain }.max(0.0);
+            fits &= !node.is_in_reg || !node.room.free.is_empty();
+            is_whole &= node.is_in_reg;
+        }
+        for link in &graph.links {
+            let [from, to] = [link.from, link.to].map(|end| graph.nodes[end as usize].piece);
+            if link.piece == Piece::COMPLEMENT {
+                is_whole = false;
+                stores += if from == Piece::COMPLEMENT { 0.0 } else { link.frequency };
+                cost += if to == Piece::COMPLEMENT { 0.0 } else { terms.load(link) };
+            } else {
+                let moves = u8::from(from != link.piece) + u8::from(to != link.piece);
+                cost += f32::from(moves) * cost::MOVE * link.frequency;
+                fits &= !link.room.free.is_empty();
+            }
+        }
+        cost += terms.prices.store * stores.min(terms.def_frequency);
+        Summary { cost, piece_count: self.count, fits, is_whole }
+    }
+}

@@ -1,0 +1,76 @@
+//! Counts of what the allocator did.
+
+use core::ops::AddAssign;
+
+use regsplit_machine_ir::{Allocation, EditKind};
+
+macro_rules! counters {
+    ($($(#[$doc:meta])* $field:ident $name:literal,)*) => {
+        /// Counts of what the allocator did. Add them up over the functions of a module.
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Stats {
+            $($(#[$doc])* pub $field: u64,)*
+        }
+
+        impl Stats {
+            /// Each count with its name, in a fixed order.
+            pub fn iter(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+                [$(($name, self.$field)),*].into_iter()
+            }
+        }
+
+        impl AddAssign<&Self> for Stats {
+            fn add_assign(&mut self, other: &Self) {
+                $(self.$field += other.$field;)*
+            }
+        }
+    };
+}
+
+counters! {
+    /// Instructions in the input.
+    instructions "instructions",
+    /// Copies, ties and block arguments that coalescing removed.
+    coalesced "coalesced",
+    /// Intervals that lost their register to a heavier one.
+    evictions "evictions",
+    /// Splits of kind [`SplitKind::Region`](crate::SplitKind::Region).
+    region_splits "region-splits",
+    /// Splits of kind [`SplitKind::Block`](crate::SplitKind::Block).
+    block_splits "block-splits",
+    /// Splits of kind [`SplitKind::Local`](crate::SplitKind::Local).
+    local_splits "local-splits",
+    /// Splits of kind [`SplitKind::AroundCalls`](crate::SplitKind::AroundCalls).
+    call_splits "call-splits",
+    /// Pieces whose segments the split editor recomputed instead of copying.
+    complex_mappings "complex-mappings",
+    /// Phi values that `update_ssa` made for such pieces.
+    phis "phis",
+    /// Instructions whose operands only the exact solver could place.
+    pinned "pinned-instructions",
+    /// Inserted moves between registers.
+    moves "moves",
+    /// Inserted stores.
+    spills "spills",
+    /// Inserted loads.
+    reloads "reloads",
+    /// Repeated instructions.
+    remats "rematerialisations",
+    /// Spill slots.
+    slots "slots",
+}
+
+impl Stats {
+    pub(crate) fn count_inserted(&mut self, allocation: &Allocation) {
+        self.slots = allocation.slots.len() as u64;
+        for edit in &allocation.edits {
+            *match edit.kind {
+                EditKind::Move { to, .. } if to.slot().is_some() => &mut self.spills,
+                EditKind::Move { from, .. } if from.slot().is_some() => &mut self.reloads,
+                EditKind::Move { .. } => &mut self.moves,
+                _ => &mut self.remats,
+            } += 1;
+        }
+    }
+}
