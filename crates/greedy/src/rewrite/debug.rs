@@ -34,7 +34,11 @@ pub(super) fn add_ranges(
         let segments = intervals.debug_segments(index);
         let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
         for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
-            let live = covered(flow, intervals, segment);
+            let mut live = covered(flow, intervals, segment);
+            // What is read only as an edge's argument may already be that block's parameter.
+            if segment.end == flow.start(flow.block_at(segment.end.prev())).next() {
+                live.end = segment.end.inst();
+            }
             let (mut next, end) = (live.start.max(first), live.end.min(last));
             for holding in whereabouts.from(board, origin, SlotIndex::entry(next).prev()) {
                 let held = covered(flow, intervals, &holding.segment);
