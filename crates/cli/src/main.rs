@@ -2,11 +2,14 @@
 
 #![forbid(unsafe_code)]
 
+mod allocate;
 mod commands;
 mod error;
 mod input;
+mod mir;
 mod output;
 mod parallel;
+mod rir;
 mod stats;
 
 use std::process::ExitCode;

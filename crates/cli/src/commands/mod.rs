@@ -1,17 +1,20 @@
 //! The subcommands. The doc comment of each one's `Args` is its help.
 
+mod alloc;
 mod check;
 
 use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
+    Alloc(alloc::Args),
     Check(check::Args),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
+            Self::Alloc(args) => alloc::run(&args),
             Self::Check(args) => check::run(&args),
         }
     }

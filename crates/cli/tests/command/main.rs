@@ -1,0 +1,5 @@
+//! The command, run as a process.
+
+mod alloc;
+mod habits;
+mod harness;
