@@ -1,6 +1,14 @@
 //! What several fuzz targets share.
 
+use std::cell::RefCell;
+
+use regsplit_greedy::Allocator;
 use regsplit_testgen::Dice;
+
+thread_local! {
+    /// Serves input after input, so that state which leaks between functions shows.
+    pub static ALLOCATOR: RefCell<Allocator> = RefCell::default();
+}
 
 /// Changes the text in the first `size` of `bytes`, by words or by bytes, and gives its new size.
 pub fn mutate_text(bytes: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {

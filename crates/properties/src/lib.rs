@@ -11,6 +11,10 @@
 
 #![forbid(unsafe_code)]
 
+mod allocation;
+mod damage;
+mod execute;
+mod moves;
 mod mutate;
 mod split;
 mod text;
@@ -18,6 +22,9 @@ mod witness;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use allocation::allocation;
+pub use damage::damaged_allocation;
+pub use moves::parallel_moves;
 pub use mutate::mutate;
 use regsplit_testgen::{Dice, seeds};
 pub use split::split_scripts;

@@ -1,8 +1,8 @@
-//! A quick run of each fuzz target's property. `REGSPLIT_CASES` and `REGSPLIT_SEED` change the run.
+//! The parsers and the checker on damaged input. `REGSPLIT_CASES` and `REGSPLIT_SEED` change the run.
 
+use regsplit_greedy::Allocator;
 use regsplit_machine_ir::text::print_function;
-use regsplit_properties::{for_each_seed, mir_text, mutate, rir_text, split_scripts};
-use regsplit_split::SplitEditor;
+use regsplit_properties::{damaged_allocation, for_each_seed, mir_text, mutate, rir_text};
 use regsplit_testgen::Sample;
 
 const RIR: [&str; 2] = [
@@ -12,9 +12,10 @@ const RIR: [&str; 2] = [
 const MIR: &str = include_str!("../samples/features.mir");
 
 #[test]
-fn random_split_scripts_keep_every_value() {
-    let mut editor = SplitEditor::default();
-    for_each_seed(400, |dice| split_scripts(&mut editor, dice));
+fn checker_accepts_a_damaged_allocation_only_if_it_still_runs() {
+    let (mut allocator, mut faults) = (Allocator::new(), 0);
+    for_each_seed(400, |dice| faults += damaged_allocation(&mut allocator, dice).len());
+    assert!(faults > 0);
 }
 
 #[test]

@@ -1,0 +1,7 @@
+//! Shapes of code that have broken other allocators.
+
+mod outcome;
+mod poor_code;
+mod size;
+mod solvable;
+mod wrong_code;
