@@ -75,6 +75,8 @@ pub enum Fault {
     SharedSlot(Value, Value),
     /// The instruction is deleted, but is no copy and has no recipe.
     WronglyDeleted,
+    /// The instruction is deleted, but is a load that may fault.
+    FaultDeleted,
     /// The instruction is a copy, but is not deleted.
     CopyKept,
     /// The operand of a deleted instruction has a location.
@@ -136,6 +138,8 @@ pub enum Cause {
     OtherDefinition(Inst, Inst),
     /// The instruction was repeated, but one of its inputs changes in the block.
     InputChanged(Inst, Block),
+    /// The first instruction, a load, was repeated, but the second may write what it reads.
+    SourceOverwritten(Inst, Inst),
 }
 
 impl Fault {
@@ -190,6 +194,7 @@ impl fmt::Display for Fault {
                 write!(f, "{a} and {b} share it, in a function that returns twice")
             }
             Self::WronglyDeleted => f.write_str("it is deleted, but is no copy and has no recipe"),
+            Self::FaultDeleted => f.write_str("it is deleted, but is a load that may fault"),
             Self::CopyKept => f.write_str("the copy is not deleted"),
             Self::DeletedOperandPlaced => f.write_str("it is deleted, but has a location"),
             Self::Constraint(location) => write!(f, "{location} does not meet the constraint"),
@@ -237,6 +242,9 @@ impl fmt::Display for Cause {
             }
             Self::OtherDefinition(repeated, inst) => {
                 write!(f, "it holds a repetition of {repeated}, but {inst} defines the value")
+            }
+            Self::SourceOverwritten(load, store) => {
+                write!(f, "it holds a repetition of {load}, whose memory {store} may overwrite")
             }
             Self::InputChanged(repeated, block) => {
                 write!(f, "it holds a repetition of {repeated}, whose input changes in {block}")

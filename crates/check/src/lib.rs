@@ -36,6 +36,7 @@ extern crate alloc;
 mod debug;
 mod edits;
 mod error;
+mod memory;
 mod operands;
 mod proof;
 mod reads;

@@ -67,6 +67,9 @@ impl Placed<'_> {
         if function.kind(inst) != InstKind::Copy && function.recipe(inst).is_none() {
             return Err(Fault::WronglyDeleted.at(Site::Inst(inst)));
         }
+        if function.may_fault(inst) {
+            return Err(Fault::FaultDeleted.at(Site::Inst(inst)));
+        }
         self.for_each(|position| match self.locations[position] {
             Location::NONE => Ok(()),
             _ => Err(Fault::DeletedOperandPlaced),

@@ -29,6 +29,7 @@ use regsplit_machine_ir::{
     Allocation, Block, Clobbers, EditKind, Function, Inst, InstKind, Location,
 };
 
+use crate::memory::Writes;
 use crate::sharing::SlotOwners;
 use crate::timeline::{Event, Point, Timeline};
 use crate::variables::{Variable, Variables, lane_location, touched_lanes};
@@ -38,7 +39,7 @@ use crate::{Cause, CheckError, Fault, Site};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Source {
     Place(Location),
-    /// What repeating the instruction on the current values of its inputs would give.
+    /// What repeating the instruction on the current inputs and memory would give.
     Repetition(Inst),
 }
 
@@ -110,6 +111,7 @@ pub(crate) struct Prover<'a> {
     pub(crate) allocation: &'a Allocation,
     pub(crate) variables: &'a Variables,
     timeline: &'a Timeline<'a>,
+    writes: Writes,
     pub(crate) slot_owners: Option<SlotOwners>,
     /// Claims to follow back from a point in a block.
     open: Vec<(Block, Point, Claim)>,
@@ -137,6 +139,7 @@ impl<'a> Prover<'a> {
             allocation,
             variables,
             timeline,
+            writes: Writes::new(function),
             slot_owners: function.returns_twice().then(|| SlotOwners::new(function, allocation)),
             open: Vec::new(),
             derived: HashSet::new(),
@@ -236,7 +239,13 @@ impl<'a> Prover<'a> {
             (Source::Repetition(inst), Some(_)) if changed >= defined => {
                 return Err(Cause::InputChanged(inst, block));
             }
-            (Source::Repetition(_), _) => {}
+            (Source::Repetition(inst), _) => {
+                let top = Point::start_of(self.function.insts(block).start());
+                let span = definition.unwrap_or(top)..end;
+                if let Some(store) = self.writes.last_over(self.function, inst, span) {
+                    return Err(Cause::SourceOverwritten(inst, store));
+                }
+            }
             (Source::Place(location), _) => {
                 let is_brief =
                     change.is_some_and(|change| change >= Point::before_edits(end.inst()));

@@ -7,7 +7,9 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::analysis::Cfg;
 use crate::lists::Lists;
-use crate::{Block, ClassInfo, Inst, InstRange, Operand, RegClass, RegFile, RegSet, Value};
+use crate::{
+    Block, ClassInfo, Inst, InstRange, MemoryEffect, Operand, RegClass, RegFile, RegSet, Value,
+};
 
 /// What the allocator may assume about an instruction beyond its operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -131,6 +133,7 @@ pub(crate) struct Tables {
     pub(crate) clobber_sets: Vec<Clobbers>,
     pub(crate) classes: PrimaryMap<Value, RegClass>,
     pub(crate) recipes: Vec<Recipe>,
+    pub(crate) memory_effects: Vec<(Inst, MemoryEffect)>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) returns_twice: bool,
 }
@@ -289,6 +292,23 @@ impl Function {
     pub fn recipe(&self, inst: Inst) -> Option<&Recipe> {
         let index = self.recipes().binary_search_by_key(&inst, |recipe| recipe.inst).ok()?;
         Some(&self.recipes()[index])
+    }
+
+    /// The instructions whose effects on memory are known, in order.
+    #[inline]
+    pub fn memory_effects(&self) -> &[(Inst, MemoryEffect)] {
+        &self.tables.memory_effects
+    }
+
+    /// What `inst` does to memory, found by binary search.
+    pub fn memory_effect(&self, inst: Inst) -> Option<MemoryEffect> {
+        let index = self.memory_effects().binary_search_by_key(&inst, |entry| entry.0).ok()?;
+        Some(self.memory_effects()[index].1)
+    }
+
+    /// Whether `inst` is a load that may fault, and so must not be deleted though it has a recipe.
+    pub fn may_fault(&self, inst: Inst) -> bool {
+        matches!(self.memory_effect(inst), Some(MemoryEffect::Read { may_fault: true, .. }))
     }
 
     /// The values whose whereabouts the client wants to know.

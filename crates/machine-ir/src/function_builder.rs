@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 use crate::function::{BlockData, Tables};
 use crate::validate::{self, ValidationError};
 use crate::{
-    Block, Clobbers, DebugValue, Function, Inst, InstKind, InstRange, Operand, Recipe, RegClass,
-    RegFile, Value,
+    Block, Clobbers, DebugValue, Function, Inst, InstKind, InstRange, MemoryEffect, Operand,
+    Recipe, RegClass, RegFile, Value,
 };
 
 /// How many of the latest clobber sets a new one is compared with, to share its storage.
@@ -52,6 +52,7 @@ impl FunctionBuilder {
         tables.clobber_sets.clear();
         tables.classes.clear();
         tables.recipes.clear();
+        tables.memory_effects.clear();
         tables.debug_values.clear();
         tables.returns_twice = false;
         (self.frequency, self.cold) = (None, false);
@@ -163,6 +164,16 @@ impl FunctionBuilder {
     /// Allows an instruction to be repeated. Recipes may come in any order.
     pub fn add_recipe(&mut self, recipe: Recipe) {
         self.tables.recipes.push(recipe);
+    }
+
+    /// Says what the latest instruction does to memory.
+    ///
+    /// # Panics
+    /// If there is no instruction yet.
+    pub fn set_memory_effect(&mut self, effect: MemoryEffect) {
+        let inst = Inst::new(self.tables.kinds.len().checked_sub(1).expect("an instruction"));
+        self.tables.memory_effects.pop_if(|latest| latest.0 == inst);
+        self.tables.memory_effects.push((inst, effect));
     }
 
     /// Asks where a value ends up.

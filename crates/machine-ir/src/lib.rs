@@ -27,6 +27,7 @@ mod function;
 mod function_builder;
 pub mod limits;
 mod lists;
+mod memory;
 mod operand;
 mod reg;
 mod reg_file;
@@ -37,6 +38,7 @@ pub use allocation::{Allocation, DebugRange, Edit, EditKind, Location, SlotInfo}
 pub use entities::{Block, Inst, InstRange, SpillSlot, Value};
 pub use function::{Clobbers, DebugValue, Function, InstKind, Recipe, RecipeCost};
 pub use function_builder::FunctionBuilder;
+pub use memory::{Extent, Footprint, MemoryEffect, Storage};
 pub use operand::{Access, Constraint, Lanes, Operand};
 pub use reg::{Bank, PReg, RegMask, RegSet};
 pub use reg_file::{ClassInfo, RegClass, RegFile};

@@ -3,6 +3,7 @@
 mod case;
 mod edits;
 mod flow;
+mod memory;
 mod operands;
 mod remat;
 mod tables;

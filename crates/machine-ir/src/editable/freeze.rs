@@ -6,10 +6,12 @@ use core::fmt::Display;
 use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
 
 use super::{
-    BlockId, Body, Flaw, FrameArea, FreezeError, InstData, InstId, Op, Site, Span, verify,
+    BlockId, Body, Effects, Flaw, FrameArea, FreezeError, InstData, InstId, MemoryRole, Op, Site,
+    Span, verify,
 };
 use crate::{
-    Block, DebugValue, Function, FunctionBuilder, Inst, InstRange, Place, Recipe, RecipeCost, Value,
+    Block, DebugValue, Function, FunctionBuilder, Inst, InstRange, MemoryEffect, Place, Recipe,
+    RecipeCost, Value,
 };
 
 /// A body beside its flat function. Their blocks and instructions correspond one to one, and so do
@@ -93,7 +95,8 @@ pub(crate) fn replace_words(message: &str, replace: impl Fn(&str) -> Option<Stri
 impl Body {
     /// Removes unreachable blocks, splits critical edges, checks the result and flattens it.
     ///
-    /// Constants, addresses and incoming stack arguments get [`Recipe`]s on the way.
+    /// Constants, addresses and incoming stack arguments get [`Recipe`]s on the way. If a load has
+    /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
     pub fn freeze(mut self) -> Result<Frozen, FreezeError> {
         self.remove_unreachable_blocks();
         verify::check(&self).map_err(|(site, flaw)| {
@@ -117,14 +120,27 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
     let mut flat = FunctionBuilder::new();
     body.values().for_each(|value| _ = flat.new_value(body.class(value)));
     let keeps_incoming = !body.all_insts().any(|inst| may_change_incoming(&body[inst]));
+    let has_recipe = |data: &InstData| {
+        data.repeat.is_some() || implied_recipe(body, data, keeps_incoming).is_some()
+    };
+    let repeats_load =
+        |data: &InstData| data.memory_role() == Some(MemoryRole::Load) && has_recipe(data);
+    let effects = body.all_insts().any(|id| repeats_load(&body[id])).then(|| Effects::new(body));
     for block in body.blocks() {
         flat.add_params(body[block].params.iter().copied());
-        for data in body.insts(block).map(|inst| &body[inst]) {
+        for (id, data) in body.insts(block).map(|id| (id, &body[id])) {
             let operands = data.operands.iter().copied();
             let inst = match data.clobbers() {
                 Some(clobbers) => flat.push_clobbering_inst(operands, clobbers),
                 None => flat.push_inst_of_kind(data.kind(), operands),
             };
+            let effect = match &data.op {
+                Op::Opaque(opaque) if opaque.memory.is_some() => opaque.memory,
+                _ => (effects.as_ref().and_then(|effects| effects.of(body, id))).filter(|effect| {
+                    matches!(effect, MemoryEffect::Read { .. }) == has_recipe(data)
+                }),
+            };
+            effect.inspect(|&effect| flat.set_memory_effect(effect));
             if let Some(repeat) = &data.repeat {
                 let ranges = |spans: &Vec<Span>| {
                     spans.iter().filter_map(|&span| numbering.range(span)).collect()

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{BlockId, InstId, StackObject, Symbol};
 use crate::aarch64::{Control, Opcode, call_clobbers};
-use crate::{Clobbers, InstKind, Operand, RecipeCost, Value};
+use crate::{Clobbers, InstKind, MemoryEffect, Operand, RecipeCost, Value};
 
 /// What an instruction does: an AArch64 instruction, a pseudo-instruction that the emitter expands,
 /// or something that only the client knows. No pseudo-instruction but a call changes the flags.
@@ -80,12 +80,15 @@ pub struct Opaque {
     pub kind: InstKind,
     /// What it destroys. Only a plain instruction destroys anything.
     pub clobbers: Option<Clobbers>,
+    /// What it does to memory. Without this it may write all that a pointer can reach, as far as
+    /// loads that are not opaque are concerned.
+    pub memory: Option<MemoryEffect>,
 }
 
 impl Opaque {
     /// A plain instruction with no clobbers.
     pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
-        Self { name: name.into(), kind: InstKind::Plain, clobbers: None }
+        Self { name: name.into(), kind: InstKind::Plain, clobbers: None, memory: None }
     }
 }
 

@@ -37,6 +37,7 @@
 mod body;
 mod builder;
 mod chain;
+mod effects;
 mod error;
 mod freeze;
 mod ids;
@@ -50,6 +51,7 @@ mod verify;
 
 pub use body::{BlockData, Body, Position, StackObjectData, Watch};
 pub use builder::{Builder, Callee};
+pub use effects::{Effects, MemoryRole};
 pub use error::{Flaw, FreezeError, Site};
 pub use freeze::Frozen;
 pub(crate) use freeze::{Numbering, replace_words};

@@ -19,9 +19,10 @@ impl From<&Function> for Body {
                 (function.is_cold(block), function.frequency(block));
             for inst in function.insts(block).iter() {
                 let (kind, clobbers) = (function.kind(inst), function.clobbers(inst).copied());
+                let memory = function.memory_effect(inst);
                 let op = match kind {
-                    InstKind::Copy => Op::Copy,
-                    _ => Opaque { kind, clobbers, ..Opaque::new("op") }.into(),
+                    InstKind::Copy if memory.is_none() => Op::Copy,
+                    _ => Opaque { kind, clobbers, memory, ..Opaque::new("op") }.into(),
                 };
                 body.insert(
                     Position::End(id),

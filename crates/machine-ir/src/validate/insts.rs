@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Place, Problem, Subject, ValidationError};
 use crate::limits::{MAX_INST_OPERANDS, MAX_RECIPE_INPUTS};
-use crate::{Access, Constraint, Inst, InstKind, Operand, PReg, Recipe};
+use crate::{Access, Constraint, Inst, InstKind, MemoryEffect, Operand, PReg, Recipe};
 
 #[inline]
 pub(super) fn check_inst(
@@ -145,9 +145,12 @@ fn is_repeatable(subject: Subject, recipe: &Recipe) -> bool {
             && operand.value().is_some_and(|v| subject.class_info(v).is_ok_and(|c| c.lanes == 1))
     };
     let ranges = recipe.valid.as_deref().unwrap_or_default();
+    let effects = &tables.memory_effects;
+    let effect = effects.binary_search_by_key(&inst, |entry| entry.0);
     tables.kinds[inst.index()] == InstKind::Plain
         && inst.index() + 1 < tables.blocks[block].insts.end().index()
         && tables.clobber_sites.binary_search_by_key(&inst, |site| site.0).is_err()
+        && !effect.is_ok_and(|index| matches!(effects[index].1, MemoryEffect::Write(_)))
         && is_simple(result, Access::Def)
         && inputs.len() <= MAX_RECIPE_INPUTS
         && inputs.iter().all(|&input| is_simple(input, Access::Read))

@@ -2,12 +2,13 @@
 
 use alloc::vec::Vec;
 
-use super::Result;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
+use super::{Result, cursor};
 use crate::aarch64::call_clobbers;
 use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, Repeat, SourceLoc};
 use crate::text::spelling::{COSTS, KINDS};
+use crate::{Extent, Footprint, MemoryEffect, Storage};
 
 impl<'a> Scope<'a, '_> {
     pub(super) fn block_marks(&mut self, lexer: &mut Lexer<'a>, block: BlockId) -> Result<()> {
@@ -88,12 +89,40 @@ fn opaque_mark(lexer: &mut Lexer, name: &str, opaque: &mut Opaque) -> Result<boo
             }
             Ok(())
         })?,
+        ("reads", _) => enclosed(lexer, |lexer| {
+            let (footprint, may_fault) = (footprint(lexer)?, lexer.eat_word("may_fault")?);
+            opaque.memory = Some(MemoryEffect::Read { footprint, may_fault });
+            Ok(())
+        })?,
+        ("writes", _) => opaque.memory = Some(MemoryEffect::Write(enclosed(lexer, footprint)?)),
         ("clobbers_upper", _) => {
             opaque.clobbers.get_or_insert_default().upper |= enclosed(lexer, Lexer::reg_set)?;
         }
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// `shared 4 region 1 size 8 offset -16 base 1`, of which each part may be left out.
+fn footprint(lexer: &mut Lexer) -> Result<Footprint> {
+    let storage = if let Some(object) = lexer.optional_field("shared")? {
+        Storage::Shared(object)
+    } else if let Some(object) = lexer.optional_field("private")? {
+        Storage::Private(object)
+    } else if lexer.eat_word("constant")? {
+        Storage::Constant
+    } else {
+        Storage::Unknown
+    };
+    let mut footprint =
+        Footprint { storage, region: lexer.optional_field("region")?, extent: None };
+    if let Some(bytes) = lexer.optional_field("size")? {
+        lexer.expect(Token::Word("offset"))?;
+        let read = |text: &str| cursor::integer(text)?.try_into().ok();
+        let offset = lexer.literal("an offset of at most 32 bits", read)?;
+        footprint.extent = Some(Extent { base: lexer.optional_field("base")?, offset, bytes });
+    }
+    Ok(footprint)
 }
 
 fn source_loc(lexer: &mut Lexer) -> Result<SourceLoc> {

@@ -1,5 +1,6 @@
 //! Writes an instruction.
 
+use alloc::{format, string::String, vec::Vec};
 use core::fmt::{self, Display, Write};
 
 use smallvec::SmallVec;
@@ -9,7 +10,9 @@ use super::names::{self, Name, Quoted};
 use crate::aarch64::{RegField, call_clobbers};
 use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, machine};
 use crate::text::spelling::{ACCESSES, COSTS, KINDS};
-use crate::{Access, Bank, Constraint, InstKind, Lanes, Location, Operand};
+use crate::{
+    Access, Bank, Constraint, Footprint, InstKind, Lanes, Location, MemoryEffect, Operand, Storage,
+};
 
 /// An operand at its place in the line.
 #[derive(Clone, Copy)]
@@ -177,6 +180,17 @@ impl Printer<'_> {
         if opaque.kind != InstKind::Plain {
             write!(self.out, " !{}", KINDS.word(opaque.kind))?;
         }
+        match opaque.memory {
+            Some(MemoryEffect::Read { footprint, may_fault }) => {
+                let mut words = footprint_words(footprint);
+                words.extend(may_fault.then(|| "may_fault".into()));
+                write!(self.out, " !reads({})", words.join(" "))?;
+            }
+            Some(MemoryEffect::Write(footprint)) => {
+                write!(self.out, " !writes({})", footprint_words(footprint).join(" "))?;
+            }
+            None => {}
+        }
         let Some(clobbers) = opaque.clobbers else { return Ok(()) };
         if clobbers == call_clobbers() {
             return write!(self.out, " !clobbers(call)");
@@ -187,6 +201,21 @@ impl Printer<'_> {
         }
         write!(self.out, " !clobbers_upper({})", names::reg_set(clobbers.upper))
     }
+}
+
+fn footprint_words(Footprint { storage, region, extent }: Footprint) -> Vec<String> {
+    let parts = [
+        match storage {
+            Storage::Unknown => None,
+            Storage::Shared(object) => Some(format!("shared {object}")),
+            Storage::Private(object) => Some(format!("private {object}")),
+            Storage::Constant => Some("constant".into()),
+        },
+        region.map(|region| format!("region {region}")),
+        extent.map(|extent| format!("size {} offset {}", extent.bytes, extent.offset)),
+        extent.and_then(|extent| extent.base).map(|base| format!("base {base}")),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 /// The operands in the order of the text: those before the `=`, and then the others.
