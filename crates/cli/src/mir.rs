@@ -39,13 +39,22 @@ pub(crate) fn allocate_function<'a>(
     args: &AllocArgs,
     worker: &mut Worker,
 ) -> Result<(Lowered<'a>, Allocation)> {
-    let mut options = Options::default();
-    options.regs = args.regs;
-    let lowered = (text.parse().and_then(|machine| Lowered::new(machine, &options)))
-        .map_err(|error| located(input, &error))?;
+    let lowered = lower(input, text, args)?;
     let allocation = (worker.allocate(text.name(), lowered.function()))
         .map_err(|refusal| located(input, &lowered.error_at(refusal.place, refusal.cause)))?;
     Ok((lowered, allocation))
+}
+
+/// Parses and lowers one function, with the registers that `args` allow.
+pub(crate) fn lower<'a>(
+    input: &Input,
+    text: &'a FunctionText<'a>,
+    args: &AllocArgs,
+) -> Result<Lowered<'a>> {
+    let mut options = Options::default();
+    options.regs = args.regs;
+    (text.parse().and_then(|machine| Lowered::new(machine, &options)))
+        .map_err(|error| located(input, &error))
 }
 
 fn located(input: &Input, error: &regsplit_llvm::Error) -> Error {

@@ -2,6 +2,7 @@
 
 mod alloc;
 mod check;
+mod reduce;
 
 use crate::error::Result;
 
@@ -9,6 +10,7 @@ use crate::error::Result;
 pub(crate) enum Command {
     Alloc(alloc::Args),
     Check(check::Args),
+    Reduce(reduce::Args),
 }
 
 impl Command {
@@ -16,6 +18,7 @@ impl Command {
         match self {
             Self::Alloc(args) => alloc::run(&args),
             Self::Check(args) => check::run(&args),
+            Self::Reduce(args) => reduce::run(&args),
         }
     }
 }

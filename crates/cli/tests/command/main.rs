@@ -3,3 +3,4 @@
 mod alloc;
 mod habits;
 mod harness;
+mod reduce;
