@@ -1,6 +1,7 @@
-//! Any text is either refused with a place and a cause, or read without loss.
+//! Any text is either refused with a place and a cause, or read without loss and allocated.
 
 use regsplit_check::check;
+use regsplit_greedy::{Allocator, Options};
 use regsplit_llvm::{Lowered, mir};
 use regsplit_machine_ir::text::{self, TextError};
 use regsplit_machine_ir::{Allocation, Function};
@@ -25,6 +26,7 @@ fn read_rir(source: &str) -> Result<(), TextError> {
         let given = document.allocation(symbol, &frozen);
         let given = given.filter(|allocation| check(frozen.function(), allocation).is_ok());
         expect_round_trip(frozen.function(), given.as_ref());
+        expect_round_trip(frozen.function(), allocate(frozen.function()).as_ref());
     }
     let printed = text::print(&document.module);
     let reprinted = text::parse(&printed).map(|document| text::print(&document.module));
@@ -33,7 +35,7 @@ fn read_rir(source: &str) -> Result<(), TextError> {
 }
 
 /// Asserts that a flat function and its allocation read back equal.
-pub(crate) fn expect_round_trip(function: &Function, allocation: Option<&Allocation>) {
+fn expect_round_trip(function: &Function, allocation: Option<&Allocation>) {
     let printed = text::print_function(function, allocation);
     let (read, given) = text::parse_function(&printed).unwrap_or_else(|e| panic!("{e}\n{printed}"));
     assert!(
@@ -53,9 +55,18 @@ fn read_mir(source: &str) -> Result<(), regsplit_llvm::Error> {
     module.write_ir(&mut String::new());
     for text in module.functions() {
         let lowered = Lowered::new(text.parse()?, &regsplit_llvm::Options::default())?;
-        expect_round_trip(lowered.function(), None);
+        if let Some(allocation) = allocate(lowered.function()) {
+            lowered.write(&allocation, &mut String::new());
+        }
     }
     Ok(())
+}
+
+/// The checked allocation, unless the allocator refuses the function.
+fn allocate(function: &Function) -> Option<Allocation> {
+    let allocation = Allocator::new().allocate(function, &Options::default()).ok()?.clone();
+    assert_eq!(check(function, &allocation), Ok(()));
+    Some(allocation)
 }
 
 fn expect_place(source: &str, line: usize, column: usize, cause: &str) {
