@@ -2,4 +2,5 @@
 
 #![forbid(unsafe_code)]
 
+pub use regsplit_jit as jit;
 pub use regsplit_machine_ir as ir;

@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use regsplit_machine_ir::aarch64::Abi;
-
 #[test]
 fn each_example_prints_what_is_expected() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
@@ -17,6 +15,7 @@ fn each_example_prints_what_is_expected() {
             folder.join("expected").join(path.file_name().unwrap()).with_extension("txt");
         let source = fs::read_to_string(&path).unwrap();
         let expected = fs::read_to_string(expected).unwrap();
-        assert_eq!(crate::interpreted(&source, Abi::Aapcs64), expected, "{}", path.display());
+        println!("{}", path.display());
+        crate::assert_prints(&source, &expected);
     }
 }

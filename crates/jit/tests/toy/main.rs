@@ -4,8 +4,9 @@ mod errors;
 mod examples;
 mod language;
 mod lowering;
+mod running;
 
-use regsplit_jit::{Imports, toy};
+use regsplit_jit::{Compiler, Imports, Simulated, toy};
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_sim::{Interpreter, Options, Simulator};
 
@@ -22,9 +23,23 @@ fn interpreted(source: &str, abi: Abi) -> String {
     String::from_utf8(output).unwrap()
 }
 
+/// What `source` prints once it is compiled for `regs` registers in each bank, in strict mode.
+fn simulated(source: &str, abi: Abi, regs: usize) -> String {
+    let mut module = toy::lower(source, abi).unwrap_or_else(|error| panic!("{error}"));
+    module.limit_regs(regs);
+    let compiled = Compiler::default().compile(&module).unwrap_or_else(|error| panic!("{error}"));
+    let (mut options, mut output) = (Options::strict(), Vec::new());
+    options.result_regs = 1;
+    let status = Simulated::load(&compiled, &Imports::c_library(), options, &mut output)
+        .unwrap()
+        .call::<i32>(module.symbol_named("main").unwrap(), ());
+    assert_eq!(status.map_err(|error| error.to_string()), Ok(0));
+    String::from_utf8(output).unwrap()
+}
+
 #[track_caller]
 fn assert_prints(source: &str, expected: &str) {
-    for abi in [Abi::Aapcs64, Abi::Apple] {
-        assert_eq!(interpreted(source, abi), expected);
-    }
+    assert_eq!(interpreted(source, Abi::Aapcs64), expected);
+    assert_eq!(simulated(source, Abi::Aapcs64, 32), expected);
+    assert_eq!(simulated(source, Abi::Apple, 4), expected);
 }

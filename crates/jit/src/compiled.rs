@@ -1,0 +1,80 @@
+//! Machine code that remembers what it was compiled from.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use regsplit_emit::{Code, Image, Program};
+use regsplit_machine_ir::aarch64::Abi;
+use regsplit_machine_ir::editable::{Body, InstId, Module, Site, SourceLoc, Symbol};
+
+use crate::{CompileError, Origin, RunError};
+
+type Locs = SecondaryMap<InstId, Option<SourceLoc>>;
+
+/// What [`Compiler::function`](crate::Compiler::function) makes.
+#[derive(Clone, Debug)]
+pub struct CompiledFunction {
+    symbol: Symbol,
+    code: Code,
+    locs: Locs,
+}
+
+impl CompiledFunction {
+    pub(crate) fn new(symbol: Symbol, code: Code, body: &Body) -> Self {
+        let mut locs = Locs::new();
+        body.all_insts().for_each(|inst| locs[inst] = body[inst].loc);
+        Self { symbol, code, locs }
+    }
+}
+
+/// A module in machine code, not yet linked.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    program: Program,
+    abi: Abi,
+    functions: BTreeMap<Symbol, (String, Locs)>,
+}
+
+impl Compiled {
+    /// Puts the data of `module` together with each of its functions.
+    pub fn new(
+        module: &Module,
+        compiled: impl IntoIterator<Item = CompiledFunction>,
+    ) -> Result<Self, CompileError> {
+        let mut functions = BTreeMap::new();
+        let codes = compiled.into_iter().map(|CompiledFunction { symbol, code, locs }| {
+            functions.insert(symbol, (module.name(symbol).into(), locs));
+            (symbol, code)
+        });
+        let program = Program::new(module, codes).map_err(CompileError::Layout)?;
+        Ok(Self { program, abi: module.abi(), functions })
+    }
+
+    /// The code and the data, to write as assembly or as an object file.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The calling convention.
+    pub fn abi(&self) -> Abi {
+        self.abi
+    }
+
+    /// Where `function` starts in `image`.
+    pub(crate) fn entry(&self, image: &Image, function: Symbol) -> Result<u64, RunError> {
+        self.program.code(function).and(image.address(function)).ok_or(RunError::NotAFunction)
+    }
+
+    /// What the instruction at `pc` in `image` was compiled from.
+    pub(crate) fn origin(&self, image: &Image, pc: u64) -> Option<Origin> {
+        self.functions.iter().find_map(|(&function, (name, locs))| {
+            let code = self.program.code(function)?;
+            let offset = pc.checked_sub(image.address(function)?)?;
+            let offset = (offset < code.bytes().len() as u64).then_some(offset as u32)?;
+            let inst = code.origin(offset);
+            let (site, loc) =
+                (inst.map_or(Site::Function, Site::Inst), inst.and_then(|id| locs[id]));
+            Some(Origin { function, name: name.clone(), site, loc })
+        })
+    }
+}
