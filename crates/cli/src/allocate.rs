@@ -52,6 +52,10 @@ impl AllocArgs {
         options
     }
 
+    pub(crate) fn threads(&self) -> usize {
+        self.jobs.map_or_else(parallel::cores, |jobs| jobs.get().into())
+    }
+
     /// Does [`parallel::map`] with an allocator for each thread, and adds up what they counted.
     pub(crate) fn map<T: Send, R: Send>(
         &self,
@@ -59,9 +63,8 @@ impl AllocArgs {
         counters: &mut Counters,
         work: impl Fn(&mut Worker, T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let threads = self.jobs.map_or_else(parallel::cores, |jobs| jobs.get().into());
         let worker = |_| Worker { options: self.options(), ..Worker::default() };
-        let mut workers = Vec::from_iter((0..threads).map(worker));
+        let mut workers = Vec::from_iter((0..self.threads()).map(worker));
         counters.add("functions", functions.len() as u64);
         let results = parallel::map(functions, &mut workers, work)?;
         for worker in workers {

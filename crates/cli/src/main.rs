@@ -9,6 +9,7 @@ mod input;
 mod mir;
 mod output;
 mod parallel;
+mod pipeline;
 mod rir;
 mod stats;
 
@@ -26,6 +27,7 @@ struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
+  regsplit run examples/nbody.toy
   regsplit alloc examples/loop_call.rir --stats
   regsplit alloc prog.mir -o allocated.mir
   regsplit help alloc

@@ -2,13 +2,17 @@
 
 mod alloc;
 mod check;
+mod compile;
 mod reduce;
+mod run;
 
 use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     Alloc(alloc::Args),
+    Run(run::Args),
+    Compile(compile::Args),
     Check(check::Args),
     Reduce(reduce::Args),
 }
@@ -17,6 +21,8 @@ impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
             Self::Alloc(args) => alloc::run(&args),
+            Self::Run(args) => run::run(&args),
+            Self::Compile(args) => compile::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Reduce(args) => reduce::run(&args),
         }
