@@ -13,7 +13,7 @@ use crate::matrix::{Matrix, Shape};
 
 /// Added to every interval's length when weighing it, in instructions. Too low, and a short interval
 /// with one cold use outweighs a loop counter; too high, and length stops counting.
-const LENGTH_BIAS: f32 = 25.0;
+const LENGTH_BIAS: f32 = 100.0;
 
 /// Where an interval is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -202,7 +202,7 @@ impl Standings {
 
 /// The number of slots in which `interval` is live.
 #[inline]
-pub(crate) fn length(intervals: &Intervals, interval: Interval) -> u32 {
+fn length(intervals: &Intervals, interval: Interval) -> u32 {
     intervals.segments(interval).iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
 }
 

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use regsplit_liveness::{Flow, Interval};
 use regsplit_machine_ir::Bank;
 
-use crate::board::{Board, length};
+use crate::board::Board;
 
 /// What an interval may do if no register is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub(super) enum Turn {
 pub(super) struct Queue {
     /// Evicted intervals and new pieces.
     urgent: Vec<Interval>,
-    /// Intervals that span blocks, the longest last. They are the hardest to fit.
+    /// Intervals that span blocks, the heaviest last, so that they seldom evict each other.
     global: Vec<Ranked>,
     /// Intervals within a block, the first last: in that order they colour a block optimally.
     local: Vec<Interval>,
@@ -28,13 +28,13 @@ pub(super) struct Queue {
     deferred: BinaryHeap<Ranked>,
 }
 
-/// An interval under a priority. Of two that are equal, the earlier ranks higher.
+/// An interval under its weight. Of two that are equal, the earlier ranks higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Ranked(u64);
 
 impl Ranked {
-    fn new(priority: u32, interval: Interval) -> Self {
-        Self(u64::from(priority) << 32 | u64::from(!interval.as_u32()))
+    fn new(weight: f32, interval: Interval) -> Self {
+        Self(u64::from(weight.to_bits()) << 32 | u64::from(!interval.as_u32()))
     }
 
     fn interval(self) -> Interval {
@@ -44,8 +44,9 @@ impl Ranked {
 
 impl Queue {
     /// Queues the intervals of `bank`, and says whether there are any.
-    pub(super) fn fill(&mut self, flow: Flow, bank: Bank, board: &Board) -> bool {
-        let (file, intervals) = (flow.function.reg_file(), &board.intervals);
+    pub(super) fn fill(&mut self, flow: Flow, bank: Bank, board: &mut Board) -> bool {
+        let (file, intervals, standings) =
+            (flow.function.reg_file(), &board.intervals, &mut board.standings);
         if file.classes.iter().all(|class| class.bank != bank) {
             return false;
         }
@@ -58,7 +59,8 @@ impl Queue {
             if flow.block_at(first.start) == flow.block_at(last.end.prev()) {
                 self.local.push(interval);
             } else {
-                self.global.push(Ranked::new(length(intervals, interval), interval));
+                self.global
+                    .push(Ranked::new(standings.weight(flow, intervals, interval), interval));
             }
         }
         self.global.sort_unstable();
@@ -70,7 +72,7 @@ impl Queue {
     }
 
     pub(super) fn defer(&mut self, interval: Interval, weight: f32) {
-        self.deferred.push(Ranked::new(weight.to_bits(), interval));
+        self.deferred.push(Ranked::new(weight, interval));
     }
 
     #[inline]

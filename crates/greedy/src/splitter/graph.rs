@@ -32,28 +32,10 @@ pub(super) enum Reach {
     Mentions,
 }
 
-/// The registers that could hold the value in some slots.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Room {
-    pub(super) free: RegMask,
-    /// If none is free, those that evictions could clear and that the plan may count on.
-    pub(super) open: RegMask,
-}
-
-impl Room {
-    const NONE: Self = Self { free: RegMask::EMPTY, open: RegMask::EMPTY };
-
-    #[inline]
-    pub(super) fn regs(self) -> RegMask {
-        self.free | self.open
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
-    pub(super) room: Room,
-    /// The slots that it covers.
-    pub(super) length: u32,
+    /// The registers that could hold the value there.
+    pub(super) free: RegMask,
     /// What its mentions save if it is in a register.
     pub(super) gain: f32,
     pub(super) needs_reg: bool,
@@ -64,9 +46,9 @@ pub(super) struct Node {
 }
 
 impl Node {
-    fn new(room: Room, is_bundle: bool) -> Self {
+    fn new(free: RegMask, is_bundle: bool) -> Self {
         let piece = Piece::COMPLEMENT;
-        Self { room, length: 0, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
+        Self { free, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
     }
 }
 
@@ -88,7 +70,9 @@ pub(super) struct Link {
     pub(super) start: SlotIndex,
     pub(super) end: SlotIndex,
     pub(super) frequency: f32,
-    pub(super) room: Room,
+    pub(super) free: RegMask,
+    /// The moves that keeping a register through it is expected to take.
+    pub(super) moves: u8,
     pub(super) piece: Piece,
 }
 
@@ -112,8 +96,6 @@ pub(super) struct Subject<'a> {
     /// The registers that pieces may use.
     pub(super) regs: RegMask,
     pub(super) reach: Reach,
-    /// Whether pieces may count on evicting.
-    pub(super) is_hopeful: bool,
 }
 
 /// The graph of one interval. It grows from the sites only as far as a register could follow.
@@ -138,7 +120,7 @@ impl Graph {
         let block_count = subject.flow.function.block_count();
         self.borders.resize(self.borders.len().max(block_count), Borders::default());
         self.nodes.clear();
-        self.nodes.push(Node::new(Room::NONE, true));
+        self.nodes.push(Node::new(RegMask::EMPTY, true));
         self.links.clear();
         self.site_nodes.clear();
         self.spill_cost = 0.0;
@@ -169,10 +151,11 @@ impl Graph {
     }
 
     /// Names the form of the split, once the cut is made.
-    pub(super) fn kind(&self, analysis: &SplitAnalysis, callee_saved: RegMask) -> SplitKind {
+    pub(super) fn kind(&self, subject: Subject) -> SplitKind {
+        let Subject { flow, board, analysis, interval, .. } = subject;
         let is_call = |link: &Link| {
-            let open = link.room.open;
-            link.piece == Piece::COMPLEMENT && !open.is_empty() && (open - callee_saved).is_empty()
+            let open = || board.matrix.open(link.start, link.end, board.shape(flow, interval));
+            link.free.is_empty() && (open() - board.matrix.callee_saved).is_empty()
         };
         match analysis.use_blocks() {
             _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
@@ -193,15 +176,10 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// The room among `regs` from `start` to `end`.
+    /// Those of `regs` that are free from `start` to `end`.
     #[inline]
-    fn room(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> Room {
-        let matrix = &self.subject.board.matrix;
-        let free = regs & matrix.free(start, end, self.shape);
-        if free.is_empty() && self.subject.is_hopeful {
-            return Room { free, open: regs & matrix.open(start, end, self.shape) };
-        }
-        Room { free, open: RegMask::EMPTY }
+    fn free(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> RegMask {
+        regs & self.subject.board.matrix.free(start, end, self.shape)
     }
 
     fn add_use_block(&mut self, use_block: &UseBlock) {
@@ -252,16 +230,15 @@ impl Builder<'_> {
                 return self.graph.site_nodes.push(MEMORY);
             }
             None => {
-                let room =
-                    if is_wanted { self.room(regs, site.start, site.end) } else { Room::NONE };
-                self.graph.nodes.push(Node::new(room, false));
+                let free =
+                    if is_wanted { self.free(regs, site.start, site.end) } else { RegMask::EMPTY };
+                self.graph.nodes.push(Node::new(free, false));
                 self.graph.nodes.len() as NodeId - 1
             }
         };
         self.graph.site_nodes.push(id);
         let node = &mut self.graph.nodes[id as usize];
-        node.room = Room { free: node.room.free & regs, open: node.room.open & regs };
-        node.length += site.end.as_u32() - site.start.as_u32();
+        node.free &= regs;
         node.gain += gain;
         node.needs_reg |= needs_reg;
     }
@@ -273,8 +250,8 @@ impl Builder<'_> {
             (reach, ends),
             (Reach::Function, _) | (Reach::Blocks, [End::Site(_), End::Site(_)])
         );
-        let room = if is_within_reach { self.room(regs, start, end) } else { Room::NONE };
-        if !room.regs().is_empty() {
+        let free = if is_within_reach { self.free(regs, start, end) } else { RegMask::EMPTY };
+        if !free.is_empty() {
             for side in [TOP, BOTTOM] {
                 if let End::Edge = ends[side] {
                     self.bundle(block, side);
@@ -283,7 +260,18 @@ impl Builder<'_> {
         }
         let (frequency, piece) = (flow.frequency(block), Piece::COMPLEMENT);
         let (from, to) = (MEMORY, MEMORY);
-        self.graph.links.push(Link { block, ends, from, to, start, end, frequency, room, piece });
+        self.graph.links.push(Link {
+            block,
+            ends,
+            from,
+            to,
+            start,
+            end,
+            frequency,
+            free,
+            moves: 0,
+            piece,
+        });
     }
 
     /// Links the blocks that the value passes through, next to bundles that may be in a register.
@@ -294,7 +282,7 @@ impl Builder<'_> {
             next += 1;
             let borders = &mut self.graph.borders[block.index()];
             let node = &self.graph.nodes[borders.nodes[side] as usize];
-            let is_candidate = node.needs_reg || !node.room.regs().is_empty();
+            let is_candidate = node.needs_reg || !node.free.is_empty();
             if is_candidate && !borders.is_linked && analysis.is_through(block) {
                 borders.is_linked = true;
                 let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
@@ -314,19 +302,17 @@ impl Builder<'_> {
 
     /// Gathers a bundle, following only the edges on which the value is live.
     fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
-        let Subject { flow, analysis, board, regs, is_hopeful, .. } = self.subject;
+        let Subject { flow, analysis, regs, .. } = self.subject;
         let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
         self.graph.borders[block.index()].nodes[side] = id;
         self.graph.ends.push((block, side));
-        let slots = |(block, side)| match side {
-            TOP => (flow.start(block), flow.start(block).next()),
-            _ => (flow.last_split_point(block), flow.end(block)),
-        };
-        let (mut next, mut room) = (first, Room { free: regs, open: RegMask::EMPTY });
+        let (mut next, mut free) = (first, regs);
         while let Some(&(block, side)) = self.graph.ends.get(next) {
             next += 1;
-            let (start, end) = slots((block, side));
-            room.free &= board.matrix.free(start, end, self.shape);
+            free = match side {
+                TOP => self.free(free, flow.start(block), flow.start(block).next()),
+                _ => self.free(free, flow.last_split_point(block), flow.end(block)),
+            };
             let (neighbours, other) =
                 if side == TOP { (flow.preds(block), BOTTOM) } else { (flow.succs(block), TOP) };
             self.steps += neighbours.len();
@@ -338,12 +324,7 @@ impl Builder<'_> {
                 }
             }
         }
-        if room.free.is_empty() && is_hopeful {
-            let all = self.graph.ends[first..].iter().map(|&end| slots(end));
-            room.open = all
-                .fold(regs, |open, (start, end)| open & board.matrix.open(start, end, self.shape));
-        }
-        self.graph.nodes.push(Node { length: 2 * (next - first) as u32, ..Node::new(room, true) });
+        self.graph.nodes.push(Node::new(free, true));
         id
     }
 }

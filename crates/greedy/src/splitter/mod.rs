@@ -31,15 +31,9 @@ use crate::{Effort, Options, SplitKind};
 /// Edges and nodes that region splitting may visit, for each instruction. Too low, and large
 /// functions reload in every block; too high, and many long intervals take quadratic time.
 const STEPS_PER_INST: usize = 256;
-/// The first rounds, in which a piece may plan to evict. Too few, and a value stays in memory in a
-/// loop that others merely pass through; too many, and hopeless pieces are split again and again.
-const HOPEFUL_ROUNDS: u8 = 1;
 /// The round that gives every mention a piece of its own. Too early, and a piece that is evicted
 /// twice is reloaded at every use; too late, and long chains of evictions take time.
 const LAST_ROUND: u8 = 4;
-/// How much heavier than its parent a piece must be to plan on evicting. Too low, and the plan is
-/// the parent again; too high, and only the very hottest loops get a piece.
-const AMBITION: f32 = 2.0;
 
 /// A way to split an interval. Costs are in register moves for each run of the function.
 #[derive(Clone, Copy, Debug)]
@@ -86,10 +80,7 @@ impl Splitter {
             let defs = board.intervals.mentions(interval).iter().filter(|it| it.writes());
             board[interval].def_frequency = defs.map(|def| flow.frequency_at(def.slot)).sum();
         }
-        let (weight, mut round) = (board.weight(flow, interval), board[interval].round);
-        if options.effort == Effort::Low || regs != board.matrix.allocatable {
-            round = round.max(HOPEFUL_ROUNDS);
-        }
+        let mut round = board[interval].round;
         let is_regional =
             options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
         self.analysis.analyze(flow, &board.intervals, interval);
@@ -100,31 +91,24 @@ impl Splitter {
                 _ if is_regional => Reach::Function,
                 _ => Reach::Blocks,
             };
-            let is_hopeful = round < HOPEFUL_ROUNDS;
-            let subject = Subject {
-                flow,
-                board,
-                analysis: &self.analysis,
-                interval,
-                regs,
-                reach,
-                is_hopeful,
-            };
+            let subject = Subject { flow, board, analysis: &self.analysis, interval, regs, reach };
             self.budget.spend(self.graph.build(subject));
             let terms = Terms {
                 prices: board.standings.prices(flow, interval),
                 def_frequency: board[interval].def_frequency,
-                rent: AMBITION * weight,
             };
-            self.budget.spend(cut(&mut self.graph, terms, &mut self.min_cut));
+            self.pieces.foresee_moves(&mut self.graph, terms);
+            let st = cut(&mut self.graph, terms, &mut self.min_cut);
+            self.budget.spend(st);
+
             let summary = self.pieces.join(&mut self.graph, terms);
             let is_last = reach == Reach::Mentions;
             if summary.is_whole && !is_last {
-                round = if is_hopeful { round + 1 } else { LAST_ROUND };
+                round = LAST_ROUND;
                 continue;
             }
             return Plan {
-                kind: self.graph.kind(&self.analysis, board.matrix.callee_saved),
+                kind: self.graph.kind(subject),
                 cost: summary.cost,
                 spill_cost: self.graph.spill_cost,
                 piece_count: summary.piece_count,

@@ -8,7 +8,7 @@ use regsplit_machine_ir::RegMask;
 use regsplit_split::Piece;
 
 use super::cut::Terms;
-use super::graph::{Graph, Link};
+use super::graph::{Graph, Link, Node};
 use crate::cost;
 
 /// What a graph's pieces come to.
@@ -36,21 +36,7 @@ pub(super) struct Pieces {
 impl Pieces {
     /// Sets the piece of every node and link.
     pub(super) fn join(&mut self, graph: &mut Graph, terms: Terms) -> Summary {
-        self.groups.reset(graph.nodes.len());
-        self.regs.clear();
-        self.regs.extend(graph.nodes.iter().map(|node| node.room.regs()));
-        self.order.clear();
-        for (index, link) in graph.links.iter().enumerate() {
-            let is_in_reg = |node: u32| graph.nodes[node as usize].is_in_reg;
-            if is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some() {
-                self.order.push(u64::from(!link.frequency.to_bits()) << 32 | index as u64);
-            }
-        }
-        self.order.sort_unstable();
-        for index in 0..self.order.len() {
-            self.try_join(&graph.links[self.order[index] as u32 as usize]);
-        }
-
+        self.group(graph, terms, |node| node.is_in_reg);
         self.count = 0;
         for index in 0..graph.nodes.len() {
             if graph.nodes[index].is_in_reg {
@@ -72,6 +58,36 @@ impl Pieces {
         self.summarize(graph, terms)
     }
 
+    /// Finds the links in which the value would change registers if it never went to memory.
+    pub(super) fn foresee_moves(&mut self, graph: &mut Graph, terms: Terms) {
+        self.group(graph, terms, |node| !node.free.is_empty());
+        for index in 0..self.order.len() {
+            let link = &mut graph.links[self.order[index] as u32 as usize];
+            let is_joined =
+                self.groups.find(link.from as usize) == self.groups.find(link.to as usize);
+            let is_hosted = [link.from, link.to].into_iter().any(|end| self.try_host(end, link));
+            link.moves = if is_hosted { u8::from(!is_joined) } else { 2 };
+        }
+    }
+
+    /// Joins the nodes that `is_member` accepts along links, hottest first.
+    fn group(&mut self, graph: &Graph, terms: Terms, is_member: impl Fn(&Node) -> bool) {
+        self.groups.reset(graph.nodes.len());
+        self.regs.clear();
+        self.regs.extend(graph.nodes.iter().map(|node| node.free));
+        self.order.clear();
+        for (index, link) in graph.links.iter().enumerate() {
+            let is_in_reg = |node: u32| is_member(&graph.nodes[node as usize]);
+            if is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some() {
+                self.order.push(u64::from(!link.frequency.to_bits()) << 32 | index as u64);
+            }
+        }
+        self.order.sort_unstable();
+        for index in 0..self.order.len() {
+            self.try_join(&graph.links[self.order[index] as u32 as usize]);
+        }
+    }
+
     /// The number of pieces in registers.
     pub(super) fn count(&self) -> usize {
         self.count
@@ -85,7 +101,7 @@ impl Pieces {
     #[inline]
     fn try_join(&mut self, link: &Link) {
         let (from, to) = (self.groups.find(link.from as usize), self.groups.find(link.to as usize));
-        let regs = self.regs[from] & link.room.regs() & self.regs[to];
+        let regs = self.regs[from] & link.free & self.regs[to];
         if !regs.is_empty() {
             self.groups.join(from, to);
             self.regs[from] = regs;
@@ -96,7 +112,7 @@ impl Pieces {
     #[inline]
     fn try_host(&mut self, node: u32, link: &Link) -> bool {
         let group = self.groups.find(node as usize);
-        let regs = self.regs[group] & link.room.regs();
+        let regs = self.regs[group] & link.free;
         if !regs.is_empty() {
             self.regs[group] = regs;
         }
@@ -107,7 +123,7 @@ impl Pieces {
         let (mut cost, mut stores, mut fits, mut is_whole) = (0.0, 0.0f32, true, self.count == 1);
         for node in &graph.nodes[1..] {
             cost += if node.is_in_reg { -node.gain } else { node.gain }.max(0.0);
-            fits &= !node.is_in_reg || !node.room.free.is_empty();
+            fits &= !node.is_in_reg || !node.free.is_empty();
             is_whole &= node.is_in_reg;
         }
         for link in &graph.links {
@@ -119,7 +135,6 @@ impl Pieces {
             } else {
                 let moves = u8::from(from != link.piece) + u8::from(to != link.piece);
                 cost += f32::from(moves) * cost::MOVE * link.frequency;
-                fits &= !link.room.free.is_empty();
             }
         }
         cost += terms.prices.store * stores.min(terms.def_frequency);
