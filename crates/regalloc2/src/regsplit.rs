@@ -1,0 +1,70 @@
+//! What the published crate does not have. Code that names this module compiles only when the
+//! patch is in effect.
+//!
+//! # Dumps
+//!
+//! With the feature `std`, and the environment variable `REGSPLIT_DUMP` set to a folder, each
+//! function is written there as a `.rir` file before it is allocated. `regsplit alloc FILE` repeats
+//! the allocation.
+
+use regsplit_machine_ir as ir;
+
+use crate::{Ctx, Function, MachineEnv};
+
+/// The allocator's named counters for the latest function that `ctx` allocated.
+pub fn stats(ctx: &Ctx) -> impl Iterator<Item = (&'static str, u64)> {
+    ctx.allocator.stats().iter()
+}
+
+#[cfg(feature = "std")]
+type Observer = fn(&dyn Function, &MachineEnv);
+
+#[cfg(feature = "std")]
+static OBSERVER: std::sync::OnceLock<Observer> = std::sync::OnceLock::new();
+
+/// Shows `observer` every function of this process from now on, just before it is allocated.
+///
+/// Returns `false`, and changes nothing, if there is an observer already.
+#[cfg(feature = "std")]
+pub fn observe(observer: fn(&dyn Function, &MachineEnv)) -> bool {
+    OBSERVER.set(observer).is_ok()
+}
+
+#[cfg_attr(not(feature = "std"), expect(unused_variables))]
+pub(crate) fn notify_observer(func: &dyn Function, env: &MachineEnv) {
+    #[cfg(feature = "std")]
+    if let Some(observer) = OBSERVER.get() {
+        observer(func, env);
+    }
+}
+
+/// Writes `function` to the log and to the folder of dumps, if either is wanted.
+#[cfg_attr(not(any(feature = "std", feature = "trace-log")), expect(unused_variables))]
+pub(crate) fn dump(function: &ir::Function) {
+    #[cfg(feature = "trace-log")]
+    log::trace!("regsplit allocates:\n{}", ir::text::print_function(function, None));
+    #[cfg(feature = "std")]
+    if let Some(folder) = &*DUMP_FOLDER
+        && let Err(error) = write_dump(folder, function)
+    {
+        std::eprintln!("regsplit: cannot write a dump into {}: {error}", folder.display());
+    }
+}
+
+#[cfg(feature = "std")]
+static DUMP_FOLDER: std::sync::LazyLock<Option<std::path::PathBuf>> =
+    std::sync::LazyLock::new(|| {
+        std::env::var_os("REGSPLIT_DUMP").filter(|folder| !folder.is_empty()).map(Into::into)
+    });
+
+/// Names the file by its contents, so that the order in which threads arrive does not matter.
+#[cfg(feature = "std")]
+#[cold]
+fn write_dump(folder: &std::path::Path, function: &ir::Function) -> std::io::Result<()> {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    let text = ir::text::print_function(function, None);
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
+    std::fs::create_dir_all(folder)?;
+    std::fs::write(folder.join(std::format!("{}-{hash:016x}.rir", function.inst_count())), text)
+}
