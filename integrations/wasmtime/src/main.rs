@@ -1,0 +1,106 @@
+//! Drives Wasmtime, with regsplit or with the published regalloc2 as its allocator.
+
+#[cfg(feature = "patched")]
+mod patched;
+mod spec;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use wasmtime::error::Context;
+use wasmtime::{Config, Engine, Module, RegallocAlgorithm, Result};
+
+/// Compiles and runs WebAssembly with Wasmtime.
+#[derive(Parser)]
+struct Cli {
+    #[command(flatten)]
+    settings: Settings,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct Settings {
+    /// The triple to compile for, if not the host's
+    #[arg(long, global = true)]
+    target: Option<String>,
+    /// Turn on Cranelift's regalloc_checker
+    #[arg(long, global = true)]
+    check: bool,
+    /// Choose the single-pass algorithm, which in regsplit is the low effort
+    #[arg(long, global = true)]
+    single_pass: bool,
+    /// Produce debug information, for which the allocator follows values
+    #[arg(long, global = true)]
+    debug_info: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile a module with Wasmtime's default features, and discard the code
+    Compile {
+        module: PathBuf,
+        /// Store the functions that the allocator saw, for the benchmarks
+        #[cfg(feature = "patched")]
+        #[arg(long, value_name = "FILE")]
+        functions: Option<PathBuf>,
+    },
+    /// Compile a WASI command for wasm-runner
+    Precompile { module: PathBuf, output: PathBuf },
+    /// Compile a WASI command and run it
+    Run { module: PathBuf },
+    /// Run the WebAssembly specification tests
+    Spec(spec::Options),
+}
+
+impl Settings {
+    fn engine(&self, mut config: Config) -> Result<Engine> {
+        if let Some(target) = &self.target {
+            config.target(target)?;
+        }
+        if self.single_pass {
+            config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+        }
+        if self.check {
+            // SAFETY: the flag adds a check, and does not change the code.
+            #[expect(unsafe_code, reason = "Wasmtime has no safe way to set this flag")]
+            unsafe {
+                config.cranelift_flag_enable("regalloc_checker");
+            }
+        }
+        Engine::new(config.debug_info(self.debug_info))
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    std::fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn main() -> Result<()> {
+    let Cli { settings, command } = Cli::parse();
+    #[cfg(feature = "patched")]
+    patched::confirm_patch()?;
+    match &command {
+        Command::Compile { module, .. } => {
+            let compile = || settings.engine(Config::new())?.precompile_module(&read(module)?);
+            #[cfg(feature = "patched")]
+            if let Command::Compile { functions: Some(file), .. } = &command {
+                return write(file, &patched::record(compile)?);
+            }
+            compile().map(drop)
+        }
+        Command::Precompile { module, output } => write(
+            output,
+            &settings.engine(wasm_runner::config())?.precompile_module(&read(module)?)?,
+        ),
+        Command::Run { module } => {
+            let engine = settings.engine(wasm_runner::config())?;
+            wasm_runner::run(&Module::new(&engine, read(module)?)?, true)
+        }
+        Command::Spec(options) => spec::run(options, &settings),
+    }
+}
