@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use listing::Listing;
 use measure::Module;
 use regsplit_peer::{Contender, Runner, corpus, synthetic};
 
@@ -51,7 +52,7 @@ struct Args {
     /// Print regsplit's counters
     #[arg(long)]
     stats: bool,
-    /// Print the function as each allocator leaves it, instead of the table
+    /// Print the function as each allocator leaves it, side by side, instead of the table
     #[arg(short, long, requires = "function")]
     show: bool,
     /// Only run the first allocator, this many times, for a profiler
@@ -88,10 +89,12 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     }
     if args.show {
         for case in modules.iter().flat_map(|module| &module.cases) {
+            let mut listings = Vec::new();
             for &contender in &args.allocators {
-                println!("== {contender}");
-                listing::print(case, &Runner::new(contender).output(case)?);
+                let output = Runner::new(contender).output(case)?;
+                listings.push(Listing::new(contender.name(), case, &output));
             }
+            listing::print(&listings);
         }
         return Ok(());
     }
