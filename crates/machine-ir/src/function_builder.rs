@@ -91,6 +91,18 @@ impl FunctionBuilder {
         self.tables.params.extend(params);
     }
 
+    /// Gives the next instruction an operand, ahead of those that it is pushed with.
+    #[inline]
+    pub fn add_operand(&mut self, operand: Operand) {
+        self.tables.operands.push(operand);
+    }
+
+    /// The operands that the next instruction has so far.
+    #[inline]
+    pub fn added_operands(&mut self) -> &mut [Operand] {
+        self.tables.operands.open()
+    }
+
     /// Appends a plain instruction.
     #[inline]
     pub fn push_inst(&mut self, operands: impl IntoIterator<Item = Operand>) -> Inst {

@@ -29,6 +29,18 @@ impl<T> Lists<T> {
         self.items.extend(items);
     }
 
+    /// Adds one item to the list that is still open.
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    /// The list that is still open.
+    #[inline]
+    pub(crate) fn open(&mut self) -> &mut [T] {
+        &mut self.items[self.bounds.last().map_or(0, |&end| end as usize)..]
+    }
+
     /// Ends the open list.
     #[inline]
     pub(crate) fn close(&mut self) {
@@ -36,6 +48,11 @@ impl<T> Lists<T> {
             self.bounds.push(0);
         }
         self.bounds.push(self.items.len() as u32);
+    }
+
+    /// Whether every item is in a closed list.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.bounds.last().map_or(0, |&end| end as usize) == self.items.len()
     }
 
     /// The number of closed lists.
@@ -47,6 +64,18 @@ impl<T> Lists<T> {
     #[inline]
     pub(crate) fn range(&self, list: usize) -> Range<usize> {
         self.bounds[list] as usize..self.bounds[list + 1] as usize
+    }
+
+    /// The length of each closed list.
+    #[inline]
+    pub(crate) fn lengths(&self) -> impl Iterator<Item = u32> {
+        self.bounds.iter().zip(self.bounds.iter().skip(1)).map(|(start, end)| end - start)
+    }
+
+    /// The list that holds item number `item`, searching forwards from list `first`.
+    #[inline]
+    pub(crate) fn holding(&self, item: usize, first: usize) -> usize {
+        first + self.bounds[first + 1..].iter().take_while(|&&end| end as usize <= item).count()
     }
 
     #[inline]

@@ -77,8 +77,9 @@ fn an_instruction_has_a_limited_number_of_operands() {
 
 #[test]
 fn nothing_may_follow_the_last_block() {
-    let additions: [fn(&mut FunctionBuilder); 3] = [
+    let additions: [fn(&mut FunctionBuilder); 4] = [
         |b| _ = b.push_inst([]),
+        |b| b.add_operand(Operand::def(values()[0])),
         |b| b.add_params([values()[0]]),
         |b| b.add_edge(Block::ENTRY, []),
     ];

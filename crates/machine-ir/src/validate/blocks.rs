@@ -46,12 +46,15 @@ fn check_block(subject: Subject, block: Block, scratch: &mut Scratch) -> Result<
 
 fn check_edges(subject: Subject, block: Block, scratch: &mut Scratch) -> Result<(), Problem> {
     let tables = subject.tables;
-    let results = tables.operands.get(tables.blocks[block].insts.end().index() - 1);
+    let results = || tables.operands.get(tables.blocks[block].insts.end().index() - 1);
     let edges = tables.cfg.edge_range(block);
     for (edge, &target) in edges.clone().zip(tables.cfg.succs(block)) {
         let (args, params) = (tables.args.get(edge), tables.params.get(target.index()));
         if args.len() != params.len() {
             return Err(Problem::ArgsMismatch(target));
+        }
+        if args.is_empty() {
+            continue;
         }
         // The mark is the latest edge to the target, plus 1.
         let earlier = core::mem::replace(&mut scratch.block_marks[target.index()], edge as u32 + 1);
@@ -63,7 +66,7 @@ fn check_edges(subject: Subject, block: Block, scratch: &mut Scratch) -> Result<
                 return Err(Problem::ArgsMismatch(target));
             }
             if tables.cfg.sole_pred(target).is_none()
-                && results.iter().any(|op| op.access().writes() && op.value() == Some(arg))
+                && results().iter().any(|op| op.access().writes() && op.value() == Some(arg))
             {
                 return Err(Problem::ResultOnSharedEdge(arg));
             }

@@ -6,19 +6,62 @@ use super::{Place, Problem, Subject, ValidationError};
 use crate::limits::{MAX_INST_OPERANDS, MAX_RECIPE_INPUTS};
 use crate::{Access, Constraint, Inst, InstKind, MemoryEffect, Operand, PReg, Recipe};
 
+/// Runs through all operands as one list, and looks at an instruction as a whole only where one of
+/// them could be at fault. Most cannot, and a loop over each instruction's few would predict badly.
+pub(super) fn check_insts(subject: Subject, last_write: &mut [u32]) -> Result<(), ValidationError> {
+    let (lists, kinds) = (&subject.tables.operands, &subject.tables.kinds);
+    if lists.lengths().max().is_some_and(|longest| longest as usize > MAX_INST_OPERANDS) {
+        let inst = lists.lengths().take_while(|&len| len as usize <= MAX_INST_OPERANDS).count();
+        let problem = Problem::TooMany { what: "operands", limit: MAX_INST_OPERANDS };
+        return Err(problem.at(Place::Inst(Inst::new(inst))));
+    }
+    let (mut next, mut inst) = (0, 0);
+    while let Some(&operand) = lists.items().get(next) {
+        next += 1;
+        if !is_harmless(subject, operand, next as u32, last_write) {
+            inst = lists.holding(next - 1, inst);
+            check_inst(subject, Inst::new(inst), last_write)?;
+            next = lists.range(inst).end;
+        }
+    }
+    for (inst, kind) in kinds.iter().enumerate() {
+        let suits_kind = match kind {
+            InstKind::Plain => true,
+            InstKind::Copy => is_copy(subject, lists.get(inst)),
+            InstKind::Hinted => lists.get(inst).len() >= 2,
+        };
+        if !suits_kind {
+            return Err(Problem::BadKind.at(Place::Inst(Inst::new(inst))));
+        }
+    }
+    Ok(())
+}
+
+/// Whether `operand` is right whatever the others are. If so, a write is recorded as `mark`.
 #[inline]
-pub(super) fn check_inst(
-    subject: Subject,
-    inst: Inst,
-    last_write: &mut [u32],
-) -> Result<(), ValidationError> {
+fn is_harmless(subject: Subject, operand: Operand, mark: u32, last_write: &mut [u32]) -> bool {
+    let Some(value) = operand.value() else { return false };
+    let Some(earlier) = last_write.get_mut(value.index()) else { return false };
+    let is_first_def = (operand.access() == Access::Def) & (*earlier == 0);
+    let is_harmless = (is_first_def | (operand.access() == Access::Read))
+        && operand.lanes().is_none()
+        && match operand.constraint() {
+            Constraint::Reg => true,
+            Constraint::Fixed(reg) => subject.class_info(value).is_ok_and(|info| {
+                (info.lanes, info.bank) == (1, reg.bank())
+                    && !subject.reg_file.scratch.contains(reg)
+            }),
+            _ => false,
+        };
+    *earlier |= mark * u32::from(is_harmless & is_first_def);
+    is_harmless
+}
+
+#[inline(never)]
+fn check_inst(subject: Subject, inst: Inst, last_write: &mut [u32]) -> Result<(), ValidationError> {
     let tables = subject.tables;
     let range = tables.operands.range(inst.index());
     let operands = &tables.operands.items()[range.clone()];
-    if operands.len() > MAX_INST_OPERANDS {
-        let problem = Problem::TooMany { what: "operands", limit: MAX_INST_OPERANDS };
-        return Err(problem.at(Place::Inst(inst)));
-    }
     let at = |position: usize| Place::Operand(inst, position as u16);
 
     let mut may_overlap = false;
@@ -53,13 +96,7 @@ pub(super) fn check_inst(
             }
         }
     }
-
-    let suits_kind = match tables.kinds[inst.index()] {
-        InstKind::Plain => true,
-        InstKind::Copy => is_copy(subject, operands),
-        InstKind::Hinted => operands.len() >= 2,
-    };
-    if suits_kind { Ok(()) } else { Err(Problem::BadKind.at(Place::Inst(inst))) }
+    Ok(())
 }
 
 /// Two writes of one value are one write, to different lanes perhaps, if they agree in all else.

@@ -14,7 +14,7 @@ pub use error::{Place, Problem, ValidationError};
 
 use crate::function::Tables;
 use crate::limits::{MAX_INSTS, MAX_LANES, MAX_OPERANDS, MAX_VALUES};
-use crate::{Block, ClassInfo, Inst, RegClass, RegFile, Value};
+use crate::{Block, ClassInfo, RegClass, RegFile, Value};
 
 /// The validator's buffers, kept between functions.
 #[derive(Clone, Debug, Default)]
@@ -55,9 +55,7 @@ pub(crate) fn seal(
     let subject = Subject { tables, reg_file };
     scratch.last_write.clear();
     scratch.last_write.resize(tables.classes.len(), 0);
-    for index in 0..tables.kinds.len() {
-        insts::check_inst(subject, Inst::new(index), &mut scratch.last_write)?;
-    }
+    insts::check_insts(subject, &mut scratch.last_write)?;
     blocks::check_blocks(subject, scratch)?;
     insts::check_recipes(subject)?;
     for request in &tables.debug_values {
@@ -79,6 +77,7 @@ fn check_sizes(tables: &Tables) -> Result<(), Problem> {
     }
     let last = tables.blocks.keys().next_back().ok_or(Problem::Unfinished)?;
     let ended = tables.inst_blocks.len() == tables.kinds.len()
+        && tables.operands.is_closed()
         && tables.cfg.edge_range(last).end == tables.args.len()
         && tables.params.range(last.index()).end == tables.params.items().len();
     if ended { Ok(()) } else { Err(Problem::Unfinished) }

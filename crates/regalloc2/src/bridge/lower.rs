@@ -48,6 +48,9 @@ fn refuse_fault(fault: Fault, block: Block, inst: Inst) -> Refusal {
         }
         Fault::TwoClasses(vreg) => refuse(RegAllocError::SSA(vreg, inst), "it has two classes"),
         Fault::DefinedTwice(vreg) => refuse(RegAllocError::SSA(vreg, inst), "it is defined twice"),
+        Fault::TooManyOperands => {
+            refuse(RegAllocError::TooManyOperands, format_args!("at inst{}", inst.0))
+        }
         Fault::Contradiction => refuse(
             RegAllocError::TooManyLiveRegs,
             format_args!("the constraints of inst{} contradict one another", inst.0),
@@ -61,8 +64,8 @@ pub(crate) struct Lowering {
     builder: FunctionBuilder,
     operands: Operands,
     reg_files: RegFileCache,
-    /// The parameters of a block, or the arguments of an edge.
-    list: Vec<Value>,
+    /// The arguments of an edge.
+    args: Vec<Value>,
 }
 
 impl Lowering {
@@ -133,23 +136,22 @@ impl Lowering {
         {
             return Err(Refusal::Layout);
         }
-        self.number_list(func.block_params(block), block)?;
-        self.builder.add_params(self.list.iter().copied());
+        for &param in func.block_params(block) {
+            let value = self.number(param, block)?;
+            self.builder.add_params([value]);
+        }
         for inst in insts.iter() {
             let operands = func.inst_operands(inst);
             if operands.len() > MAX_INST_OPERANDS || self.operands.count() > MAX_OPERANDS {
-                return Err(refuse(
-                    RegAllocError::TooManyOperands,
-                    format_args!("at inst{}", inst.0),
-                ));
+                return Err(refuse_fault(Fault::TooManyOperands, block, inst));
             }
-            self.operands.lower(operands).map_err(|fault| refuse_fault(fault, block, inst))?;
+            let at_inst = |fault| refuse_fault(fault, block, inst);
+            self.operands.lower(operands, &mut self.builder).map_err(at_inst)?;
             let clobbers = lower_set(func.inst_clobbers(inst));
             if clobbers.is_empty() {
-                self.builder.push_inst(self.operands.lowered.iter().copied());
+                self.builder.push_inst([]);
             } else {
-                self.push_clobbering(clobbers, allocatable)
-                    .map_err(|fault| refuse_fault(fault, block, inst))?;
+                self.push_clobbering(clobbers, allocatable).map_err(at_inst)?;
             }
         }
         self.lower_edges(func, block, insts.last())?;
@@ -167,11 +169,10 @@ impl Lowering {
             matches!(operand.constraint(), Constraint::Fixed(reg) if taken.contains(reg))
                 && operand.access().is_late()
         };
-        if self.operands.lowered.iter().any(collides) {
+        if self.builder.added_operands().iter().any(collides) {
             return Err(Fault::Contradiction);
         }
-        let operands = self.operands.lowered.iter().copied();
-        self.builder.push_clobbering_inst(operands, Clobbers::new(clobbers, RegSet::EMPTY));
+        self.builder.push_clobbering_inst([], Clobbers::new(clobbers, RegSet::EMPTY));
         Ok(())
     }
 
@@ -183,33 +184,33 @@ impl Lowering {
     ) -> Result<(), Refusal> {
         let succs = func.block_succs(block);
         let has_args = !succs.is_empty() && func.is_branch(branch);
+        let is_jump = succs.len() == 1 && func.inst_operands(branch).is_empty();
         for (index, &succ) in succs.iter().enumerate() {
             if succ.index() >= func.num_blocks() {
                 return Err(refuse(RegAllocError::BB(block), "a successor does not exist"));
             }
             // The core could take both shapes, but a client that relies on that cannot switch back.
-            if func.block_preds(succ).len() + usize::from(succ == Block(0)) > 1 {
-                if succs.len() > 1 {
-                    return Err(Refusal::Error(RegAllocError::CritEdge(block, succ)));
-                } else if !func.inst_operands(branch).is_empty() {
-                    return Err(Refusal::Error(RegAllocError::DisallowedBranchArg(branch)));
-                }
+            if !is_jump && func.block_preds(succ).len() + usize::from(succ == Block(0)) > 1 {
+                return Err(Refusal::Error(match succs.len() {
+                    1 => RegAllocError::DisallowedBranchArg(branch),
+                    _ => RegAllocError::CritEdge(block, succ),
+                }));
             }
             let args = if has_args { func.branch_blockparams(block, branch, index) } else { &[] };
-            self.number_list(args, block)?;
-            self.builder.add_edge(ir::Block::from_u32(succ.0), self.list.iter().copied());
+            self.args.clear();
+            for &arg in args {
+                let value = self.number(arg, block)?;
+                self.args.push(value);
+            }
+            self.builder.add_edge(ir::Block::from_u32(succ.0), self.args.iter().copied());
         }
         Ok(())
     }
 
     #[inline]
-    fn number_list(&mut self, vregs: &[VReg], block: Block) -> Result<(), Refusal> {
-        self.list.clear();
-        for &vreg in vregs {
-            let value = self.operands.values.number(vreg);
-            self.list.push(value.map_err(|fault| refuse_fault(fault, block, Inst::invalid()))?);
-        }
-        Ok(())
+    fn number(&mut self, vreg: VReg, block: Block) -> Result<Value, Refusal> {
+        let value = self.operands.values.number(vreg);
+        value.map_err(|fault| refuse_fault(fault, block, Inst::invalid()))
     }
 
     fn lower_labels(&mut self, labels: &[(VReg, Inst, Inst, u32)]) {

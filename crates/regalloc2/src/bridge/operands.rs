@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::{PrimaryMap, packed_option::PackedOption};
-use regsplit_machine_ir::{self as ir, Access, Constraint, Value};
+use regsplit_machine_ir::{self as ir, Access, Constraint, FunctionBuilder, Value};
 
 use super::registers::{limited_class, lower_reg};
 use crate::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};
@@ -17,6 +17,8 @@ pub(super) enum Fault {
     TwoClasses(VReg),
     /// The instruction defines it twice, and the client has not allowed that.
     DefinedTwice(VReg),
+    /// The instruction or the function is past a limit.
+    TooManyOperands,
     /// No place satisfies the constraints.
     Contradiction,
 }
@@ -77,8 +79,6 @@ impl Values {
 #[derive(Default)]
 pub(super) struct Operands {
     pub(super) values: Values,
-    /// The latest instruction's operands.
-    pub(super) lowered: Vec<ir::Operand>,
     /// Where each instruction starts among all of the client's operands.
     pub(super) offsets: Vec<u32>,
     /// The operands that were left out, by position among all of the client's.
@@ -91,7 +91,7 @@ pub(super) struct Operands {
 impl Operands {
     pub(super) fn reset(&mut self, vreg_count: usize, merges_defs: bool) {
         self.values.by_vreg.clear();
-        self.values.by_vreg.resize(vreg_count, None.into());
+        self.values.by_vreg.resize(vreg_count.min(VReg::MAX), None.into());
         self.values.origins.clear();
         self.offsets.clear();
         self.echoes.clear();
@@ -104,13 +104,41 @@ impl Operands {
         self.count as usize
     }
 
-    /// Fills `lowered` from the next instruction's operands.
-    #[inline]
-    pub(super) fn lower(&mut self, operands: &[Operand]) -> Result<(), Fault> {
+    /// Gives `builder` the operands of the next instruction.
+    #[inline(always)]
+    pub(super) fn lower(
+        &mut self,
+        operands: &[Operand],
+        builder: &mut FunctionBuilder,
+    ) -> Result<(), Fault> {
         let start = self.count;
         self.count += operands.len() as u32;
         self.offsets.push(start);
-        self.lowered.clear();
+        let mut has_def = false;
+        for (index, &operand) in operands.iter().enumerate() {
+            // Nearly all operands want a register, and cannot be a repeated definition.
+            let is_def = operand.kind() == OperandKind::Def;
+            let value = self.values.number(operand.vreg());
+            let (true, Ok(value), false) = (operand.wants_reg(), value, is_def & has_def) else {
+                return self.lower_rest(operands, index, builder);
+            };
+            has_def |= is_def;
+            let fixed = operand.fixed_reg().map(lower_reg);
+            let constraint = fixed.map_or(Constraint::Reg, Constraint::Fixed);
+            builder.add_operand(ir::Operand::new(value, access(operand), constraint));
+        }
+        Ok(())
+    }
+
+    /// Continues [`Operands::lower`] from operand `first`, with all the special cases.
+    #[inline(never)]
+    fn lower_rest(
+        &mut self,
+        operands: &[Operand],
+        first: usize,
+        builder: &mut FunctionBuilder,
+    ) -> Result<(), Fault> {
+        let start = self.count - operands.len() as u32;
         let mut has_ties = false;
         for (position, &operand) in (start..).zip(operands) {
             let constraint = match operand.constraint() {
@@ -136,23 +164,26 @@ impl Operands {
             if operand.kind() == OperandKind::Def {
                 let after_def = &mut self.values.origins[value].after_def;
                 if *after_def > start {
-                    let first = *after_def - 1;
-                    self.merge_def(first, position, lowered, operand.vreg())?;
+                    let earlier = *after_def - 1;
+                    self.merge_def(earlier, position, lowered, builder.added_operands())?;
                     continue;
                 }
                 *after_def = position + 1;
             }
-            self.lowered.push(lowered);
+            if position >= start + first as u32 {
+                builder.add_operand(lowered);
+            }
         }
-        if has_ties { self.renumber_ties(start) } else { Ok(()) }
+        if has_ties { self.renumber_ties(start, builder.added_operands()) } else { Ok(()) }
     }
 
-    /// Where in `lowered` the client's operand at `position` went, unless it was left out.
+    /// Where among its instruction's lowered operands the client's operand at `position` went,
+    /// unless it was left out.
     fn lowered_position(&self, position: u32) -> Option<usize> {
-        let start = *self.offsets.last()?;
+        let start = *self.offsets.last().filter(|_| position < self.count)?;
         let echoes_before = |position| self.echoes.binary_search_by_key(&position, |echo| echo.0);
         let left_out = echoes_before(position).err()? - echoes_before(start).unwrap_or_else(|n| n);
-        Some((position - start) as usize - left_out).filter(|&index| index < self.lowered.len())
+        Some((position - start) as usize - left_out)
     }
 
     /// Folds a repeated definition into the first, which takes on the demands of both.
@@ -162,10 +193,11 @@ impl Operands {
         first: u32,
         position: u32,
         repeat: ir::Operand,
-        vreg: VReg,
+        lowered: &mut [ir::Operand],
     ) -> Result<(), Fault> {
+        let vreg = repeat.value().map_or(VReg::invalid(), |value| self.values.vreg(value));
         let index = self.lowered_position(first).filter(|_| self.merges_defs);
-        let kept = &mut self.lowered[index.ok_or(Fault::DefinedTwice(vreg))?];
+        let kept = &mut lowered[index.ok_or(Fault::DefinedTwice(vreg))?];
         let constraint = both(kept.constraint(), repeat.constraint())
             .or(both(repeat.constraint(), kept.constraint()))
             .ok_or(Fault::Contradiction)?;
@@ -176,15 +208,14 @@ impl Operands {
     }
 
     /// Points each tie at its input's position in `lowered`, and puts that input in a register.
-    fn renumber_ties(&mut self, start: u32) -> Result<(), Fault> {
-        for index in 0..self.lowered.len() {
-            let Constraint::Tied(input) = self.lowered[index].constraint() else { continue };
+    fn renumber_ties(&self, start: u32, lowered: &mut [ir::Operand]) -> Result<(), Fault> {
+        for index in 0..lowered.len() {
+            let Constraint::Tied(input) = lowered[index].constraint() else { continue };
             let input =
                 self.lowered_position(start + u32::from(input)).ok_or(Fault::Contradiction)?;
-            self.lowered[index] =
-                self.lowered[index].with_constraint(Constraint::Tied(input as u8));
-            if self.lowered[input].constraint() == Constraint::Any {
-                self.lowered[input] = self.lowered[input].with_constraint(Constraint::Reg);
+            lowered[index] = lowered[index].with_constraint(Constraint::Tied(input as u8));
+            if lowered[input].constraint() == Constraint::Any {
+                lowered[input] = lowered[input].with_constraint(Constraint::Reg);
             }
         }
         Ok(())

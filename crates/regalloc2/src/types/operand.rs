@@ -224,7 +224,7 @@ impl Operand {
     /// Where it may be placed.
     #[inline]
     pub fn constraint(self) -> OperandConstraint {
-        match (self.bits >> CONSTRAINT_AT) as usize & 127 {
+        match self.code() {
             REG => OperandConstraint::Reg,
             code @ FIXED.. => OperandConstraint::FixedReg(PReg::new(code - FIXED, self.class())),
             code @ REUSE.. => OperandConstraint::Reuse(code - REUSE),
@@ -232,6 +232,23 @@ impl Operand {
             STACK => OperandConstraint::Stack,
             _ => OperandConstraint::Any,
         }
+    }
+
+    /// Whether the constraint is `Reg` or `FixedReg`, without decoding it.
+    #[inline]
+    pub(crate) fn wants_reg(self) -> bool {
+        (self.code() == REG) | (self.code() >= FIXED)
+    }
+
+    /// The register of a `FixedReg` constraint.
+    #[inline]
+    pub(crate) fn fixed_reg(self) -> Option<PReg> {
+        self.code().checked_sub(FIXED).map(|number| PReg::new(number, self.class()))
+    }
+
+    #[inline]
+    fn code(self) -> usize {
+        (self.bits >> CONSTRAINT_AT) as usize & 127
     }
 
     /// The register of an operand from [`Operand::fixed_nonallocatable`].
