@@ -47,6 +47,13 @@ pub struct Document {
     pub(super) listings: BTreeMap<Symbol, Listing>,
 }
 
+/// A module that has no `.rir` text. Errors point to where its instructions say that they came from.
+impl From<Module> for Document {
+    fn from(module: Module) -> Self {
+        Self { module, listings: BTreeMap::new() }
+    }
+}
+
 impl Document {
     /// Freezes a copy of the function `symbol`.
     pub fn freeze(&self, symbol: Symbol) -> Result<Frozen, TextError> {
@@ -58,7 +65,9 @@ impl Document {
 
     /// An error at a part of the function `symbol`.
     pub fn error_at(&self, symbol: Symbol, site: Site, cause: &dyn Display) -> TextError {
-        let Some(listing) = self.listings.get(&symbol) else { return TextError::new(START, cause) };
+        let Some(listing) = self.listings.get(&symbol) else {
+            return TextError::new(self.stated_loc(symbol, site).unwrap_or(START), cause);
+        };
         let loc = match site {
             Site::Function => None,
             Site::Block(block) => listing.blocks.get(&block).copied(),
@@ -68,6 +77,11 @@ impl Document {
             }),
         };
         TextError::new(loc.unwrap_or(listing.loc), cause)
+    }
+
+    fn stated_loc(&self, symbol: Symbol, site: Site) -> Option<SourceLoc> {
+        let (Site::Inst(inst) | Site::Operand(inst, _)) = site else { return None };
+        self.module.body(symbol).filter(|body| inst.index() < body.inst_id_count())?[inst].loc
     }
 
     /// Translates an error of the allocator or the checker, at `place` in the flat form of the
