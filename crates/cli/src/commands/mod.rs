@@ -3,6 +3,7 @@
 mod alloc;
 mod check;
 mod compile;
+mod explain;
 mod reduce;
 mod run;
 
@@ -15,6 +16,7 @@ pub(crate) enum Command {
     Compile(compile::Args),
     Check(check::Args),
     Reduce(reduce::Args),
+    Explain(explain::Args),
 }
 
 impl Command {
@@ -25,6 +27,7 @@ impl Command {
             Self::Compile(args) => compile::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Reduce(args) => reduce::run(&args),
+            Self::Explain(args) => explain::run(&args),
         }
     }
 }

@@ -39,7 +39,7 @@ fn allocated_text_is_allocated_afresh() {
 
 #[test]
 fn regs_limits_the_registers() {
-    let source = read(EXAMPLE).replace("allocatable x0-x4, x19", "");
+    let source = read(EXAMPLE).replace("allocatable x0-x4", "");
     let all = piped(&["alloc", "-"], &source).ok().stdout;
     assert!(!all.contains("allocatable"), "{all}");
     let three = piped(&["alloc", "-", "--regs", "3"], &source).ok().stdout;

@@ -110,7 +110,7 @@ fn rust_log_writes_to_standard_error_only() {
 #[test]
 fn output_and_errors_do_not_depend_on_the_number_of_threads() {
     let module = many_functions(200);
-    let broken = module.replace("x0-x6, x19", "x0");
+    let broken = module.replace("x0-x6", "x0");
     for (source, status) in [(module, 0), (broken, 1)] {
         let alone = piped(&["alloc", "-", "--jobs", "1"], &source);
         assert_eq!(alone.status, Some(status), "{}", alone.stderr);

@@ -1,6 +1,7 @@
 //! The command, run as a process.
 
 mod alloc;
+mod explain;
 mod habits;
 mod harness;
 mod reduce;

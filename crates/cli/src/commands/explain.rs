@@ -1,0 +1,111 @@
+//! `regsplit explain`
+
+use std::path::PathBuf;
+
+use regsplit_explain::{Listing, Report};
+use regsplit_machine_ir::aarch64::Abi;
+use regsplit_machine_ir::text::Document;
+
+use crate::allocate::AllocArgs;
+use crate::error::Result;
+use crate::input::{Format, Input};
+use crate::stats::{Counters, StatsArgs};
+use crate::{mir, output, rir};
+
+/// How many names an error suggests.
+const MAX_SUGGESTIONS: usize = 8;
+
+/// Draw an allocation as an HTML page that tells why each value spilled
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  regsplit explain examples/loop_call.rir -o loop_call.html
+  regsplit explain lvm.mir --function luaV_execute -o lua.html")]
+pub(crate) struct Args {
+    /// A .rir, .toy or LLVM .mir file, or - for standard input
+    file: PathBuf,
+    /// Where to write the page, or - for standard output
+    #[arg(short, long, value_name = "OUT.html")]
+    output: PathBuf,
+    /// Show only this function [default: all, starting with the one that spills most]
+    #[arg(short, long, value_name = "NAME")]
+    function: Option<String>,
+    #[command(flatten)]
+    alloc: AllocArgs,
+    #[command(flatten)]
+    stats: StatsArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let (input, mut counters) = (Input::load(&args.file)?, Counters::default());
+    let mut alloc = args.alloc.clone();
+    alloc.record = true;
+    let job = Job { input: &input, alloc, wanted: args.function.as_deref() };
+    let reports = match input.format {
+        Format::Mir => job.of_mir(&mut counters)?,
+        Format::Rir => job.of_document(input.parse_rir()?, &mut counters)?,
+        Format::Toy => {
+            let module = regsplit_jit::toy::lower(&input.text, Abi::default())
+                .map_err(|e| input.error_at(e.line as usize, e.column as usize, &e.cause))?;
+            job.of_document(module.into(), &mut counters)?
+        }
+    };
+    output::write(Some(&args.output), &[regsplit_explain::page(&reports)])?;
+    args.stats.print(&counters)
+}
+
+struct Job<'a> {
+    input: &'a Input,
+    alloc: AllocArgs,
+    wanted: Option<&'a str>,
+}
+
+impl Job<'_> {
+    fn of_document(&self, mut document: Document, counters: &mut Counters) -> Result<Vec<Report>> {
+        self.alloc.regs.inspect(|&count| document.module.limit_regs(count));
+        let module = &document.module;
+        let symbols =
+            self.select(module.functions().map(|(symbol, _)| (module.name(symbol), symbol)))?;
+        self.alloc.map(symbols, counters, |worker, symbol| {
+            let (frozen, allocation) =
+                rir::allocate_function(self.input, &document, symbol, worker)?;
+            let listing = Listing::of_frozen(module, symbol, &frozen);
+            Report::new(&listing, frozen.function(), &allocation, worker.allocator.history())
+                .map_err(|error| self.input.error(error))
+        })
+    }
+
+    fn of_mir(&self, counters: &mut Counters) -> Result<Vec<Report>> {
+        let module = mir::parse(self.input)?;
+        let texts = self.select(module.functions().iter().map(|text| (text.name(), text)))?;
+        self.alloc.map(texts, counters, |worker, text| {
+            let (lowered, allocation) =
+                mir::allocate_function(self.input, text, &self.alloc, worker)?;
+            let listing = Listing::of_lowered(&lowered);
+            Report::new(&listing, lowered.function(), &allocation, worker.allocator.history())
+                .map_err(|error| self.input.error(error))
+        })
+    }
+
+    /// Those of the named functions that the user wants; at least one.
+    fn select<'a, T>(&self, functions: impl Iterator<Item = (&'a str, T)>) -> Result<Vec<T>> {
+        let is_wanted = |name| self.wanted.is_none_or(|wanted| wanted == name);
+        let (chosen, mut others): (Vec<_>, Vec<_>) =
+            functions.partition(|entry| is_wanted(entry.0));
+        if !chosen.is_empty() {
+            return Ok(chosen.into_iter().map(|entry| entry.1).collect());
+        }
+        let Some(wanted) = self.wanted.filter(|_| !others.is_empty()) else {
+            return Err(self.input.error("there is no function to explain"));
+        };
+        others
+            .sort_by_cached_key(|(name, _)| !name.to_lowercase().contains(&wanted.to_lowercase()));
+        let names = Vec::from_iter(
+            others.iter().take(MAX_SUGGESTIONS).map(|(name, _)| format!("{name:?}")),
+        );
+        let more = if others.len() > MAX_SUGGESTIONS { ", ..." } else { "" };
+        Err(self
+            .input
+            .error(format_args!("there is no function {wanted:?}; try {}{more}", names.join(", "))))
+    }
+}

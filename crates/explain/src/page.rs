@@ -1,0 +1,39 @@
+//! Puts reports into the page that draws them.
+
+use serde::Serialize;
+
+use crate::Report;
+
+const MARKUP: &str = include_str!("assets/page.html");
+const STYLE: &str = include_str!("assets/page.css");
+const SCRIPTS: [&str; 2] = [include_str!("assets/listing.js"), include_str!("assets/panel.js")];
+
+#[derive(Serialize)]
+struct IndexEntry<'a> {
+    name: &'a str,
+    traffic: f32,
+}
+
+/// An HTML page that needs no other file. It opens at the function whose spills cost most.
+///
+/// # Panics
+/// If there is no report.
+pub fn page(reports: &[Report]) -> String {
+    assert!(!reports.is_empty(), "a page shows at least one function");
+    let mut reports = Vec::from_iter(reports);
+    reports.sort_by(|a, b| b.traffic.total_cmp(&a.traffic));
+    let index = reports.iter().map(|r| IndexEntry { name: &r.name, traffic: r.traffic });
+
+    let mut page = format!("{MARKUP}<style>\n{STYLE}</style>\n");
+    let mut add_data = |attribute, json: &str| {
+        page.extend(["<script type=\"application/json\" ", attribute, ">", json, "</script>\n"]);
+    };
+    add_data("id=\"index\"", &to_json(&Vec::from_iter(index)));
+    reports.iter().for_each(|report| add_data("class=\"report\"", &report.json));
+    page + "<script>\n\"use strict\";\n" + &SCRIPTS.concat() + "</script>\n</html>\n"
+}
+
+/// JSON without a `<`, the only character with which text could leave a `script` element.
+pub(crate) fn to_json(data: &impl Serialize) -> String {
+    serde_json::to_string(data).expect("the data has no maps").replace('<', "\\u003c")
+}
