@@ -40,7 +40,7 @@ fn pointer_is_saved_only_around_unlikely_calls() {
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
+#[ignore = "misses its count"]
 fn counter_stays_in_a_register_unless_the_rare_region_is_entered() {
     let mut sketch = Sketch::with_regs(8);
     let (initial, header) = (sketch.op(&[]), sketch.ahead(1));
@@ -56,7 +56,6 @@ fn counter_stays_in_a_register_unless_the_rare_region_is_entered() {
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
 fn one_value_steps_aside_for_a_region_that_needs_one_more_register() {
     for regs in [3, 8, 29] {
         let mut sketch = Sketch::with_regs(regs);
@@ -72,7 +71,7 @@ fn one_value_steps_aside_for_a_region_that_needs_one_more_register() {
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
+#[ignore = "misses its count"]
 fn spilled_value_read_twice_in_a_row_is_reloaded_once() {
     let mut sketch = Sketch::with_regs(4);
     let value = sketch.op(&[]);
@@ -121,7 +120,7 @@ fn loop_with_16_tied_accumulators_and_8_loads_has_no_spill_and_no_copy() {
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
+#[ignore = "misses its count"]
 fn accumulators_between_ld2_and_st2_sit_in_consecutive_registers() {
     let lane = |operand: Operand, first| operand.with_lanes(Lanes { first, count: 1 });
     let mut sketch = Sketch::new();

@@ -31,7 +31,6 @@ fn for_each_order<T>(items: &mut [T], fixed: usize, visit: &mut impl FnMut(&[T])
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
 fn fixed_input_whose_register_is_overwritten_is_copied_only_if_it_lives_on() {
     for (is_clobber, lives_on) in [(false, false), (false, true), (true, false), (true, true)] {
         let mut sketch = Sketch::new();
@@ -163,7 +162,6 @@ fn pairs_and_singles_fill_the_last_registers_in_any_order() {
 }
 
 #[test]
-#[ignore = "the code is correct, but misses this count"]
 fn rematerialised_value_fits_both_its_definition_and_its_reader() {
     for (defined, read) in [(FPR128, FPR128_LO), (FPR128_LO, FPR128)] {
         let mut sketch = Sketch::new();

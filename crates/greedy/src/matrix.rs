@@ -149,6 +149,11 @@ impl Matrix {
         }
     }
 
+    /// Keeps `units`, which are free, from being used as temporaries.
+    pub(crate) fn reserve(&mut self, start: SlotIndex, end: SlotIndex, units: RegMask) {
+        self.busy.insert(start, end, units);
+    }
+
     /// Undoes [`Matrix::occupy`].
     pub(crate) fn vacate(&mut self, occupant: Interval, segments: &[Segment], units: RegMask) {
         for segment in segments {

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use regsplit_liveness::{Flow, Interval};
+use regsplit_liveness::{Flow, Interval, Mention, Segment};
 use regsplit_machine_ir::{Function, PReg, RegMask};
 
 use super::wishes::Wishes;
@@ -31,6 +31,9 @@ impl Evictor {
 
     /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
     ///
+    /// It may evict what is lighter than itself. If it is local and one of its operands finds no
+    /// register, something must step aside there anyway: then it may also evict what merely passes.
+    ///
     /// Victims get the cascade number of their evictor, and can evict only lower numbers. That rules
     /// out cycles and long chains. An interval that cannot be spilled is exempt.
     pub(super) fn choose(
@@ -40,29 +43,34 @@ impl Evictor {
         interval: Interval,
         wishes: &Wishes,
     ) -> Option<u8> {
-        let Board { intervals, standings, matrix } = board;
-        let mut limit = standings.weight(flow, intervals, interval);
-        if limit.is_finite() && self.budget.is_spent() {
+        let weight = board.weight(flow, interval);
+        if weight.is_finite() && self.budget.is_spent() {
             return None;
         }
+        let pressed = pressed_extent(flow, board, interval, wishes);
+        let Board { intervals, standings, matrix } = board;
         let cascade = match standings[interval].cascade {
-            own if own != 0 && limit.is_finite() => own,
+            own if own != 0 && weight.is_finite() => own,
             _ => u32::MAX,
+        };
+        let passes = |other: Interval, extent: &Segment| {
+            let mentions = intervals.mentions(other);
+            let next = mentions.partition_point(|mention| mention.slot < extent.start);
+            mentions.get(next).is_none_or(|mention| mention.slot >= extent.end)
         };
         let segments = intervals.segments(interval);
         let open = matrix.open_among(wishes.allowed, segments, wishes.shape);
-        let (mut best, mut steps) = (None, 0);
+        let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in (open & wishes.hinted).iter().chain((open - wishes.hinted).iter()) {
-            let mut heaviest = 0.0f32;
-            let outcome =
-                matrix.occupants(segments, wishes.shape.units(reg), &mut steps, |other| {
-                    heaviest = heaviest.max(standings.weight(flow, intervals, other));
-                    if heaviest < limit && standings[other].cascade < cascade {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    }
-                });
+            let (mut heaviest, units) = (0.0f32, wishes.shape.units(reg));
+            let outcome = matrix.occupants(segments, units, &mut steps, |other| {
+                let own = standings.weight(flow, intervals, other);
+                heaviest = heaviest.max(own);
+                let may_evict = heaviest < limit
+                    && standings[other].cascade < cascade
+                    && (own < weight || pressed.is_some_and(|extent| passes(other, &extent)));
+                if may_evict { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
             if outcome.is_continue() {
                 (best, limit) = (Some(reg), heaviest);
             }
@@ -96,4 +104,21 @@ impl Evictor {
             }
         }
     }
+}
+
+/// The extent of `interval`, if it lies within a block and no register is free for some operand.
+fn pressed_extent(
+    flow: Flow,
+    board: &Board,
+    interval: Interval,
+    wishes: &Wishes,
+) -> Option<Segment> {
+    let segments = board.intervals.segments(interval);
+    let extent = Segment { end: segments.last()?.end, ..segments[0] };
+    let is_unserved = |mention: &Mention| {
+        let free = || board.matrix.free(mention.slot, mention.end(), wishes.shape);
+        board.standings.needs_reg(interval, mention) && (free() & wishes.allowed).is_empty()
+    };
+    let is_local = flow.block_at(extent.start) == flow.block_at(extent.end.prev());
+    (is_local && board.intervals.mentions(interval).iter().any(is_unserved)).then_some(extent)
 }

@@ -47,7 +47,7 @@ impl Assigner {
         board.matrix.reset(flow.function, bank, board.intervals.reservations());
         self.bank = Some(bank);
         self.evictor.reset(flow.function);
-        self.splitter.reset(flow.function);
+        self.splitter.reset(flow);
         self.crowded.clear();
         true
     }
@@ -61,8 +61,8 @@ impl Assigner {
         log: &mut Log,
     ) -> &[Inst] {
         // Where no block is colder than the entry, any spill costs more than a saved register.
-        let is_cold = |block| flow.frequency(block) < 0.5;
-        let is_thrifty = options.effort == Effort::Full && flow.function.blocks().any(is_cold);
+
+        let is_thrifty = options.effort == Effort::Full && self.splitter.has_cold_blocks();
         self.saving_left = if is_thrifty { cost::CALLEE_SAVED } else { 0.0 };
         while let Some((interval, turn)) = self.queue.pop() {
             self.wishes.gather(flow, board, interval);

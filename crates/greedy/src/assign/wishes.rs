@@ -6,6 +6,7 @@ use regsplit_machine_ir::{PReg, RegMask};
 use crate::Home;
 use crate::board::Board;
 use crate::matrix::{Matrix, Shape};
+use crate::rewrite::accepted;
 
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
@@ -13,6 +14,8 @@ pub(super) struct Wishes {
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
+    /// Those to which its definition can be repeated without a further move.
+    preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
     pub(super) hinted: RegMask,
@@ -25,6 +28,7 @@ impl Default for Wishes {
         Self {
             shape: Shape { lanes: 1, lane_bytes: 1 },
             allowed: RegMask::EMPTY,
+            preferred: RegMask::ALL,
             needs_slot: false,
             hinted: RegMask::EMPTY,
             savings: [0.0; PReg::PER_BANK],
@@ -38,6 +42,8 @@ impl Wishes {
         let (file, intervals) = (flow.function.reg_file(), &board.intervals);
         self.shape = board.shape(flow, interval);
         (self.allowed, self.hinted, self.needs_slot) = (RegMask::ALL, RegMask::EMPTY, false);
+        let remat = board[interval].remat.expand();
+        self.preferred = remat.map_or(RegMask::ALL, |inst| accepted(flow.function, inst, 0));
         for mention in intervals.mentions(interval) {
             let (copy, partner, sign) = match mention.role {
                 Role::Operand { class, need, .. } => {
@@ -80,6 +86,7 @@ impl Wishes {
     /// others are unlikely to want.
     #[inline]
     pub(super) fn choose(&self, free: RegMask, matrix: &Matrix) -> Option<u8> {
+        let free = if (free & self.preferred).is_empty() { free } else { free & self.preferred };
         let hinted = (free & self.hinted).iter();
         if let Some(reg) = hinted.max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b))) {
             return Some(reg);

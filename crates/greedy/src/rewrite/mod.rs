@@ -1,6 +1,7 @@
 //! Turns the homes of intervals into an [`Allocation`].
 
 mod debug;
+mod lingering;
 mod moves;
 mod remat;
 mod slots;
@@ -12,12 +13,13 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
 use regsplit_machine_ir::{
-    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg,
+    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
 };
 
+use self::lingering::Lingering;
 use self::moves::{Moves, Source, Time};
 use self::remat::Repeats;
-pub(crate) use self::remat::mark_repeatable;
+pub(crate) use self::remat::{accepted, mark_repeatable};
 use self::slots::Slots;
 use self::stores::Stores;
 use self::whereabouts::Whereabouts;
@@ -35,6 +37,7 @@ pub(crate) struct Rewriter {
     repeats: Repeats,
     slots: Slots,
     stores: Stores,
+    lingering: Lingering,
     moves: Moves,
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
@@ -85,9 +88,8 @@ impl Rewriter {
         self.whereabouts.forget();
         for family in self.families.chunk_by(|a, b| a.0 == b.0) {
             self.repeats.try_family(flow, board, family, &mut self.whereabouts);
-            if let Some(inst) = remat::unread_definition(board, family) {
-                out.deleted.push(inst);
-            }
+            let unread = remat::unread_definition(board, family);
+            out.deleted.extend(unread.filter(|&inst| !flow.function.may_fault(inst)));
         }
         self.slots.assign(flow, board, &self.families, &mut out.slots);
 
@@ -162,13 +164,17 @@ impl Rewriter {
     fn rewrite_interval(
         &mut self,
         flow: Flow,
-        board: &Board,
+        board: &mut Board,
         interval: Interval,
         out: &mut Allocation,
     ) {
         let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
-        let is_in_reg = |interval| matches!(board[interval].home, Home::Register(_));
-        for mention in board.intervals.mentions(interval) {
+        let is_in_reg = matches!(board[interval].home, Home::Register(_));
+        let origin = board.intervals[interval].origin();
+        // The registers in which the value has arrived. A piece does not see all of them.
+        let mut arrivals = if origin == interval { RegMask::EMPTY } else { RegMask::ALL };
+        for index in 0..board.intervals.mentions(interval).len() {
+            let mention = board.intervals.mentions(interval)[index];
             let (at, from, to) = match (mention.role, location) {
                 (Role::Operand { index, .. }, Some(location)) => {
                     out.locations[index as usize] = location;
@@ -176,13 +182,21 @@ impl Rewriter {
                 }
                 (Role::ToReg(reg), _) => {
                     let at = mention.slot.next();
+                    let may_linger =
+                        arrivals.contains(reg.number()) && location != Some(reg.into());
+                    if may_linger && self.lingering.claim(flow, board, origin, reg, at) {
+                        continue;
+                    }
                     (at, self.source(board, interval, at), reg.into())
                 }
-                (Role::FromReg(reg), Some(to)) => (mention.slot, Source::At(reg.into()), to),
+                (Role::FromReg(reg), Some(to)) => {
+                    arrivals |= RegMask::single(reg.number());
+                    (mention.slot, Source::At(reg.into()), to)
+                }
                 (Role::Dest(copy), Some(to)) => match board.intervals[copy].kind {
                     CopyKind::Remat(inst) => (mention.slot, Source::Repeat(inst, [None; 2]), to),
                     // The stores among these have been placed already.
-                    CopyKind::Split if !is_in_reg(interval) => continue,
+                    CopyKind::Split if !is_in_reg => continue,
                     _ => {
                         let source = board.intervals[copy].source;
                         (mention.slot, self.source(board, source, mention.slot), to)

@@ -234,10 +234,12 @@ impl<'a> Emitter<'a> {
     /// Makes a move in two steps. If no register is free, it borrows one and gives it back.
     #[cold]
     fn emit_through_reg(&mut self, it: Move) {
-        let scratch = self.function.reg_file().scratch[self.bank];
-        let free =
-            self.free_reg(if let Source::At(_) = it.from { scratch } else { RegMask::EMPTY });
-        let any = self.matrix.allocatable.first().map(|number| PReg::new(self.bank, number));
+        let usable = match it.from {
+            Source::At(_) => RegMask::ALL,
+            Source::Repeat(inst, _) => accepted(self.function, inst, 0),
+        };
+        let free = self.free_reg(usable);
+        let any = (self.matrix.allocatable & usable).first().map(|it| PReg::new(self.bank, it));
         let Some(reg) = free.or(any).map(Location::from) else {
             self.stuck.get_or_insert(self.boundary.inst());
             return;
@@ -255,7 +257,7 @@ impl<'a> Emitter<'a> {
 
     /// Copies `from` to a place of its own, to open a cycle.
     fn park(&mut self, from: Location, bytes: u16) -> Location {
-        let reg = self.free_reg(self.function.reg_file().scratch[self.bank]);
+        let reg = self.free_reg(RegMask::ALL);
         self.parked = reg.map_or(RegMask::EMPTY, |reg| RegMask::single(reg.number()));
         let to = reg.map_or_else(|| self.spare_slot(0).0, Location::from);
         self.emit(Move { from: Source::At(from), to, bytes });
@@ -264,10 +266,11 @@ impl<'a> Emitter<'a> {
 
     /// A register that holds nothing during this boundary's moves; if possible, one that needs no
     /// saving.
-    fn free_reg(&self, scratch: RegMask) -> Option<PReg> {
+    fn free_reg(&self, usable: RegMask) -> Option<PReg> {
+        let scratch = self.function.reg_file().scratch[self.bank];
         let unit = Shape { lanes: 1, lane_bytes: 1 };
         let free = self.matrix.free(self.boundary, self.boundary.next(), unit) | scratch;
-        let free = free - self.sources - self.parked;
+        let free = (free & usable) - self.sources - self.parked;
         let number = (free - self.matrix.untouched).first().or(free.first())?;
         Some(PReg::new(self.bank, number))
     }

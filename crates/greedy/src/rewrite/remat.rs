@@ -21,7 +21,9 @@ pub(super) type Inputs = [Option<PReg>; MAX_RECIPE_INPUTS];
 /// Notes in their standings the intervals whose definition can be repeated anywhere.
 pub(crate) fn mark_repeatable(flow: Flow, board: &mut Board) {
     let function = flow.function;
-    for recipe in function.recipes().iter().filter(|recipe| recipe.valid.is_none()) {
+    for recipe in
+        function.recipes().iter().filter(|it| it.valid.is_none() && !function.may_fault(it.inst))
+    {
         let &[result] = function.operands(recipe.inst) else { continue };
         let Some(origin) = result.value().and_then(|it| board.intervals.of_value(it)) else {
             continue;
@@ -35,8 +37,7 @@ pub(crate) fn mark_repeatable(flow: Flow, board: &mut Board) {
     }
 }
 
-/// The recipe of the only definition of `origin`, if that can give its result to any register and
-/// no operand wants it in a slot.
+/// The recipe of the only definition of `origin`, if no operand wants the value in a slot.
 fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> Option<&'a Recipe> {
     let mentions = board.intervals.mentions(origin);
     let mut defs = mentions.iter().filter(|mention| mention.writes());
@@ -47,12 +48,12 @@ fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> O
     };
     let (file, recipe) = (function.reg_file(), function.recipe(slot.inst())?);
     let takes_slot = |it: &Mention| matches!(it.role, Role::Operand { need: Need::Any, .. });
-    let excluded = file.allocatable[file.class(class).bank] - file.class(class).starts;
-    (excluded.is_empty() && !mentions.iter().any(takes_slot)).then_some(recipe)
+    (!file.allocatable_starts(class).is_empty() && !mentions.iter().any(takes_slot))
+        .then_some(recipe)
 }
 
 /// The registers that operand `position` of a recipe's instruction accepts.
-pub(super) fn accepted(function: &Function, inst: Inst, position: usize) -> RegMask {
+pub(crate) fn accepted(function: &Function, inst: Inst, position: usize) -> RegMask {
     let (file, operand) = (function.reg_file(), function.operands(inst)[position]);
     match (operand.constraint(), operand.value()) {
         (Constraint::Class(class), _) => file.allocatable_starts(class),

@@ -27,6 +27,11 @@ impl Terms {
         self.prices.store * link.frequency.min(STORE_SHARE * self.def_frequency)
     }
 
+    /// Whether a store anywhere can cost more than one at `frequency`.
+    pub(super) fn gains_from_sinking(self, frequency: f32) -> bool {
+        self.prices.store > 0.0 && STORE_SHARE * self.def_frequency > frequency
+    }
+
     /// The cost of coming from memory in `link`.
     #[inline]
     pub(super) fn load(self, link: &Link) -> f32 {

@@ -96,6 +96,8 @@ pub(super) struct Subject<'a> {
     /// The registers that pieces may use.
     pub(super) regs: RegMask,
     pub(super) reach: Reach,
+    /// The frequency above which a store gains from moving to a colder block.
+    pub(super) sinks_above: f32,
 }
 
 /// The graph of one interval. It grows from the sites only as far as a register could follow.
@@ -245,7 +247,7 @@ impl Builder<'_> {
 
     #[inline]
     fn add_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
-        let Subject { flow, regs, reach, .. } = self.subject;
+        let Subject { regs, reach, .. } = self.subject;
         let is_within_reach = matches!(
             (reach, ends),
             (Reach::Function, _) | (Reach::Blocks, [End::Site(_), End::Site(_)])
@@ -258,7 +260,18 @@ impl Builder<'_> {
                 }
             }
         }
-        let (frequency, piece) = (flow.frequency(block), Piece::COMPLEMENT);
+        self.push_link(block, ends, (start, end), free);
+    }
+
+    #[inline]
+    fn push_link(
+        &mut self,
+        block: Block,
+        ends: [End; 2],
+        (start, end): (SlotIndex, SlotIndex),
+        free: RegMask,
+    ) {
+        let (frequency, piece) = (self.subject.flow.frequency(block), Piece::COMPLEMENT);
         let (from, to) = (MEMORY, MEMORY);
         self.graph.links.push(Link {
             block,
@@ -275,20 +288,40 @@ impl Builder<'_> {
     }
 
     /// Links the blocks that the value passes through, next to bundles that may be in a register.
+    ///
+    /// A register is worth keeping only on the way to a read or to a cheaper store. So the graph
+    /// grows backwards, and forwards only while it is hot.
     fn add_through_blocks(&mut self) {
-        let Subject { flow, analysis, .. } = self.subject;
         let mut next = 0;
         while let Some(&(block, side)) = self.graph.ends.get(next) {
             next += 1;
-            let borders = &mut self.graph.borders[block.index()];
-            let node = &self.graph.nodes[borders.nodes[side] as usize];
-            let is_candidate = node.needs_reg || !node.free.is_empty();
-            if is_candidate && !borders.is_linked && analysis.is_through(block) {
-                borders.is_linked = true;
-                let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
+            let grows =
+                side == BOTTOM || self.subject.flow.frequency(block) > self.subject.sinks_above;
+            if grows && let Some((start, end)) = self.claim_through_block(block, side) {
                 self.add_link(block, [End::Edge; 2], start, end);
             }
         }
+        for index in 0..next {
+            let (block, side) = self.graph.ends[index];
+            if side == TOP
+                && let Some((start, end)) = self.claim_through_block(block, side)
+            {
+                self.push_link(block, [End::Edge; 2], (start, end), RegMask::EMPTY);
+            }
+        }
+    }
+
+    /// The extent of the link through `block`, if it is yet to be made for the bundle at `side`.
+    #[inline]
+    fn claim_through_block(&mut self, block: Block, side: usize) -> Option<(SlotIndex, SlotIndex)> {
+        let Subject { flow, analysis, .. } = self.subject;
+        let borders = &mut self.graph.borders[block.index()];
+        let node = &self.graph.nodes[borders.nodes[side] as usize];
+        let is_candidate = node.needs_reg || !node.free.is_empty();
+        (!borders.is_linked && is_candidate && analysis.is_through(block)).then(|| {
+            borders.is_linked = true;
+            (flow.start(block).next(), flow.last_split_point(block))
+        })
     }
 
     /// The bundle at one side of `block`.

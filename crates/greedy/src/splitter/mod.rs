@@ -17,7 +17,7 @@ mod pieces;
 mod script;
 
 use regsplit_liveness::{Flow, Interval, Intervals};
-use regsplit_machine_ir::{Function, RegMask};
+use regsplit_machine_ir::RegMask;
 use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, SplitStats};
 
 use self::cut::{Terms, cut};
@@ -55,6 +55,8 @@ pub(crate) struct Plan {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Splitter {
     budget: Budget,
+    /// The lowest frequency in the function.
+    coldest: f32,
     analysis: SplitAnalysis,
     graph: Graph,
     min_cut: MinCut,
@@ -63,8 +65,15 @@ pub(crate) struct Splitter {
 }
 
 impl Splitter {
-    pub(crate) fn reset(&mut self, function: &Function) {
-        self.budget = Budget::new(STEPS_PER_INST, function.inst_count());
+    pub(crate) fn reset(&mut self, flow: Flow) {
+        self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
+        self.coldest =
+            flow.function.blocks().map(|block| flow.frequency(block)).fold(1.0, f32::min);
+    }
+
+    /// Whether some block is much colder than the entry.
+    pub(crate) fn has_cold_blocks(&self) -> bool {
+        self.coldest < 0.5
     }
 
     /// Finds the cheapest way to split `interval` among `regs`.
@@ -85,19 +94,27 @@ impl Splitter {
             options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
         self.analysis.analyze(flow, &board.intervals, interval);
         self.editor.reset(interval);
+        let prices = board.standings.prices(flow, interval);
+        let terms = Terms { prices, def_frequency: board[interval].def_frequency };
+        let sinks_above =
+            if terms.gains_from_sinking(self.coldest) { self.coldest } else { f32::MAX };
         loop {
             let reach = match round {
                 LAST_ROUND.. => Reach::Mentions,
                 _ if is_regional => Reach::Function,
                 _ => Reach::Blocks,
             };
-            let subject = Subject { flow, board, analysis: &self.analysis, interval, regs, reach };
-            self.budget.spend(self.graph.build(subject));
-            let terms = Terms {
-                prices: board.standings.prices(flow, interval),
-                def_frequency: board[interval].def_frequency,
+            let subject = Subject {
+                flow,
+                board,
+                analysis: &self.analysis,
+                interval,
+                regs,
+                reach,
+                sinks_above,
             };
-            self.pieces.foresee_moves(&mut self.graph, terms);
+            self.budget.spend(self.graph.build(subject));
+            self.pieces.foresee_moves(&mut self.graph);
             let st = cut(&mut self.graph, terms, &mut self.min_cut);
             self.budget.spend(st);
 

@@ -8,7 +8,7 @@ use regsplit_machine_ir::RegMask;
 use regsplit_split::Piece;
 
 use super::cut::Terms;
-use super::graph::{Graph, Link, Node};
+use super::graph::{Graph, Link};
 use crate::cost;
 
 /// What a graph's pieces come to.
@@ -28,23 +28,37 @@ pub(super) struct Pieces {
     groups: UnionFind,
     /// At each group's representative, the registers that suit all of it.
     regs: Vec<RegMask>,
+    /// At each group's representative, its piece.
+    pieces: Vec<Piece>,
     /// The links that keep a register: the inverted bits of the frequency above the position.
     order: Vec<u64>,
+    /// The positions of those whose ends no one register suits.
+    unjoined: Vec<u32>,
     count: usize,
 }
 
 impl Pieces {
     /// Sets the piece of every node and link.
     pub(super) fn join(&mut self, graph: &mut Graph, terms: Terms) -> Summary {
-        self.group(graph, terms, |node| node.is_in_reg);
+        // What went to memory no longer narrows the choice, so a foreseen move may have gone.
+        let is_kept = |link: &Link| {
+            let is_in_reg = |node: u32| graph.nodes[node as usize].is_in_reg;
+            is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some()
+        };
+        self.order.retain(|&entry| is_kept(&graph.links[entry as u32 as usize]));
+        if self.order.iter().any(|&entry| graph.links[entry as u32 as usize].moves > 0) {
+            self.group(graph);
+        }
         self.count = 0;
+        self.pieces.clear();
+        self.pieces.resize(graph.nodes.len(), Piece::COMPLEMENT);
         for index in 0..graph.nodes.len() {
             if graph.nodes[index].is_in_reg {
                 let root = self.groups.find(index);
-                if graph.nodes[root].piece == Piece::COMPLEMENT {
-                    graph.nodes[root].piece = self.new_piece();
+                if self.pieces[root] == Piece::COMPLEMENT {
+                    self.pieces[root] = self.new_piece();
                 }
-                graph.nodes[index].piece = graph.nodes[root].piece;
+                graph.nodes[index].piece = self.pieces[root];
             }
         }
         for index in 0..self.order.len() {
@@ -59,32 +73,40 @@ impl Pieces {
     }
 
     /// Finds the links in which the value would change registers if it never went to memory.
-    pub(super) fn foresee_moves(&mut self, graph: &mut Graph, terms: Terms) {
-        self.group(graph, terms, |node| !node.free.is_empty());
-        for index in 0..self.order.len() {
-            let link = &mut graph.links[self.order[index] as u32 as usize];
-            let is_joined =
-                self.groups.find(link.from as usize) == self.groups.find(link.to as usize);
-            let is_hosted = [link.from, link.to].into_iter().any(|end| self.try_host(end, link));
-            link.moves = if is_hosted { u8::from(!is_joined) } else { 2 };
-        }
-    }
-
-    /// Joins the nodes that `is_member` accepts along links, hottest first.
-    fn group(&mut self, graph: &Graph, terms: Terms, is_member: impl Fn(&Node) -> bool) {
-        self.groups.reset(graph.nodes.len());
-        self.regs.clear();
-        self.regs.extend(graph.nodes.iter().map(|node| node.free));
+    pub(super) fn foresee_moves(&mut self, graph: &mut Graph) {
         self.order.clear();
         for (index, link) in graph.links.iter().enumerate() {
-            let is_in_reg = |node: u32| is_member(&graph.nodes[node as usize]);
-            if is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some() {
+            let has_room = |node: u32| !graph.nodes[node as usize].free.is_empty();
+            if !link.free.is_empty() && has_room(link.from) && has_room(link.to) {
                 self.order.push(u64::from(!link.frequency.to_bits()) << 32 | index as u64);
             }
         }
         self.order.sort_unstable();
+        self.group(graph);
+        for index in 0..self.unjoined.len() {
+            let link = &mut graph.links[self.unjoined[index] as usize];
+            let is_hosted = [link.from, link.to].into_iter().any(|end| self.try_host(end, link));
+            link.moves = if is_hosted { 1 } else { 2 };
+        }
+    }
+
+    /// Joins nodes along the links of `order`.
+    fn group(&mut self, graph: &Graph) {
+        self.unjoined.clear();
+        self.groups.reset(graph.nodes.len());
+        self.regs.clear();
+        self.regs.extend(graph.nodes.iter().map(|node| node.free));
         for index in 0..self.order.len() {
-            self.try_join(&graph.links[self.order[index] as u32 as usize]);
+            let link = &graph.links[self.order[index] as u32 as usize];
+            let (from, to) =
+                (self.groups.find(link.from as usize), self.groups.find(link.to as usize));
+            let regs = self.regs[from] & link.free & self.regs[to];
+            if regs.is_empty() {
+                self.unjoined.push(self.order[index] as u32);
+            } else {
+                self.groups.join(from.min(to), from.max(to));
+                self.regs[from.min(to)] = regs;
+            }
         }
     }
 
@@ -96,16 +118,6 @@ impl Pieces {
     fn new_piece(&mut self) -> Piece {
         self.count += 1;
         Piece::new(self.count)
-    }
-
-    #[inline]
-    fn try_join(&mut self, link: &Link) {
-        let (from, to) = (self.groups.find(link.from as usize), self.groups.find(link.to as usize));
-        let regs = self.regs[from] & link.free & self.regs[to];
-        if !regs.is_empty() {
-            self.groups.join(from, to);
-            self.regs[from] = regs;
-        }
     }
 
     /// Makes `link` a part of the group of `node`, if a register suits both.
