@@ -5,3 +5,4 @@ mod explain;
 mod habits;
 mod harness;
 mod reduce;
+mod run;
