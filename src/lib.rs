@@ -32,11 +32,13 @@
 //! |---|---|
 //! | Allocate for an IR of your own | [`ir::FunctionBuilder`] |
 //! | Write AArch64 instructions on virtual registers | [`ir::editable`], or [`ir::text`] for `.rir` |
+//! | Hoist and remove their loads | `memory_ssa` |
 //! | Turn those into assembly or an object file | `emit` |
 //! | Compile and call them in this process | `jit` |
 //! | Split live intervals by a policy of your own | [`split`], on [`liveness`] |
 //!
-//! `emit` and `jit` need the default feature `std`. Without it, the crate needs only `alloc`.
+//! `memory_ssa`, `emit` and `jit` need the default feature `std`. Without it, the crate needs only
+//! `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -51,6 +53,8 @@ pub use regsplit_liveness as liveness;
 pub use regsplit_loh as loh;
 pub use regsplit_machine_ir as ir;
 pub use regsplit_machine_ir::{Allocation, Function};
+#[cfg(feature = "std")]
+pub use regsplit_memory_ssa as memory_ssa;
 pub use regsplit_split as split;
 
 /// The allocator's decisions, which it keeps under [`Options::record`].

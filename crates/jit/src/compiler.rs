@@ -72,7 +72,7 @@ impl Compiler {
 
         let mut optimized = body.clone();
         if self.options.memory_opts {
-            self.optimize_memory(module, &mut optimized);
+            self.stats.memory += &regsplit_memory_ssa::optimize(module, &mut optimized);
         }
         self.stats.optimizing += lap();
 
@@ -102,9 +102,6 @@ impl Compiler {
         self.stats.code_bytes += code.bytes().len() as u64;
         Ok(CompiledFunction::new(symbol, code, frozen.body()))
     }
-
-    /// The passes on loads and stores. `body` has not been checked yet.
-    fn optimize_memory(&mut self, _module: &Module, _body: &mut Body) {}
 }
 
 /// A message about `place` in the flat function, without that place and with the body's names.

@@ -8,6 +8,8 @@ use std::time::Duration;
 pub struct CompileStats {
     /// The allocator's counts.
     pub allocator: regsplit_greedy::Stats,
+    /// What the passes on loads and stores did.
+    pub memory: regsplit_memory_ssa::Stats,
     /// The size of the machine code.
     pub code_bytes: u64,
     /// Copying bodies, and the passes before allocation.
@@ -33,6 +35,10 @@ impl CompileStats {
             ("emit-microseconds", self.emitting),
         ];
         let times = times.map(|(name, time)| (name, time.as_micros() as u64));
-        self.allocator.iter().chain([("code-bytes", self.code_bytes)]).chain(times)
+        self.memory
+            .iter()
+            .chain(self.allocator.iter())
+            .chain([("code-bytes", self.code_bytes)])
+            .chain(times)
     }
 }

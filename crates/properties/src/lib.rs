@@ -14,6 +14,7 @@
 mod allocation;
 mod damage;
 mod execute;
+mod memory;
 mod moves;
 mod mutate;
 mod programs;
@@ -25,6 +26,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use allocation::allocation;
 pub use damage::damaged_allocation;
+pub use memory::{memory_passes, memory_ssa_edits};
 pub use moves::parallel_moves;
 pub use mutate::mutate;
 pub use programs::{machine_programs, toy_programs};

@@ -4,6 +4,7 @@ mod alloc;
 mod check;
 mod compile;
 mod explain;
+mod memory;
 mod reduce;
 mod run;
 
@@ -17,6 +18,7 @@ pub(crate) enum Command {
     Check(check::Args),
     Reduce(reduce::Args),
     Explain(explain::Args),
+    Memory(memory::Args),
 }
 
 impl Command {
@@ -28,6 +30,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Reduce(args) => reduce::run(&args),
             Self::Explain(args) => explain::run(&args),
+            Self::Memory(args) => memory::run(&args),
         }
     }
 }

@@ -4,5 +4,6 @@ mod alloc;
 mod explain;
 mod habits;
 mod harness;
+mod memory;
 mod reduce;
 mod run;

@@ -1,0 +1,1 @@
+//! `regsplit memory`

@@ -1,0 +1,174 @@
+//! Finds the version that is current at a place, adding phis where needed and folding spare ones.
+
+use regsplit_machine_ir::editable::{BlockId, Body};
+
+use super::{AccessId, AccessKind, MemorySsa};
+use crate::Pred;
+use crate::reach::{self, Reach, Reaching};
+
+/// Whether a search may take the version that a use names for an answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Uses {
+    Current,
+    Stale,
+}
+
+impl MemorySsa {
+    /// Makes and wires the accesses of `blocks`, which have their edges but no access yet.
+    pub(super) fn fill_blocks(&mut self, body: &Body, blocks: impl Iterator<Item = BlockId>) {
+        let mut open = Vec::new();
+        for block in blocks {
+            let (mut prev, mut def) = (None, None);
+            for inst in body.insts(block) {
+                let Some(access) = self.add_access(body, inst, prev) else { continue };
+                match def {
+                    Some(def) => self.set_defining(access, def),
+                    None => open.push((access, block)),
+                }
+                (prev, def) = (Some(access), Some(access).filter(|&it| self.is_def(it)).or(def));
+            }
+        }
+        let found = self.search(open.iter().map(|entry| entry.1), Uses::Stale);
+        open.into_iter()
+            .for_each(|(access, block)| self.set_defining(access, self.top(block, &found)));
+    }
+
+    /// The version just after `prev`, or else at the top of `block`.
+    pub(super) fn version_after(&mut self, block: BlockId, prev: Option<AccessId>) -> AccessId {
+        match prev {
+            Some(prev) if self.is_def(prev) => prev,
+            Some(prev) => self.defining(prev),
+            None => self.versions_entering(&[block])[0],
+        }
+    }
+
+    /// The version at the end of `block`.
+    pub(super) fn version_leaving(&mut self, block: BlockId) -> AccessId {
+        self.version_after(block, self.blocks[block].last.expand())
+    }
+
+    /// The version at the top of each of `blocks`, after its phi.
+    pub(crate) fn versions_entering(&mut self, blocks: &[BlockId]) -> Vec<AccessId> {
+        let known = |ssa: &Self, block: BlockId| {
+            ssa.blocks[block].first.map(|first| ssa.defining(first)).or(ssa.phi(block))
+        };
+        let open: Vec<_> = blocks.iter().copied().filter(|&b| known(self, b).is_none()).collect();
+        let found = (!open.is_empty()).then(|| self.search(open, Uses::Current));
+        let searched = |block| found.as_ref().map(|found| self.top(block, found));
+        blocks.iter().filter_map(|&block| known(self, block).or_else(|| searched(block))).collect()
+    }
+
+    /// Looks again at everything that names `old`, after a new definition or edge has come between
+    /// it and some of them.
+    pub(super) fn rewire(&mut self, old: AccessId) {
+        let (mut heads, mut edges) = (Vec::new(), Vec::new());
+        for user in self.users(old) {
+            let block = self.block(user).expect("a user has not been removed");
+            if self.kind(user) == AccessKind::Phi {
+                let incoming = self.incoming(user).enumerate();
+                edges.extend(incoming.filter(|(_, it)| it.1 == old).map(|(n, it)| (user, n, it.0)));
+            } else if self.block(old) != Some(block) {
+                heads.push((user, block));
+            }
+        }
+        let through = edges.iter().map(|edge| edge.2);
+        let through = through.filter(|&pred| self.leaving(pred, Uses::Stale).is_none()).flatten();
+        let starts: Vec<_> = heads.iter().map(|head| head.1).chain(through).collect();
+        let found = self.search(starts, Uses::Stale);
+        for (user, block) in heads {
+            self.replace_defining(user, self.top(block, &found));
+        }
+        for (phi, position, pred) in edges {
+            let version = self.on_edge(pred, Uses::Stale, &found);
+            if version != old {
+                self.set_incoming(phi, position, version);
+            }
+        }
+    }
+
+    fn replace_defining(&mut self, access: AccessId, version: AccessId) {
+        if self.defining(access) != version {
+            self.set_defining(access, version);
+        }
+    }
+
+    /// Removes the version `old` in favour of `new`, and then the phis left with one operand.
+    pub(super) fn replace(&mut self, old: AccessId, new: AccessId) {
+        let phis = self.redirect_users(old, new);
+        self.fold(phis);
+    }
+
+    /// Removes those of `phis` that have one operand besides themselves, and so on among their users.
+    pub(super) fn fold(&mut self, mut phis: Vec<AccessId>) {
+        while let Some(phi) = phis.pop() {
+            let mut others = self.operands(phi).iter().copied().filter(|&version| version != phi);
+            if let Some(only) = others.next().filter(|&first| others.all(|it| it == first)) {
+                phis.extend(self.redirect_users(phi, only));
+            }
+        }
+    }
+
+    /// Discards `old`, and returns the phis that name `new` in its place.
+    fn redirect_users(&mut self, old: AccessId, new: AccessId) -> Vec<AccessId> {
+        self.discard(old);
+        let mut users = self.users(old);
+        for &user in &users {
+            let node = &mut self.nodes[user];
+            let operands = node.incoming.iter_mut().chain([&mut node.defining]);
+            operands.filter(|version| **version == old).for_each(|version| *version = new);
+        }
+        self.nodes[new].users.extend_from_slice(&users);
+        users.retain(|&user| self.kind(user) == AccessKind::Phi);
+        users
+    }
+
+    /// The version on the edges from `pred`, if that block's own accesses tell.
+    fn leaving(&self, pred: Pred, uses: Uses) -> Option<AccessId> {
+        let Some(block) = pred else { return Some(AccessId::LIVE_ON_ENTRY) };
+        let version = self.blocks[block].last.map(|last| match self.kind(last) {
+            AccessKind::Def(_) => last,
+            _ => self.defining(last),
+        });
+        let is_known = |&version: &AccessId| uses == Uses::Current || self.block(version) == pred;
+        version.filter(is_known).or(self.phi(block))
+    }
+
+    /// Searches from the tops of `starts`, and adds the phis that this calls for.
+    fn search(
+        &mut self,
+        starts: impl IntoIterator<Item = BlockId>,
+        uses: Uses,
+    ) -> Reaching<AccessId> {
+        let found = reach::search(
+            starts.into_iter().filter(|&block| self.phi(block).is_none()),
+            |block| self.preds(block).iter().copied(),
+            |pred| self.leaving(pred, uses),
+        );
+        let new_phi = |&block: &BlockId| {
+            let phi = self.new_node(AccessKind::Phi, Some(block));
+            self.blocks[block].phi = phi.into();
+            (phi, block)
+        };
+        for (phi, block) in Vec::from_iter(found.phis.iter().map(new_phi)) {
+            for (position, pred) in self.blocks[block].preds.clone().into_iter().enumerate() {
+                self.set_incoming(phi, position, self.on_edge(pred, uses, &found));
+            }
+        }
+        found
+    }
+
+    fn on_edge(&self, pred: Pred, uses: Uses, found: &Reaching<AccessId>) -> AccessId {
+        let version = self.leaving(pred, uses).or_else(|| Some(self.top(pred?, found)));
+        version.expect("the caller leaves a version")
+    }
+
+    /// The version at the top of a block that has a phi or was searched. In a block that has just
+    /// become unreachable any will do.
+    fn top(&self, block: BlockId, found: &Reaching<AccessId>) -> AccessId {
+        let searched = || match found.at(block)? {
+            Reach::Def(version) => Some(version),
+            Reach::Phi(block) => self.phi(block),
+        };
+        self.phi(block).or_else(searched).unwrap_or(AccessId::LIVE_ON_ENTRY)
+    }
+}

@@ -1,0 +1,54 @@
+//! MemorySSA for the editable form, and the passes that use it to load less.
+//!
+//! [`optimize`] is all that a compiler needs. It removes redundant loads, hoists invariant ones,
+//! keeps reductions in registers and checks address ranges in front of loops. Then it tells the
+//! allocator where each load can be repeated, so that a hoisted value is reloaded from its source
+//! when registers run short.
+//!
+//! ```
+//! use regsplit_machine_ir::text;
+//!
+//! let mut module = text::parse(
+//!     "rir 1
+//!      function @sum_of_first {
+//!        %p:gpr64, %n:gpr64 = args
+//!        %zero:gpr64 = const 0
+//!        jump -> head(%n, %zero)
+//!      head(%left:gpr64, %sum:gpr64):
+//!        %first = ldr_x %p, 0
+//!        %more = add_x %sum, %first
+//!        %fewer = sub_x_imm %left, 1
+//!        cbnz_x %fewer -> head(%fewer, %more), done
+//!      done:
+//!        return %more
+//!      }",
+//! )?
+//! .module;
+//! assert_eq!(regsplit_memory_ssa::optimize_module(&mut module).loads_hoisted, 1);
+//! # Ok::<(), text::TextError>(())
+//! ```
+//!
+//! The parts are public too: the graph, [`MemorySsa`], its [`Updater`], the [`Aliases`] of
+//! addresses, the [`Walker`] that combines the two, and a [`Listing`] of it all.
+
+#![forbid(unsafe_code)]
+
+mod alias;
+mod flags;
+mod flow;
+mod graph;
+mod listing;
+mod passes;
+mod reach;
+mod stats;
+mod values;
+mod walker;
+
+pub use alias::Aliases;
+pub use flow::Flow;
+pub use graph::{AccessId, AccessKind, MemorySsa, Updater, VerifyError};
+pub use listing::Listing;
+pub use passes::{optimize, optimize_module};
+pub use reach::Pred;
+pub use stats::Stats;
+pub use walker::{Analyses, Walker};

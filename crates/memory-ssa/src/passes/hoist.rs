@@ -1,0 +1,130 @@
+//! Moves invariant loads out of loops, inner loops first.
+
+use hashbrown::{HashMap, HashSet};
+use regsplit_machine_ir::Value;
+use regsplit_machine_ir::editable::{InstData, InstId};
+
+use super::motion::{Motion, Speculated};
+use super::transfer::LoadType;
+use super::{Facts, Subject};
+use crate::alias::{Checked, Groups, Sum};
+use crate::{AccessKind, Aliases, Analyses, Stats, Updater, Walker};
+
+pub(super) fn run(
+    Subject { edit, facts, .. }: &mut Subject,
+    checked: &Checked,
+    stats: &mut Stats,
+) -> bool {
+    let Facts { flow, origins, aliases } = facts;
+    let hoisted_before = stats.loads_hoisted;
+    let (walker, speculated, loaded) = Default::default();
+    let mut pass = Hoister { aliases, checked, stats, walker, speculated, loaded };
+    for cycle in flow.loops() {
+        if let Some(motion) = Motion::new(edit.body, origins, cycle) {
+            pass.hoist_from(edit, &motion);
+        }
+    }
+    let has_changed = pass.stats.loads_hoisted > hoisted_before;
+    pass.speculated.withdraw_promises(edit.body);
+    has_changed
+}
+
+struct Hoister<'a> {
+    aliases: &'a mut Aliases,
+    checked: &'a Checked,
+    stats: &'a mut Stats,
+    walker: Walker,
+    speculated: Speculated,
+    /// The results of the loads that have moved.
+    loaded: HashSet<Value>,
+}
+
+/// What is known about the current loop.
+#[derive(Default)]
+struct Progress {
+    /// The result of the one load that has moved for each class.
+    classes: HashMap<(Sum, LoadType), Value>,
+    /// Found on first need.
+    groups: Option<Option<Groups>>,
+}
+
+impl Hoister<'_> {
+    /// A load comes after the one that gives its base, and so finds that outside if it has moved.
+    /// The second round is for loads that may fault, and whose class has moved in the meantime.
+    fn hoist_from(&mut self, edit: &mut Updater, motion: &Motion) {
+        let ssa = edit.ssa();
+        let accesses = motion.cycle.own_blocks().flat_map(|block| ssa.accesses(block));
+        let loads = accesses.filter_map(|access| match ssa.kind(access) {
+            AccessKind::Use(load) => Some(load),
+            _ => None,
+        });
+        let (mut loads, mut progress) = (Vec::from_iter(loads), Progress::default());
+        loads.retain(|&load| self.try_load(edit, motion, &mut progress, load).is_none());
+        if !progress.classes.is_empty() {
+            loads.into_iter().for_each(|load| _ = self.try_load(edit, motion, &mut progress, load));
+        }
+    }
+
+    fn try_load(
+        &mut self,
+        edit: &mut Updater,
+        motion: &Motion,
+        progress: &mut Progress,
+        load: InstId,
+    ) -> Option<()> {
+        let (body, location) = (&*edit.body, self.aliases.location(load)?);
+        let data = Some(&body[load]).filter(|data| motion.origins.has_stable_operands(data))?;
+        let mut chain = motion.chain(body, data.read_values())?;
+        let typed = location.address.zip(LoadType::of(body, data));
+        let class = typed.map(|(address, (ty, result))| ((address, ty), result));
+        let earlier =
+            class.and_then(|(class, result)| Some((result, *progress.classes.get(&class)?)));
+        let is_harmless =
+            location.is_in_bounds || motion.keeps_promise(body, &self.speculated, load);
+        let may_run_early =
+            motion.is_certain(load) || is_harmless && !body[body.block_of(load)?].cold;
+        if !(may_run_early || earlier.is_some())
+            || !self.is_unchanged(edit, motion, progress, load)?
+        {
+            return None;
+        }
+        if let Some((result, value)) = earlier {
+            edit.replace(load, InstData::copy(result, value));
+            self.stats.loads_merged += 1;
+            return Some(());
+        }
+        chain.push(load);
+        let mut inputs = chain.iter().flat_map(|&inst| edit.body[inst].read_values());
+        self.stats.loads_chained += u64::from(inputs.any(|input| self.loaded.contains(&input)));
+        drop(inputs);
+        self.stats.loads_speculated += u64::from(!motion.is_certain(load));
+        self.stats.loads_hoisted += 1;
+        self.loaded.extend(edit.body[load].written_values());
+        progress.classes.extend(class);
+        motion.hoist(edit, &mut self.speculated, &chain);
+        Some(())
+    }
+
+    /// Whether `load`, whose address is invariant, reads the same each time that it runs in the loop.
+    fn is_unchanged(
+        &mut self,
+        edit: &Updater,
+        motion: &Motion,
+        progress: &mut Progress,
+        load: InstId,
+    ) -> Option<bool> {
+        let (ssa, cycle) = (edit.ssa(), motion.cycle);
+        if let Some(Sum { base, .. }) = self.aliases.location(load)?.address
+            && self.aliases.sums.anchor(base).is_some_and(|anchor| cycle.contains(anchor))
+        {
+            self.aliases.sums.set_anchor(base, cycle.preheader(edit.body)?);
+        }
+        let view = Analyses { ssa, flow: cycle.flow, aliases: self.aliases };
+        let clobber = self.walker.clobber(view, ssa.access(load)?);
+        if !ssa.block(clobber).is_some_and(|block| cycle.contains(block)) {
+            return Some(true);
+        }
+        let group = || Groups::new(edit.body, view, cycle, self.checked, self.stats);
+        Some(progress.groups.get_or_insert_with(group).as_ref()?.is_unwritten(load))
+    }
+}
