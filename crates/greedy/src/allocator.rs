@@ -56,7 +56,7 @@ impl Allocator {
             self.rewriter.start(function, self.pins.as_slice(), &mut self.allocation);
 
             for bank in Bank::ALL {
-                if !self.assigner.start(flow, bank, board) {
+                if !board.select(function, bank) {
                     continue;
                 }
                 let crowded = self.assigner.run(flow, options, board, log);
@@ -64,7 +64,7 @@ impl Allocator {
                     self.pins.add(function, bank, &board.matrix, crowded)?;
                     continue 'attempt;
                 }
-                self.rewriter.rewrite(flow, bank, board, &mut self.allocation)?;
+                self.rewriter.rewrite(flow, board, &mut self.allocation)?;
             }
             break;
         }

@@ -6,10 +6,11 @@ use core::ops::{Index, IndexMut};
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use regsplit_liveness::{CopyKind, Flow, Interval, Intervals, Mention, Need, Role, SlotIndex};
-use regsplit_machine_ir::{Inst, PReg, RecipeCost};
+use regsplit_machine_ir::{Bank, Function, Inst, PReg, RecipeCost};
 
 use crate::cost;
 use crate::matrix::{Matrix, Shape};
+use crate::occupants::Occupants;
 
 /// Added to every interval's length when weighing it, in instructions. Too low, and a short interval
 /// with one cold use outweighs a loop counter; too high, and length stops counting.
@@ -63,6 +64,11 @@ pub(crate) struct Board {
     pub(crate) intervals: Intervals,
     pub(crate) standings: Standings,
     pub(crate) matrix: Matrix,
+    pub(crate) occupants: Occupants,
+    /// The intervals of that bank that are live somewhere.
+    pub(crate) members: Vec<Interval>,
+    /// Which other banks may have intervals.
+    banks: [bool; Bank::COUNT],
 }
 
 /// A [`Standing`] for each interval.
@@ -72,14 +78,38 @@ pub(crate) struct Standings(Vec<Standing>);
 impl Board {
     /// Starts on freshly coalesced intervals.
     pub(crate) fn reset_standings(&mut self) {
+        self.banks = [true; Bank::COUNT];
         self.standings.0.clear();
         self.standings.0.resize(self.intervals.iter().len(), Standing::default());
+    }
+
+    /// Turns to `bank`, and says whether it has any intervals.
+    pub(crate) fn select(&mut self, function: &Function, bank: Bank) -> bool {
+        self.members.clear();
+        let (file, intervals) = (function.reg_file(), &self.intervals);
+        if !self.banks[bank.index()] {
+            return false;
+        }
+        self.banks = [false; Bank::COUNT];
+        for interval in intervals.iter().filter(|&it| !intervals.segments(it).is_empty()) {
+            match file.class(intervals[interval].class()).bank {
+                own if own == bank => self.members.push(interval),
+                other => self.banks[other.index()] = true,
+            }
+        }
+        if !self.members.is_empty() {
+            self.matrix.reset(function, bank, intervals.reservations());
+            self.occupants.reset(function, self.matrix.allocatable);
+        }
+        !self.members.is_empty()
     }
 
     /// Replaces `parent` by the intervals that were added since the last call.
     pub(crate) fn adopt_children(&mut self, parent: Interval) {
         let Standing { round, def_frequency, remat, .. } = self[parent];
         let child = Standing { round, def_frequency, remat, ..Standing::default() };
+        self.members
+            .extend((self.standings.0.len()..self.intervals.iter().len()).map(Interval::new));
         self.standings.0.resize(self.intervals.iter().len(), child);
         self[parent].home = Home::Split;
     }
@@ -91,7 +121,9 @@ impl Board {
 
     #[inline]
     pub(crate) fn assign(&mut self, interval: Interval, reg: PReg, shape: Shape) {
-        self.matrix.occupy(interval, self.intervals.segments(interval), shape.units(reg.number()));
+        let units = shape.units(reg.number());
+        self.matrix.occupy(self.intervals.segments(interval), units);
+        self.occupants.add(interval, units);
         self[interval].home = Home::Register(reg);
     }
 
@@ -99,7 +131,9 @@ impl Board {
     pub(crate) fn unassign(&mut self, flow: Flow, interval: Interval) -> Option<PReg> {
         let Home::Register(reg) = self[interval].home else { return None };
         let units = self.shape(flow, interval).units(reg.number());
-        self.matrix.vacate(interval, self.intervals.segments(interval), units);
+        self.matrix.vacate(self.intervals.segments(interval), units);
+        self.occupants.update(&self.intervals);
+        self.occupants.remove(interval, self.intervals.segments(interval), units);
         self[interval].home = Home::None;
         Some(reg)
     }

@@ -47,6 +47,7 @@ mod error;
 mod history;
 mod matrix;
 mod min_cut;
+mod occupants;
 mod options;
 mod pins;
 mod plane;

@@ -1,16 +1,9 @@
-//! Which registers of one bank are taken in which slots, and by whom.
+//! Which registers of one bank are taken in which slots.
 
-use alloc::vec::Vec;
-use core::ops::ControlFlow;
-
-use regsplit_liveness::{Interval, Reservation, Segment, SlotIndex};
+use regsplit_liveness::{Reservation, Segment, SlotIndex};
 use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, RegMask};
 
 use crate::plane::Plane;
-
-/// Slots in a chunk, the unit in which occupants are listed.
-const CHUNK: u32 = u64::BITS;
-const NO_STAY: u32 = u32::MAX;
 
 /// The room that a value takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,18 +25,11 @@ impl Shape {
     }
 }
 
-/// An interval's use of one register within one chunk.
-#[derive(Clone, Copy, Debug)]
-struct Stay {
-    slots: u64,
-    occupant: Interval,
-    next: u32,
-}
-
 /// The interference of one bank. Whether a register is free is answered for all registers at once,
 /// and without looking at occupants.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Matrix {
+    pub(crate) bank: Bank,
     pub(crate) allocatable: RegMask,
     pub(crate) callee_saved: RegMask,
     /// The callee-saved registers that nothing has used yet.
@@ -57,16 +43,13 @@ pub(crate) struct Matrix {
     /// The registers that lose their upper part; meaningful only if `has_upper`.
     upper: Plane,
     has_upper: bool,
-    /// By chunk and register, the first of a list of stays.
-    first_stays: Vec<u32>,
-    reg_count: usize,
-    stays: Vec<Stay>,
 }
 
 impl Matrix {
     pub(crate) fn reset(&mut self, function: &Function, bank: Bank, reservations: &[Reservation]) {
         let file = function.reg_file();
         let slot_count = function.inst_count() * SlotIndex::PER_INST as usize;
+        self.bank = bank;
         self.allocatable = file.allocatable[bank];
         self.callee_saved = file.callee_saved[bank];
         self.named = RegMask::EMPTY;
@@ -89,10 +72,6 @@ impl Matrix {
         }
         self.busy.copy_from(&self.fixed);
         self.untouched = self.callee_saved - self.named;
-        self.reg_count = self.allocatable.last().map_or(0, |last| usize::from(last) + 1);
-        self.first_stays.clear();
-        self.first_stays.resize(slot_count.div_ceil(CHUNK as usize) * self.reg_count, NO_STAY);
-        self.stays.clear();
     }
 
     #[inline]
@@ -128,25 +107,11 @@ impl Matrix {
         narrow(regs, segments, |segment| self.open(segment.start, segment.end, shape))
     }
 
-    /// Gives `units`, which are free, to `occupant`.
+    /// Takes `units`, which are free.
     #[inline]
-    pub(crate) fn occupy(&mut self, occupant: Interval, segments: &[Segment], units: RegMask) {
+    pub(crate) fn occupy(&mut self, segments: &[Segment], units: RegMask) {
         self.untouched -= units;
-        for segment in segments {
-            self.busy.insert(segment.start, segment.end, units);
-            for (chunk, slots) in chunks(segment) {
-                for reg in units.iter() {
-                    let first = &mut self.first_stays[chunk * self.reg_count + usize::from(reg)];
-                    match self.stays.get_mut(*first as usize) {
-                        Some(stay) if stay.occupant == occupant => stay.slots |= slots,
-                        _ => {
-                            let next = core::mem::replace(first, self.stays.len() as u32);
-                            self.stays.push(Stay { slots, occupant, next });
-                        }
-                    }
-                }
-            }
-        }
+        segments.iter().for_each(|segment| self.busy.insert(segment.start, segment.end, units));
     }
 
     /// Keeps `units`, which are free, from being used as temporaries.
@@ -155,54 +120,8 @@ impl Matrix {
     }
 
     /// Undoes [`Matrix::occupy`].
-    pub(crate) fn vacate(&mut self, occupant: Interval, segments: &[Segment], units: RegMask) {
-        for segment in segments {
-            self.busy.remove(segment.start, segment.end, units);
-            for (chunk, _) in chunks(segment) {
-                for reg in units.iter() {
-                    self.unlink(chunk * self.reg_count + usize::from(reg), occupant);
-                }
-            }
-        }
-    }
-
-    fn unlink(&mut self, list: usize, occupant: Interval) {
-        let (mut previous, mut current) = (NO_STAY, self.first_stays[list]);
-        while let Some(&stay) = self.stays.get(current as usize) {
-            if stay.occupant == occupant {
-                match self.stays.get_mut(previous as usize) {
-                    Some(previous) => previous.next = stay.next,
-                    None => self.first_stays[list] = stay.next,
-                }
-                return;
-            }
-            (previous, current) = (current, stay.next);
-        }
-    }
-
-    /// Visits the intervals that hold any of `units` within `segments`, some more than once.
-    /// Adds the number of chunks that it looked at to `steps`.
-    #[inline]
-    pub(crate) fn occupants(
-        &self,
-        segments: &[Segment],
-        units: RegMask,
-        steps: &mut usize,
-        mut visit: impl FnMut(Interval) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        for (chunk, slots) in segments.iter().flat_map(chunks) {
-            *steps += 1;
-            for reg in units.iter() {
-                let mut current = self.first_stays[chunk * self.reg_count + usize::from(reg)];
-                while let Some(stay) = self.stays.get(current as usize) {
-                    if stay.slots & slots != 0 {
-                        visit(stay.occupant)?;
-                    }
-                    current = stay.next;
-                }
-            }
-        }
-        ControlFlow::Continue(())
+    pub(crate) fn vacate(&mut self, segments: &[Segment], units: RegMask) {
+        segments.iter().for_each(|segment| self.busy.remove(segment.start, segment.end, units));
     }
 }
 
@@ -215,15 +134,4 @@ fn narrow(mut regs: RegMask, segments: &[Segment], fits: impl Fn(&Segment) -> Re
         }
     }
     regs
-}
-
-/// The chunks that `segment` touches, each with a bit for every slot that it covers there.
-#[inline]
-fn chunks(segment: &Segment) -> impl Iterator<Item = (usize, u64)> + use<> {
-    let (first, last) = (segment.start.as_u32(), segment.end.as_u32() - 1);
-    (first / CHUNK..last / CHUNK + 1).map(move |chunk| {
-        let from = if chunk == first / CHUNK { first % CHUNK } else { 0 };
-        let to = if chunk == last / CHUNK { last % CHUNK } else { CHUNK - 1 };
-        (chunk as usize, (!0 << from) & (!0 >> (CHUNK - 1 - to)))
-    })
 }

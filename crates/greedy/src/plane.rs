@@ -10,24 +10,34 @@ use regsplit_machine_ir::RegMask;
 const FANOUT: usize = 32;
 const LEVELS: usize = 4;
 
-/// Level 0 has a cell for each slot, and each cell above is the union of [`FANOUT`] below.
+/// Level 0 has a cell for each slot, and each cell above is the union of [`FANOUT`] below. A range
+/// that spans a whole cell of level 1 is noted in `covers` instead of in each of its slots.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plane {
     levels: [Vec<RegMask>; LEVELS],
+    /// How many levels this function needs: at least two.
+    depth: usize,
+    covers: Vec<RegMask>,
 }
 
 impl Plane {
     pub(crate) fn reset(&mut self, slot_count: usize) {
-        let mut len = slot_count;
-        for level in &mut self.levels {
-            level.clear();
-            level.resize(len.next_multiple_of(FANOUT), RegMask::EMPTY);
-            len = len.div_ceil(FANOUT);
+        // One cell more lets an empty range lie at the very end.
+        let mut len = slot_count + 1;
+        self.depth = 0;
+        while self.depth < 2 || self.depth < LEVELS && len > 2 {
+            self.levels[self.depth].clear();
+            self.levels[self.depth].resize(len.next_multiple_of(FANOUT), RegMask::EMPTY);
+            (len, self.depth) = (len.div_ceil(FANOUT), self.depth + 1);
         }
+        self.covers.clear();
+        self.covers.resize(self.levels[1].len(), RegMask::EMPTY);
     }
 
     pub(crate) fn copy_from(&mut self, other: &Self) {
-        for (level, other) in self.levels.iter_mut().zip(&other.levels) {
+        self.depth = other.depth;
+        self.covers.clone_from(&other.covers);
+        for (level, other) in self.levels.iter_mut().zip(&other.levels[..other.depth]) {
             level.clone_from(other);
         }
     }
@@ -36,49 +46,86 @@ impl Plane {
     #[inline]
     pub(crate) fn union(&self, start: SlotIndex, end: SlotIndex) -> RegMask {
         let cells = cells(start, end);
-        if cells.len() <= FANOUT { union(&self.levels[0][cells]) } else { self.long_union(cells) }
+        if cells.is_empty() {
+            return RegMask::EMPTY;
+        }
+        let ends = self.covers[cells.start / FANOUT] | self.covers[(cells.end - 1) / FANOUT];
+        ends | if cells.len() <= FANOUT {
+            union(&self.levels[0][cells])
+        } else {
+            self.long_union(cells)
+        }
     }
 
     fn long_union(&self, mut cells: Range<usize>) -> RegMask {
         let mut regs = RegMask::EMPTY;
-        for level in &self.levels[..LEVELS - 1] {
-            let whole = cells.start.div_ceil(FANOUT)..cells.end / FANOUT;
+        for level in &self.levels[..self.depth - 1] {
+            let [head, whole, tail] = divide(cells);
+            regs |= union(&level[head]) | union(&level[tail]);
             if whole.is_empty() {
-                return regs | union(&level[cells]);
+                return regs;
             }
-            regs |= union(&level[cells.start..whole.start * FANOUT]);
-            regs |= union(&level[whole.end * FANOUT..cells.end]);
             cells = whole;
         }
-        regs | union(&self.levels[LEVELS - 1][cells])
+        regs | union(&self.levels[self.depth - 1][cells])
     }
 
     /// Adds `regs` to some slots, of which there is at least one.
     #[inline]
     pub(crate) fn insert(&mut self, start: SlotIndex, end: SlotIndex, regs: RegMask) {
         let mut cells = cells(start, end);
-        for level in &mut self.levels {
-            match &mut level[cells.clone()] {
-                [cell] => *cell |= regs,
-                several => several.iter_mut().for_each(|cell| *cell |= regs),
+        if cells.len() < FANOUT {
+            update(&mut self.levels[0][cells.clone()], |cell| cell | regs);
+            for level in &mut self.levels[1..self.depth] {
+                cells = above(cells);
+                level[cells.start] |= regs;
+                level[cells.end - 1] |= regs;
             }
-            cells = above(cells);
+        } else {
+            self.update_long(cells, |cell| cell | regs);
         }
     }
 
-    /// Takes `regs` out of some slots, of which there is at least one.
+    /// Undoes an [insertion](Self::insert) of registers that were not in those slots.
     pub(crate) fn remove(&mut self, start: SlotIndex, end: SlotIndex, regs: RegMask) {
         let mut cells = cells(start, end);
-        self.levels[0][cells.clone()].iter_mut().for_each(|cell| *cell -= regs);
-        for level in 1..LEVELS {
+        self.update_long(cells.clone(), |cell| cell - regs);
+        for level in 1..self.depth {
             cells = above(cells);
-            self.levels[level][cells.clone()].iter_mut().for_each(|cell| *cell -= regs);
             for partial in [cells.start, cells.end - 1] {
+                let cover = if level == 1 { self.covers[partial] } else { RegMask::EMPTY };
                 let below = &self.levels[level - 1][partial * FANOUT..][..FANOUT];
-                self.levels[level][partial] = union(below);
+                self.levels[level][partial] = cover | union(below);
             }
         }
     }
+
+    /// Changes every cell that stands for some of `cells`.
+    fn update_long(&mut self, mut cells: Range<usize>, change: impl Fn(RegMask) -> RegMask + Copy) {
+        let [head, whole, tail] = divide(cells.clone());
+        update(&mut self.levels[0][head], change);
+        update(&mut self.covers[whole], change);
+        update(&mut self.levels[0][tail], change);
+        for level in &mut self.levels[1..self.depth] {
+            cells = above(cells);
+            update(&mut level[cells.clone()], change);
+        }
+    }
+}
+
+/// The cells above that `cells` span wholly, and the rest of `cells` before and after those.
+#[inline]
+fn divide(cells: Range<usize>) -> [Range<usize>; 3] {
+    let whole = cells.start.div_ceil(FANOUT)..cells.end / FANOUT;
+    if whole.is_empty() {
+        return [cells, 0..0, 0..0];
+    }
+    [cells.start..whole.start * FANOUT, whole.clone(), whole.end * FANOUT..cells.end]
+}
+
+#[inline]
+fn update(cells: &mut [RegMask], change: impl Fn(RegMask) -> RegMask) {
+    cells.iter_mut().for_each(|cell| *cell = change(*cell));
 }
 
 #[inline]

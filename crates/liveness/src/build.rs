@@ -8,6 +8,7 @@ use regsplit_machine_ir::{PReg, Value};
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{NamedRegs, check_fixed_operands};
+use crate::single_def::Batch;
 use crate::{
     CopyKind, Effect, Flow, Interval, Intervals, LivenessError, Mention, RangeCalc, Role, Segment,
     SlotIndex, Undefined, ValueInfo,
@@ -18,6 +19,7 @@ use crate::{
 pub struct Liveness {
     lowered: Lowered,
     named: NamedRegs,
+    batch: Batch,
     calc: RangeCalc,
 }
 
@@ -43,12 +45,9 @@ impl Liveness {
 
         let mut mentions = core::mem::take(&mut intervals.mentions);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = intervals.iter().try_for_each(|interval| {
-            let built = self.build(flow, intervals, interval, &mut mentions, &mut segments);
-            built.map_err(|Undefined(slot)| (interval, slot))
-        });
+        let outcome = self.build_all(flow, intervals, &mut mentions, &mut segments);
         (intervals.mentions, intervals.segments) = (mentions, segments);
-        outcome.map_err(|(interval, slot)| undefined(intervals, interval, slot))?;
+        outcome.map_err(|interval| self.undefined(flow, intervals, interval))?;
 
         for &(value, inst) in &self.lowered.edge_results {
             let interval = intervals.of_value(value);
@@ -63,39 +62,69 @@ impl Liveness {
         Ok(())
     }
 
-    /// Computes the segments of one interval.
-    #[inline]
-    fn build(
+    /// Computes the segments of every interval, or finds one that may be undefined.
+    fn build_all(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        all_mentions: &mut [Mention],
+        segments: &mut Vec<Segment>,
+    ) -> Result<(), Interval> {
+        self.batch.prepare(flow);
+        let outcome = intervals.iter().try_for_each(|interval| {
+            let mentions = &mut all_mentions[intervals[interval].mentions.range()];
+            let first = segments.len();
+            if let Some((start, end)) = local_extent(flow, mentions) {
+                let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
+                segments.push(Segment { start, end, value });
+                intervals.intervals[interval].segments = Span::new(first, first + 1);
+                return Ok(());
+            }
+            if !mentions.is_sorted_by_key(Mention::sort_key) {
+                mentions.sort_unstable_by_key(Mention::sort_key);
+            }
+            if let Some(def) = sole_definition(mentions) {
+                self.batch.add(flow, intervals, interval, def, mentions);
+                let is_full = self.batch.is_full();
+                return if is_full {
+                    self.batch.finish(flow, intervals, all_mentions, segments)
+                } else {
+                    Ok(())
+                };
+            }
+            self.calc.compute(flow, intervals, mentions, segments).map_err(|_| interval)?;
+            let kept = drop_dead_copies(intervals, mentions, segments, first);
+            let info = &mut intervals.intervals[interval];
+            info.mentions.end = info.mentions.start + kept as u32;
+            info.segments = Span::new(first, segments.len());
+            Ok(())
+        });
+        self.batch.finish(flow, intervals, all_mentions, segments).and(outcome)
+    }
+
+    /// Names the value behind `interval`, and the read that no definition reaches.
+    #[cold]
+    fn undefined(
         &mut self,
         flow: Flow,
         intervals: &mut Intervals,
         interval: Interval,
-        all_mentions: &mut [Mention],
-        segments: &mut Vec<Segment>,
-    ) -> Result<(), Undefined> {
-        let mentions = &mut all_mentions[intervals[interval].mentions.range()];
-        let first = segments.len();
-        if let Some((start, end)) = local_extent(flow, mentions) {
-            let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
-            segments.push(Segment { start, end, value });
-        } else {
-            if !mentions.is_sorted_by_key(Mention::sort_key) {
-                mentions.sort_unstable_by_key(Mention::sort_key);
-            }
-            self.calc.compute(flow, intervals, mentions, segments)?;
-            let kept = drop_dead_copies(intervals, mentions, segments, first);
-            let span = &mut intervals.intervals[interval].mentions;
-            span.end = span.start + kept as u32;
-        }
-        intervals.intervals[interval].segments = Span::new(first, segments.len());
-        Ok(())
+    ) -> LivenessError {
+        let mentions = intervals.mentions(interval).to_vec();
+        let outcome = self.calc.compute(flow, intervals, &mentions, &mut Vec::new());
+        let slot = outcome.map_or_else(|Undefined(slot)| slot, |()| mentions[0].slot);
+        // Temporaries are always defined, so some value has this interval.
+        let position = intervals.by_value.iter().position(|&of| of == interval.into());
+        LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: slot.inst() }
     }
 }
 
-fn undefined(intervals: &Intervals, interval: Interval, slot: SlotIndex) -> LivenessError {
-    // Temporaries are always defined, so some value has this interval.
-    let position = intervals.by_value.iter().position(|&of| of == interval.into());
-    LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: slot.inst() }
+/// The slot of the one definition among `mentions`, if there are others and they only read.
+#[inline]
+fn sole_definition(mentions: &[Mention]) -> Option<SlotIndex> {
+    let mut writes = mentions.iter().filter(|mention| mention.writes());
+    let def = writes.next().filter(|def| def.effect() != Effect::Update && mentions.len() > 1)?;
+    writes.next().is_none().then_some(def.slot)
 }
 
 /// Sorts the mentions by interval. Each interval's span holds its count on entry.

@@ -36,6 +36,7 @@ mod interval;
 mod lower;
 mod mention;
 mod physical;
+mod single_def;
 mod slot;
 mod union_find;
 

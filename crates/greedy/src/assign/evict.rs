@@ -48,7 +48,8 @@ impl Evictor {
             return None;
         }
         let pressed = pressed_extent(flow, board, interval, wishes);
-        let Board { intervals, standings, matrix } = board;
+        let Board { intervals, standings, matrix, occupants, .. } = board;
+        occupants.update(intervals);
         let cascade = match standings[interval].cascade {
             own if own != 0 && weight.is_finite() => own,
             _ => u32::MAX,
@@ -63,7 +64,7 @@ impl Evictor {
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in (open & wishes.hinted).iter().chain((open - wishes.hinted).iter()) {
             let (mut heaviest, units) = (0.0f32, wishes.shape.units(reg));
-            let outcome = matrix.occupants(segments, units, &mut steps, |other| {
+            let outcome = occupants.visit(segments, units, &mut steps, |other| {
                 let own = standings.weight(flow, intervals, other);
                 heaviest = heaviest.max(own);
                 let may_evict = heaviest < limit
@@ -93,7 +94,7 @@ impl Evictor {
             board[interval].cascade = self.latest_cascade;
         }
         let segments = board.intervals.segments(interval);
-        _ = board.matrix.occupants(segments, units, &mut 0, |victim| {
+        _ = board.occupants.visit(segments, units, &mut 0, |victim| {
             self.victims.push(victim);
             ControlFlow::Continue(())
         });

@@ -7,7 +7,7 @@ mod wishes;
 use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::{Bank, Inst, PReg};
+use regsplit_machine_ir::{Inst, PReg};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
@@ -27,7 +27,6 @@ pub(crate) struct Log {
 /// The assigning pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Assigner {
-    bank: Option<Bank>,
     queue: Queue,
     wishes: Wishes,
     evictor: Evictor,
@@ -39,20 +38,8 @@ pub(crate) struct Assigner {
 }
 
 impl Assigner {
-    /// Queues the intervals of `bank`, and says whether there are any.
-    pub(crate) fn start(&mut self, flow: Flow, bank: Bank, board: &mut Board) -> bool {
-        if !self.queue.fill(flow, bank, board) {
-            return false;
-        }
-        board.matrix.reset(flow.function, bank, board.intervals.reservations());
-        self.bank = Some(bank);
-        self.evictor.reset(flow.function);
-        self.splitter.reset(flow);
-        self.crowded.clear();
-        true
-    }
-
-    /// Empties the queue. Returns the instructions for which an operand found no register.
+    /// Assigns the members of the board. Returns the instructions for which an operand found no
+    /// register.
     pub(crate) fn run(
         &mut self,
         flow: Flow,
@@ -60,6 +47,10 @@ impl Assigner {
         board: &mut Board,
         log: &mut Log,
     ) -> &[Inst] {
+        self.queue.fill(flow, board);
+        self.evictor.reset(flow.function);
+        self.splitter.reset(flow);
+        self.crowded.clear();
         // Where no block is colder than the entry, any spill costs more than a saved register.
 
         let is_thrifty = options.effort == Effort::Full && self.splitter.has_cold_blocks();
@@ -82,6 +73,9 @@ impl Assigner {
                     let plan = self.splitter.plan(flow, options, board, interval, regs);
                     self.split(flow, interval, plan, board, log);
                 }
+                None if turn == Turn::Wait => {
+                    self.queue.defer(interval, board.weight(flow, interval))
+                }
                 None => self.evict_or_wait(flow, interval, board, log),
             }
         }
@@ -90,7 +84,7 @@ impl Assigner {
 
     #[inline]
     fn assign(&mut self, interval: Interval, reg: u8, board: &mut Board, log: &mut Log) {
-        let reg = PReg::new(self.bank.unwrap_or(Bank::INT), reg);
+        let reg = PReg::new(board.matrix.bank, reg);
         board.assign(interval, reg, self.wishes.shape);
         log.history.note(|| Event::Assigned { piece: interval.into(), reg });
     }

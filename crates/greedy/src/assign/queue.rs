@@ -4,13 +4,14 @@ use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::Bank;
 
 use crate::board::Board;
 
 /// What an interval may do if no register is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Turn {
+    /// All that have a register are heavier.
+    Wait,
     Evict,
     Split,
 }
@@ -43,20 +44,13 @@ impl Ranked {
 }
 
 impl Queue {
-    /// Queues the intervals of `bank`, and says whether there are any.
-    pub(super) fn fill(&mut self, flow: Flow, bank: Bank, board: &mut Board) -> bool {
-        let (file, intervals, standings) =
-            (flow.function.reg_file(), &board.intervals, &mut board.standings);
-        if file.classes.iter().all(|class| class.bank != bank) {
-            return false;
-        }
-        for interval in intervals.iter().rev() {
-            if file.class(intervals[interval].class()).bank != bank {
-                continue;
-            }
+    /// Queues the members of the board.
+    pub(super) fn fill(&mut self, flow: Flow, board: &mut Board) {
+        let Board { intervals, standings, members, .. } = board;
+        for &interval in members.iter().rev() {
             let segments = intervals.segments(interval);
-            let (Some(first), Some(last)) = (segments.first(), segments.last()) else { continue };
-            if flow.block_at(first.start) == flow.block_at(last.end.prev()) {
+            let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
+            if flow.block_at(start) == flow.block_at(end.prev()) {
                 self.local.push(interval);
             } else {
                 self.global
@@ -64,7 +58,6 @@ impl Queue {
             }
         }
         self.global.sort_unstable();
-        !(self.global.is_empty() && self.local.is_empty())
     }
 
     pub(super) fn push(&mut self, interval: Interval) {
@@ -77,10 +70,10 @@ impl Queue {
 
     #[inline]
     pub(super) fn pop(&mut self) -> Option<(Interval, Turn)> {
-        let global = || self.global.pop().map(Ranked::interval);
-        match self.urgent.pop().or_else(global).or_else(|| self.local.pop()) {
-            Some(interval) => Some((interval, Turn::Evict)),
-            None => self.deferred.pop().map(|ranked| (ranked.interval(), Turn::Split)),
-        }
+        let evicts = |interval| (interval, Turn::Evict);
+        (self.urgent.pop().map(evicts))
+            .or_else(|| self.global.pop().map(|ranked| (ranked.interval(), Turn::Wait)))
+            .or_else(|| self.local.pop().map(evicts))
+            .or_else(|| self.deferred.pop().map(|ranked| (ranked.interval(), Turn::Split)))
     }
 }

@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
 use regsplit_machine_ir::{
-    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
+    Allocation, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
 };
 
 use self::lingering::Lingering;
@@ -29,9 +29,7 @@ use crate::{AllocError, Home};
 /// The rewriting pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rewriter {
-    /// The bank's intervals that have a home.
-    settled: Vec<Interval>,
-    /// Those of them whose origin is somewhere out of registers, under that origin.
+    /// The bank's intervals whose origin is split or spilled, each under that origin.
     families: Vec<(Interval, Interval)>,
     whereabouts: Whereabouts,
     repeats: Repeats,
@@ -75,15 +73,14 @@ impl Rewriter {
         self.slots.reset();
     }
 
-    /// Adds the operands and the edits of `bank`, whose intervals all have their homes.
+    /// Adds the operands and the edits of the bank at hand, whose intervals all have their homes.
     pub(crate) fn rewrite(
         &mut self,
         flow: Flow,
-        bank: Bank,
         board: &mut Board,
         out: &mut Allocation,
     ) -> Result<(), AllocError> {
-        self.find_families(flow, bank, board);
+        self.find_families(board);
         self.repeats.reset();
         self.whereabouts.forget();
         for family in self.families.chunk_by(|a, b| a.0 == b.0) {
@@ -101,11 +98,14 @@ impl Rewriter {
                 });
             }
         }
-        for index in 0..self.settled.len() {
-            self.rewrite_interval(flow, board, self.settled[index], out);
+        for index in 0..board.members.len() {
+            let interval = board.members[index];
+            if board[interval].home != Home::Split && self.place_operands(board, interval, out) {
+                self.add_moves(flow, board, interval);
+            }
         }
         self.edits.clear();
-        self.moves.resolve(flow, bank, &board.matrix, &mut out.slots, &mut self.edits)?;
+        self.moves.resolve(flow, &board.matrix, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
         Ok(())
     }
@@ -125,19 +125,12 @@ impl Rewriter {
         debug::add_ranges(flow, board, &self.slots, &mut self.whereabouts, out);
     }
 
-    fn find_families(&mut self, flow: Flow, bank: Bank, board: &Board) {
-        self.settled.clear();
+    fn find_families(&mut self, board: &Board) {
         self.families.clear();
-        for interval in board.intervals.iter() {
-            let (home, info) = (board[interval].home, &board.intervals[interval]);
-            if matches!(home, Home::None | Home::Split)
-                || flow.function.reg_file().class(info.class()).bank != bank
-            {
-                continue;
-            }
-            self.settled.push(interval);
-            if info.origin() != interval || !matches!(home, Home::Register(_)) {
-                self.families.push((info.origin(), interval));
+        for &interval in &board.members {
+            let (home, origin) = (board[interval].home, board.intervals[interval].origin());
+            if home != Home::Split && (origin != interval || !matches!(home, Home::Register(_))) {
+                self.families.push((origin, interval));
             }
         }
         self.families.sort_unstable();
@@ -160,14 +153,22 @@ impl Rewriter {
         }
     }
 
+    /// Gives the operands of `interval` its location. Says whether it has other mentions.
     #[inline]
-    fn rewrite_interval(
-        &mut self,
-        flow: Flow,
-        board: &mut Board,
-        interval: Interval,
-        out: &mut Allocation,
-    ) {
+    fn place_operands(&self, board: &Board, interval: Interval, out: &mut Allocation) -> bool {
+        let location = self.location(board, interval).unwrap_or(Location::NONE);
+        let mut has_others = false;
+        for mention in board.intervals.mentions(interval) {
+            match mention.role {
+                Role::Operand { index, .. } => out.locations[index as usize] = location,
+                _ => has_others = true,
+            }
+        }
+        has_others
+    }
+
+    /// Adds the moves into `interval`, and those from it into fixed registers.
+    fn add_moves(&mut self, flow: Flow, board: &mut Board, interval: Interval) {
         let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
         let is_in_reg = matches!(board[interval].home, Home::Register(_));
         let origin = board.intervals[interval].origin();
@@ -176,10 +177,6 @@ impl Rewriter {
         for index in 0..board.intervals.mentions(interval).len() {
             let mention = board.intervals.mentions(interval)[index];
             let (at, from, to) = match (mention.role, location) {
-                (Role::Operand { index, .. }, Some(location)) => {
-                    out.locations[index as usize] = location;
-                    continue;
-                }
                 (Role::ToReg(reg), _) => {
                     let at = mention.slot.next();
                     let may_linger =

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_liveness::{Flow, SlotIndex};
 use regsplit_machine_ir::{
-    Bank, Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
+    Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
 };
 
 use super::remat::{Inputs, accepted};
@@ -79,11 +79,10 @@ impl Moves {
         }
     }
 
-    /// Turns the moves added since the last call, which are all of `bank`, into `edits`.
+    /// Turns the moves added since the last call, which are all of the matrix's bank, into `edits`.
     pub(super) fn resolve(
         &mut self,
         flow: Flow,
-        bank: Bank,
         matrix: &Matrix,
         slots: &mut PrimaryMap<SpillSlot, SlotInfo>,
         edits: &mut Vec<Edit>,
@@ -91,7 +90,7 @@ impl Moves {
         let idle = Traffic { writer: NO_MOVE, readers: 0 };
         self.traffic.resize(self.traffic.len().max(PReg::COUNT + slots.len()), idle);
         self.order.sort_unstable();
-        let mut out = Emitter::new(flow.function, bank, matrix, slots, edits);
+        let mut out = Emitter::new(flow.function, matrix, slots, edits);
         for same_time in self.order.chunk_by(|a, b| a.0 == b.0) {
             self.group.clear();
             self.group.extend(same_time.iter().map(|entry| self.moves[entry.1 as usize]));
@@ -165,7 +164,7 @@ fn emit_chain(mut target: Location, moves: &[Move], traffic: &mut [Traffic], out
 /// Writes single moves as edits, finding temporaries for those that no instruction can make.
 struct Emitter<'a> {
     function: &'a Function,
-    bank: Bank,
+
     matrix: &'a Matrix,
     slots: &'a mut PrimaryMap<SpillSlot, SlotInfo>,
     edits: &'a mut Vec<Edit>,
@@ -183,14 +182,14 @@ struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     fn new(
         function: &'a Function,
-        bank: Bank,
+
         matrix: &'a Matrix,
         slots: &'a mut PrimaryMap<SpillSlot, SlotInfo>,
         edits: &'a mut Vec<Edit>,
     ) -> Self {
         let (boundary, sources, parked) = (SlotIndex::default(), RegMask::EMPTY, RegMask::EMPTY);
         let (spare_slots, stuck) = ([None; 2], None);
-        Self { function, bank, matrix, slots, edits, boundary, sources, parked, spare_slots, stuck }
+        Self { function, matrix, slots, edits, boundary, sources, parked, spare_slots, stuck }
     }
 
     #[inline]
@@ -239,7 +238,8 @@ impl<'a> Emitter<'a> {
             Source::Repeat(inst, _) => accepted(self.function, inst, 0),
         };
         let free = self.free_reg(usable);
-        let any = (self.matrix.allocatable & usable).first().map(|it| PReg::new(self.bank, it));
+        let any =
+            (self.matrix.allocatable & usable).first().map(|it| PReg::new(self.matrix.bank, it));
         let Some(reg) = free.or(any).map(Location::from) else {
             self.stuck.get_or_insert(self.boundary.inst());
             return;
@@ -267,17 +267,18 @@ impl<'a> Emitter<'a> {
     /// A register that holds nothing during this boundary's moves; if possible, one that needs no
     /// saving.
     fn free_reg(&self, usable: RegMask) -> Option<PReg> {
-        let scratch = self.function.reg_file().scratch[self.bank];
+        let scratch = self.function.reg_file().scratch[self.matrix.bank];
         let unit = Shape { lanes: 1, lane_bytes: 1 };
         let free = self.matrix.free(self.boundary, self.boundary.next(), unit) | scratch;
         let free = (free & usable) - self.sources - self.parked;
         let number = (free - self.matrix.untouched).first().or(free.first())?;
-        Some(PReg::new(self.bank, number))
+        Some(PReg::new(self.matrix.bank, number))
     }
 
     /// One of the spare slots, and its size, which is that of a whole register.
     fn spare_slot(&mut self, which: usize) -> (Location, u16) {
-        let classes = self.function.reg_file().classes.iter().filter(|it| it.bank == self.bank);
+        let classes =
+            self.function.reg_file().classes.iter().filter(|it| it.bank == self.matrix.bank);
         let bytes = classes.map(|class| class.lane_bytes).max().unwrap_or(1);
         let slot = self.spare_slots[which]
             .get_or_insert_with(|| self.slots.push(SlotInfo { offset: 0, bytes }));

@@ -1,0 +1,228 @@
+//! Computes the segments of 64 variables at once, if each has one definition.
+//!
+//! Such variables need no phi, so a bit for each is all that has to flow through the blocks. Those
+//! that are defined close together are mostly live in the same blocks, and share the walk.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::Block;
+
+use crate::interval::Span;
+use crate::{Flow, Interval, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber};
+
+const WIDTH: usize = u64::BITS as usize;
+
+/// The variables that concern one block, a bit for each.
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockBits {
+    live_in: u64,
+    live_out: u64,
+    defined: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Variable {
+    interval: Interval,
+    value: ValueNumber,
+    def: SlotIndex,
+    /// The end of the mentions that the backward scan has not passed.
+    mention_end: usize,
+    /// Where its open segment ends.
+    end: SlotIndex,
+    segment_count: usize,
+}
+
+/// A batch of variables.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Batch {
+    variables: Vec<Variable>,
+    /// All zero between batches.
+    blocks: Vec<BlockBits>,
+    pending: BlockQueue,
+    touched: BlockQueue,
+    /// The finished segments, the last first, each with the position of its variable.
+    found: Vec<(u8, SlotIndex, SlotIndex)>,
+}
+
+impl Batch {
+    /// Makes room for the blocks of a function.
+    pub(crate) fn prepare(&mut self, flow: Flow) {
+        let count = flow.function.block_count();
+        self.blocks.resize(self.blocks.len().max(count), BlockBits::default());
+        self.pending.reserve(count);
+        self.touched.reserve(count);
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.variables.len() == WIDTH
+    }
+
+    /// Adds `interval`, whose `mentions` are sorted, and all reads but for `def`.
+    #[inline]
+    pub(crate) fn add(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        interval: Interval,
+        def: SlotIndex,
+        mentions: &[Mention],
+    ) {
+        let (bit, home) = (1 << self.variables.len(), flow.block_at(def));
+        self.blocks[home.index()].defined |= bit;
+        self.touched.push(home);
+        for mention in mentions {
+            let block = flow.block_at(mention.slot);
+            if block != home || mention.slot < def {
+                self.blocks[block.index()].live_in |= bit;
+                self.pending.push(block);
+            }
+        }
+        let value = intervals.add_value(ValueInfo { def, is_phi: false });
+        let mention_end = intervals[interval].mentions.range().end;
+        self.variables.push(Variable {
+            interval,
+            value,
+            def,
+            mention_end,
+            end: def,
+            segment_count: 0,
+        });
+    }
+
+    /// Appends the segments of the variables to `out`, and empties the batch.
+    ///
+    /// # Errors
+    /// An interval that is read where it may be undefined.
+    pub(crate) fn finish(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        mentions: &[Mention],
+        out: &mut Vec<Segment>,
+    ) -> Result<(), Interval> {
+        let Some(first) = self.variables.first() else { return Ok(()) };
+        let filler = Segment { start: first.def, end: first.def, value: first.value };
+        self.propagate(flow);
+        let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
+        let undefined = undefined.map(|position| self.variables[position].interval);
+        self.scan(flow, mentions);
+
+        let mut next = out.len();
+        out.resize(next + self.found.len(), filler);
+        for variable in &mut self.variables {
+            let span = Span::new(next, next + variable.segment_count);
+            intervals.intervals[variable.interval].segments = span;
+            next += variable.segment_count;
+            variable.segment_count = next;
+        }
+        for (position, start, end) in self.found.drain(..) {
+            let variable = &mut self.variables[usize::from(position)];
+            variable.segment_count -= 1;
+            out[variable.segment_count] = Segment { start, end, value: variable.value };
+        }
+        self.variables.clear();
+        undefined.map_or(Ok(()), Err)
+    }
+
+    /// Makes what is live into a block live out of its predecessors. Taking the last block first,
+    /// most are visited once.
+    fn propagate(&mut self, flow: Flow) {
+        while let Some(block) = self.pending.pop_last() {
+            self.touched.push(block);
+            let live = self.blocks[block.index()].live_in;
+            for &pred in flow.preds(block) {
+                let state = &mut self.blocks[pred.index()];
+                state.live_out |= live;
+                let passing = live & !state.defined & !state.live_in;
+                if passing != 0 {
+                    state.live_in |= passing;
+                    self.pending.push(pred);
+                }
+            }
+        }
+    }
+
+    /// Walks the blocks backwards, and finds a segment's ends where its bit changes.
+    fn scan(&mut self, flow: Flow, mentions: &[Mention]) {
+        // The variables that are live into the block visited last, and where that starts.
+        let (mut open, mut boundary) = (0, SlotIndex::MAX);
+        while let Some(block) = self.touched.pop_last() {
+            let BlockBits { live_in, live_out, defined } =
+                core::mem::take(&mut self.blocks[block.index()]);
+            let end = flow.end(block);
+            let continuing = if end == boundary { open & live_out } else { 0 };
+            bits(open & !continuing).for_each(|position| self.close(position, boundary));
+            bits(live_out & !continuing).for_each(|position| self.variables[position].end = end);
+            for position in bits((live_in | defined) & !live_out) {
+                let variable = &mut self.variables[position];
+                while mentions[variable.mention_end - 1].slot >= end {
+                    variable.mention_end -= 1;
+                }
+                variable.end = mentions[variable.mention_end - 1].end();
+            }
+            bits(defined).for_each(|position| self.close(position, self.variables[position].def));
+            (open, boundary) = (live_in & !defined, flow.start(block));
+        }
+        bits(open).for_each(|position| self.close(position, boundary));
+    }
+
+    #[inline]
+    fn close(&mut self, position: usize, start: SlotIndex) {
+        let variable = &mut self.variables[position];
+        variable.segment_count += 1;
+        self.found.push((position as u8, start, variable.end));
+    }
+}
+
+/// The positions of the bits that are set.
+#[inline]
+fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let position = (word != 0).then_some(word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        position
+    })
+}
+
+/// A set of blocks that gives up the last first.
+#[derive(Clone, Debug, Default)]
+struct BlockQueue {
+    words: Vec<u64>,
+    /// A bit for each word that has any.
+    summary: Vec<u64>,
+    /// The summary is zero from this position on.
+    top: usize,
+}
+
+impl BlockQueue {
+    fn reserve(&mut self, block_count: usize) {
+        self.words.resize(self.words.len().max(block_count.div_ceil(WIDTH)), 0);
+        self.summary.resize(self.words.len().div_ceil(WIDTH), 0);
+    }
+
+    #[inline]
+    fn push(&mut self, block: Block) {
+        let word = block.index() / WIDTH;
+        if self.words[word] == 0 {
+            self.summary[word / WIDTH] |= 1 << (word % WIDTH);
+            self.top = self.top.max(word / WIDTH + 1);
+        }
+        self.words[word] |= 1 << (block.index() % WIDTH);
+    }
+
+    #[inline]
+    fn pop_last(&mut self) -> Option<Block> {
+        while self.summary[self.top.checked_sub(1)?] == 0 {
+            self.top -= 1;
+        }
+        let summary = &mut self.summary[self.top - 1];
+        let word = (self.top - 1) * WIDTH + summary.ilog2() as usize;
+        let bit = self.words[word].ilog2();
+        self.words[word] ^= 1 << bit;
+        if self.words[word] == 0 {
+            *summary ^= 1 << (word % WIDTH);
+        }
+        Some(Block::new(word * WIDTH + bit as usize))
+    }
+}
