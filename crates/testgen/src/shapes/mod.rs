@@ -1,0 +1,95 @@
+//! Functions on which an allocator's time or memory may grow faster than their size.
+
+mod flow;
+mod reported;
+mod straight;
+
+use regsplit_machine_ir::{Function, Value};
+
+use crate::Sketch;
+
+/// A family of AArch64 functions that differ only in size.
+///
+/// ```
+/// let shape = regsplit_testgen::Shape::named("diamond_row").unwrap();
+/// assert!(shape.build(10_000).inst_count() >= 10_000);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    name: &'static str,
+    build: fn(usize) -> Function,
+}
+
+macro_rules! shapes {
+    ($($module:ident::$build:ident),* $(,)?) => {
+        &[$(Shape { name: stringify!($build), build: $module::$build }),*]
+    };
+}
+
+impl Shape {
+    /// Every shape.
+    pub const ALL: &[Self] = shapes![
+        reported::alternating_arguments,
+        reported::diamond_row,
+        reported::one_value_read_everywhere,
+        reported::scattered_constants,
+        reported::interpreter,
+        reported::interpreter_without_ssa,
+        reported::interpreter_with_one_dispatch,
+        reported::argument_read_by_calls,
+        straight::everything_live_at_once,
+        straight::sliding_window,
+        straight::values_across_calls,
+        straight::copies_of_one_value,
+        straight::chain_of_ties,
+        straight::crowded_tuples,
+        straight::debug_values,
+        straight::everything_live_in_reverse,
+        straight::everything_live_across_calls,
+        straight::crowded_operands,
+        straight::long_lived_constants,
+        straight::repeatable_loads,
+        flow::ordinary,
+        flow::values_across_diamonds,
+        flow::deep_loop_nest,
+        flow::wide_switch,
+        flow::wide_edge,
+        flow::one_variable_redefined,
+        flow::irreducible_ladder,
+        flow::reversed_layout,
+        flow::everything_live_across_blocks,
+        flow::variable_in_a_deep_nest,
+        flow::parameters_passed_along,
+        flow::row_of_loops,
+    ];
+
+    /// The shape called `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|shape| shape.name == name)
+    }
+
+    /// The shape's name.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The function with about `insts` instructions.
+    pub fn build(self, insts: usize) -> Function {
+        (self.build)(insts)
+    }
+}
+
+/// More integers than there are registers.
+const HIGH_PRESSURE: usize = 40;
+
+fn start() -> (Sketch, Value) {
+    let mut sketch = Sketch::new();
+    let [argument] = sketch.arguments();
+    (sketch, argument)
+}
+
+fn finish(mut sketch: Sketch, live: &[Value]) -> Function {
+    sketch.read_each(live);
+    sketch.ret(&[]);
+    sketch.finish()
+}
