@@ -1,0 +1,95 @@
+//! Single measurements. Each gets a process of its own, so that a blow-up can be cut short.
+
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use clap::ValueEnum;
+use cpu_time::ThreadTime;
+use regsplit_greedy::{Allocator, Options};
+use regsplit_machine_ir::Function;
+use regsplit_peer::{Case, Contender, Runner};
+use regsplit_testgen::Shape;
+
+/// Gives up after 30 seconds of processor time, or at 4 GiB of address space.
+const LIMITED: &str = r#"ulimit -c 0 && ulimit -t 30 && ulimit -v 4194304 && exec "$@""#;
+/// Runs are repeated until they have taken this long together.
+const TIME_TO_FILL: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Probe {
+    /// Seconds that regsplit takes
+    Time,
+    /// Bytes by which a new allocator raises the peak of resident memory; also checks the result
+    Memory,
+    /// Seconds that regsplit takes behind regalloc2's API
+    DropIn,
+    /// Seconds that Ion takes
+    Ion,
+}
+
+impl Probe {
+    pub(crate) fn take(self, function: &Function) -> f64 {
+        let (mut allocator, options) = (Allocator::new(), Options::default());
+        let contender = match self {
+            Self::Time => {
+                return quickest(|| {
+                    _ = allocator.allocate(function, &options).expect("it allocates")
+                });
+            }
+            Self::Memory => {
+                fs::write("/proc/self/clear_refs", "5").expect("Linux resets the peak");
+                let before = peak_bytes();
+                let allocation = allocator.allocate(function, &options).expect("it allocates");
+                let used = peak_bytes() - before;
+                regsplit_check::check(function, allocation).expect("the allocation is correct");
+                return used;
+            }
+            Self::DropIn => Contender::Regsplit,
+            Self::Ion => Contender::Ion,
+        };
+        let case = as_regalloc2(function).expect("regalloc2 can express the shape");
+        let mut runner = Runner::new(contender);
+        quickest(|| runner.run(&case).expect("it allocates"))
+    }
+
+    /// The measurement, unless the process that takes it fails or runs into a limit.
+    pub(crate) fn take_in_child(self, shape: Shape, insts: usize) -> Option<f64> {
+        let mut command = Command::new("sh");
+        command.args(["-c", LIMITED, "sh"]).arg(std::env::current_exe().expect("there is a path"));
+        command.args([shape.name(), "--insts", &insts.to_string(), "--probe"]);
+        command.arg(self.to_possible_value()?.get_name());
+        if self == Self::Memory {
+            // Otherwise glibc would serve the allocator from pages that building the function left.
+            command.env("MALLOC_MMAP_THRESHOLD_", "4096").env("MALLOC_TOP_PAD_", "0");
+        }
+        let output = command.stderr(Stdio::inherit()).output().expect("sh runs");
+        String::from_utf8(output.stdout).ok()?.trim().parse().ok()
+    }
+}
+
+/// The function in regalloc2's terms, if it is in SSA form and needs no others.
+pub(crate) fn as_regalloc2(function: &Function) -> Option<Case> {
+    let written = function.all_operands().iter().filter(|operand| operand.access().writes());
+    let params = function.blocks().flat_map(|block| function.params(block)).copied();
+    let mut defined: Vec<_> = written.filter_map(|operand| operand.value()).chain(params).collect();
+    defined.sort_unstable();
+    defined.is_sorted_by(|a, b| a < b).then(|| Case::from_flat(function).ok())?
+}
+
+/// The processor time of the quickest of at least two runs; or of the first, if that is very slow.
+fn quickest(mut run: impl FnMut()) -> f64 {
+    let mut times = Vec::new();
+    while times.iter().sum::<Duration>() < TIME_TO_FILL * if times.len() < 2 { 20 } else { 1 } {
+        let start = ThreadTime::now();
+        run();
+        times.push(start.elapsed());
+    }
+    times.iter().map(Duration::as_secs_f64).fold(f64::INFINITY, f64::min)
+}
+
+fn peak_bytes() -> f64 {
+    let status = fs::read_to_string("/proc/self/status").expect("this is Linux");
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    peak.and_then(|kib| kib.trim().parse::<f64>().ok()).expect("the status has a peak") * 1024.0
+}
