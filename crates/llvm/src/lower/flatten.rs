@@ -12,6 +12,7 @@ use regsplit_machine_ir::{
 };
 
 use super::operands::{Gatherer, Subject, on_lanes};
+use super::passing::{Finder, Passing};
 use super::recipes::Recipes;
 use super::resolve::{Facts, Resolved};
 use super::{Links, Options, Role, Step, copies, debug};
@@ -20,6 +21,8 @@ use crate::aarch64::reserved::Frame;
 use crate::error::{Fault, Parsed};
 use crate::mir::{self, MachineFunction, OperandKind, Virtual};
 
+const FIRST_SAVED_VECTOR: u8 = 8;
+
 pub(super) fn flatten<'a>(
     machine: &MachineFunction<'a>,
     Resolved { mentions, facts }: Resolved,
@@ -27,10 +30,16 @@ pub(super) fn flatten<'a>(
     reserved: RegSet,
     options: &Options,
 ) -> Parsed<'a, (Function, Links)> {
-    let steps = vec![Step { role: Role::Debug, flat: None }; machine.insts.len()];
+    let mut steps = vec![Step { role: Role::Debug, flat: None }; machine.insts.len()];
+    let finder = Finder { machine, mentions: &mentions, facts: &facts };
+    let (incoming, outgoing) = (finder.incoming(), finder.outgoing());
+    for passing in incoming.iter().chain(&outgoing) {
+        steps[passing.copy].role = Role::Passing;
+    }
     let mut flattener = Flattener {
         machine,
         facts,
+        outgoing: &outgoing,
         recipes: Recipes::new(machine),
         reg_file: reg_file(frame, reserved, options),
         builder: FunctionBuilder::new(),
@@ -39,6 +48,7 @@ pub(super) fn flatten<'a>(
         gatherer: Gatherer::default(),
         operands: Vec::new(),
     };
+    flattener.entry(&incoming)?;
     let frequencies = frequencies(machine);
     let mut terminators = Vec::with_capacity(machine.blocks.len());
     for block in &machine.blocks {
@@ -74,6 +84,10 @@ fn reg_file(frame: &Frame, reserved: RegSet, options: &Options) -> RegFile {
     }
     if let Some(count) = options.regs {
         file.limit_regs(count);
+        // A copy of a lane needs both of its tuples at once, so the vectors stay in one run.
+        let count = file.allocatable[Bank::FLOAT].len() as u8;
+        let first = (FIRST_SAVED_VECTOR + count / 4).saturating_sub(count);
+        file.allocatable[Bank::FLOAT] = RegMask(((1 << count) - 1) << first);
     }
     file
 }
@@ -94,6 +108,8 @@ fn frequencies(machine: &MachineFunction) -> Frequencies {
 struct Flattener<'m, 'a> {
     machine: &'m MachineFunction<'a>,
     facts: PrimaryMap<Virtual, Facts>,
+    /// Those that are still to come.
+    outgoing: &'m [Passing],
     recipes: Recipes,
     reg_file: RegFile,
     builder: FunctionBuilder,
@@ -105,13 +121,25 @@ struct Flattener<'m, 'a> {
 }
 
 impl<'a> Flattener<'_, 'a> {
+    /// Adds an instruction that defines the `incoming` arguments.
+    fn entry(&mut self, incoming: &[Passing]) -> Parsed<'a, ()> {
+        let Some(first) = incoming.first() else { return Ok(()) };
+        for passing in incoming {
+            let value = self.value(passing.register)?;
+            self.operands.push(Operand::def(value).fixed(passing.reg));
+        }
+        self.links.sources.push(Some(first.copy));
+        self.builder.push_inst(self.operands.drain(..));
+        Ok(())
+    }
+
     /// Adds the instructions and edges of `block`, and returns its terminator.
     fn block(&mut self, block: &mir::Block<'a>) -> Parsed<'a, Inst> {
         for index in block.insts.clone() {
             let inst = &self.machine.insts[index];
             if opcodes::is_terminator(inst.opcode) {
                 return self.terminators(block, index..block.insts.end);
-            } else if !inst.is_debug() {
+            } else if !inst.is_debug() && self.links.steps[index].role != Role::Passing {
                 self.inst(index)?;
             }
         }
@@ -179,11 +207,18 @@ impl<'a> Flattener<'_, 'a> {
     /// Appends an instruction with the operands that were gathered.
     fn push(&mut self, kind: InstKind, source: Option<usize>) -> Parsed<'a, Inst> {
         self.operands.clear();
+        let count = self.outgoing.iter().take_while(|it| Some(it.reader) == source).count();
+        let passed = self.outgoing.split_off(..count).unwrap_or_default();
         for position in 0..self.gatherer.usages.len() {
             let usage = self.gatherer.usages[position];
             let access = self.gatherer.access(&usage);
             let operand = match usage.subject {
-                Subject::Physical(reg) => Operand::physical(reg, access),
+                Subject::Physical(reg) => match passed.iter().find(|it| it.reg == reg) {
+                    Some(passing) if access.reads() => {
+                        Operand::read(self.value(passing.register)?).fixed(reg)
+                    }
+                    _ => Operand::physical(reg, access),
+                },
                 Subject::Virtual(register, lanes) => {
                     let class = self.facts[register].class;
                     let constraint =

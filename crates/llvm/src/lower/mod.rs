@@ -6,6 +6,7 @@
 //! | A debug instruction | A request for each register's whereabouts |
 //! | An instruction that touches only reserved registers and flags | Nothing |
 //! | A register that is tied, or a tuple that is partly written | One operand that modifies it |
+//! | A copy of an argument or of a returned value | A fixed operand of the entry, the call or the return |
 //! | A narrow class | A value of the widest class, and a constraint on each operand outside copies |
 //! | A 32-bit integer | A 64-bit value, so that truncations and most widenings are exact copies |
 
@@ -13,6 +14,7 @@ mod copies;
 mod debug;
 mod flatten;
 mod operands;
+mod passing;
 mod recipes;
 mod resolve;
 mod round_trip;
@@ -69,6 +71,8 @@ pub(crate) enum Role {
     Copy,
     /// A 32-bit copy whose zeroing of the upper half may matter.
     ZeroExtension,
+    /// A copy that became a fixed operand of the entry, a call or a return. It is left out.
+    Passing,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -176,6 +176,7 @@ impl Layout<'_, '_> {
                 None if step.role == Role::Debug => {
                     self.push(Kind::Debug(index, self.next_inst), Role::Debug, []);
                 }
+                None if step.role == Role::Passing => {}
                 None => self.inst(Kind::Input(index), index, &[]),
                 Some(flat) => {
                     self.edits_before(flat);

@@ -9,7 +9,7 @@ use super::code::{Code, Kind};
 use crate::Lowered;
 use crate::error::offset_in;
 use crate::mir::text::{lines, split_while};
-use crate::mir::yaml::{Field, without_comment};
+use crate::mir::yaml::{Field, Header, without_comment};
 
 pub(super) fn write(lowered: &Lowered, allocation: &Allocation, code: &Code, out: &mut String) {
     let header = lowered.machine.header;
@@ -24,6 +24,10 @@ pub(super) fn write(lowered: &Lowered, allocation: &Allocation, code: &Code, out
             "liveins" => {
                 let virtuals = header.pairs(key).filter(|&(key, _)| key == "virtual-reg");
                 replaced = splice(value, virtuals.map(|(_, name)| (name, "''")));
+                &replaced
+            }
+            "fixedStack" => {
+                replaced = with_one_variable_each(header, key);
                 &replaced
             }
             "callSites" => {
@@ -64,11 +68,29 @@ fn splice<'a>(text: &'a str, changes: impl Iterator<Item = (&'a str, impl AsRef<
     result + &text[done..]
 }
 
+/// The stack objects under `key`. Where variables share an object, LLVM runs their metadata together,
+/// as in `'!7!9'`, and then cannot read it. This keeps the first.
+fn with_one_variable_each(header: &Header, key: &str) -> String {
+    let metadata = header.pairs(key).filter(|(key, _)| key.starts_with("debug-info-"));
+    let surplus = metadata.filter_map(|(_, scalar)| {
+        let (nodes, mut depth) = (scalar.strip_prefix("'!")?.strip_suffix('\'')?, 0);
+        let second = nodes.bytes().position(|byte| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            byte == b'!' && depth == 0
+        })?;
+        Some((&nodes[second..], ""))
+    });
+    splice(header.get(key).unwrap_or_default(), surplus)
+}
+
 fn write_stack(lowered: &Lowered, allocation: &Allocation, out: &mut String) {
-    let objects = lowered.machine.header.get("stack").filter(|_| !lowered.frame.objects.is_empty());
-    let empty = if allocation.slots.is_empty() { "[]" } else { "" };
+    let objects = match (&lowered.frame.objects[..], allocation.slots.len()) {
+        ([], 0) => "[]".to_owned(),
+        ([], _) => String::new(),
+        _ => with_one_variable_each(lowered.machine.header, "stack"),
+    };
     let start = out.len();
-    write_field("stack", objects.unwrap_or(empty), lowered.machine.source.tab_width, out);
+    write_field("stack", &objects, lowered.machine.source.tab_width, out);
     // The new items line up with the old ones.
     let indent = lines(&out[start..]).nth(1).and_then(|item| item.find('-')).unwrap_or(2);
     for (slot, info) in &allocation.slots {

@@ -1,0 +1,114 @@
+//! What LLVM's later passes need to find in the allocated MIR.
+
+mod common;
+
+use common::{SAMPLE, allocate};
+
+const CALL: &str = "BL @g, csr_aarch64_aapcs, implicit-def dead $lr, implicit $sp";
+
+/// Allocates a function with one block of these instructions, and more `keys` in its header.
+fn function(keys: &str, insts: &[&str], regs: Option<usize>) -> String {
+    let body = insts.join("\n    ");
+    allocate(&format!("---\nname: f\n{keys}\nbody: |\n  bb.0:\n    {body}\n...\n"), regs).unwrap()
+}
+
+/// The lines of `text` that hold `part`.
+fn lines<'a>(text: &'a str, part: &str) -> Vec<&'a str> {
+    text.lines().filter(|line| line.contains(part)).map(str::trim).collect()
+}
+
+#[test]
+fn allocated_file_has_no_virtual_registers_and_allocates_again_unchanged() {
+    for regs in [None, Some(4)] {
+        let out = allocate(SAMPLE, regs).unwrap();
+        let functions = out.split_once("\nname:").unwrap().1;
+        assert!(functions.split('%').all(|rest| !rest.starts_with(|c: char| c.is_ascii_digit())));
+        assert_eq!(lines(&out, "spill-slot").is_empty(), regs.is_none());
+        let again = allocate(&out, regs).unwrap();
+        assert_eq!(
+            lines(&again.replace("renamable ", ""), " = "),
+            lines(&out.replace("renamable ", ""), " = ")
+        );
+    }
+}
+
+#[test]
+fn blocks_list_their_live_registers() {
+    let out = allocate(SAMPLE, None).unwrap();
+    let live_ins = lines(&out, "    liveins:");
+    assert_eq!(live_ins[0], "liveins: $x0, $w1");
+    // The loop needs the pointer, the count and the total, at their full width.
+    assert!(live_ins[live_ins.len() - 2].matches("$x").count() >= 3, "{out}");
+}
+
+#[test]
+fn copy_that_zeroes_an_upper_half_stays() {
+    let insts = [
+        "%0:gpr64 = COPY $x0",
+        "undef %1.sub_32:gpr64 = COPY %0.sub_32",
+        "$x0 = COPY %1",
+        "RET_ReallyLR implicit $x0",
+    ];
+    let out = function("", &insts, None);
+    assert_eq!(lines(&out, "ORRWrs $wzr").len(), 1, "{out}");
+}
+
+#[test]
+fn widening_of_a_computed_word_needs_no_copy() {
+    let insts = [
+        "%0:gpr32 = ADDWrr $w0, $w1",
+        "undef %1.sub_32:gpr64 = COPY %0",
+        "$x0 = COPY %1",
+        "RET_ReallyLR implicit $x0",
+    ];
+    let add = "renamable $w0 = ADDWrr killed $w0, killed $w1, implicit-def $x0";
+    assert_eq!(lines(&function("", &insts, None), " = "), [add]);
+}
+
+#[test]
+fn call_keeps_a_double_in_its_register_but_not_a_vector() {
+    let across = |class, reg| {
+        let (def, read) = (format!("%0:{class} = COPY {reg}"), format!("{reg} = COPY %0"));
+        function("", &[&def, CALL, &read, &format!("RET_ReallyLR implicit {reg}")], None)
+    };
+    assert_eq!(lines(&across("fpr128", "$q0"), "STRQui").len(), 1);
+    assert_eq!(lines(&across("fpr128", "$q0"), "size: 16, alignment: 16").len(), 1);
+    assert!(lines(&across("fpr64", "$d0"), "Qui").is_empty());
+}
+
+#[test]
+fn constant_is_repeated_in_place_of_a_spill() {
+    let insts = ["%0:gpr64 = MOVi64imm 7", CALL, "$x0 = COPY %0", "RET_ReallyLR implicit $x0"];
+    let out = function("", &insts, Some(3));
+    assert_eq!(lines(&out, " = "), ["renamable $x0 = MOVi64imm 7"]);
+}
+
+#[test]
+fn spill_slots_are_numbered_after_the_stack_objects() {
+    let insts = ["%0:gpr64 = COPY $x0", CALL, "$x0 = COPY %0", "RET_ReallyLR implicit $x0"];
+    let out = function("stack:\n  - { id: 4, size: 8, alignment: 8 }", &insts, Some(3));
+    assert_eq!(lines(&out, "id: 5, type: spill-slot").len(), 1, "{out}");
+    assert_eq!(lines(&out, "%stack.5, 0").len(), 2, "{out}");
+}
+
+#[test]
+fn debug_instructions_change_no_code() {
+    let with_debug = SAMPLE.replace("ADJCALLSTACKUP", "DBG_VALUE %16, $noreg, !1, !DIExpression()\n    DBG_VALUE %25, $noreg, !2, !DIExpression()\n    ADJCALLSTACKUP");
+    for regs in [None, Some(4)] {
+        let (plain, debug) =
+            (allocate(SAMPLE, regs).unwrap(), allocate(&with_debug, regs).unwrap());
+        assert!(debug.lines().filter(|line| !line.contains("DBG_VALUE")).eq(plain.lines()));
+        // The call has destroyed the argument, and the count is still wanted.
+        let places = lines(&debug, "DBG_VALUE");
+        assert!(places[0].starts_with("DBG_VALUE $noreg"), "{debug}");
+        assert!(!places[1].starts_with("DBG_VALUE $noreg"), "{debug}");
+    }
+}
+
+#[test]
+fn stack_object_of_two_variables_keeps_the_first() {
+    let object = "stack:\n  - { id: 0, debug-info-variable: '!7!9',\n      \
+                  debug-info-location: '!DILocation(scope: !3)!DILocation(scope: !4)' }";
+    let out = function(object, &["RET_ReallyLR"], None);
+    assert!(out.contains("'!7',") && out.contains("'!DILocation(scope: !3)' }"), "{out}");
+}
