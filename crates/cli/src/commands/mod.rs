@@ -1,6 +1,7 @@
 //! The subcommands. The doc comment of each one's `Args` is its help.
 
 mod alloc;
+mod cc;
 mod check;
 mod compile;
 mod explain;
@@ -19,6 +20,7 @@ pub(crate) enum Command {
     Reduce(reduce::Args),
     Explain(explain::Args),
     Memory(memory::Args),
+    Cc(cc::Args),
 }
 
 impl Command {
@@ -27,6 +29,7 @@ impl Command {
             Self::Alloc(args) => alloc::run(&args),
             Self::Run(args) => run::run(&args),
             Self::Compile(args) => compile::run(&args),
+            Self::Cc(args) => cc::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Reduce(args) => reduce::run(&args),
             Self::Explain(args) => explain::run(&args),
