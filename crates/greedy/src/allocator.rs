@@ -7,7 +7,7 @@ use crate::assign::{Assigner, Log};
 use crate::board::Board;
 use crate::pins::Pins;
 use crate::rewrite::{Rewriter, mark_repeatable};
-use crate::{AllocError, History, Options, Stats};
+use crate::{AllocError, Effort, History, Options, Stats};
 
 /// Allocates registers for one function after another.
 ///
@@ -50,7 +50,9 @@ impl Allocator {
             log.stats = Stats::default();
             log.history.reset(options.record);
             self.liveness.compute(flow, self.pins.as_slice(), &mut board.intervals)?;
-            log.stats.coalesced = self.coalescer.run(flow, &mut board.intervals);
+            if options.effort == Effort::Full {
+                log.stats.coalesced = self.coalescer.run(flow, &mut board.intervals);
+            }
             board.reset_standings();
             mark_repeatable(flow, board);
             self.rewriter.start(function, self.pins.as_slice(), &mut self.allocation);

@@ -18,10 +18,14 @@ impl Shape {
         Self { lanes: class.lanes, lane_bytes: class.lane_bytes }
     }
 
-    /// The registers that the value takes if it starts at `first`.
+    /// Where the value can start and lie within `units`.
+#[inline]
+pub(crate) fn starts(self, units: RegMask) -> RegMask { if self.lanes == 1 { units } else { units.tuple_starts(self.lanes) } }
+
+/// The registers that the value takes if it starts at `first`.
     #[inline]
     pub(crate) fn units(self, first: u8) -> RegMask {
-        RegMask::range(first, first + self.lanes - 1)
+        RegMask(((1 << self.lanes) - 1) << first)
     }
 }
 
@@ -74,19 +78,29 @@ impl Matrix {
         self.untouched = self.callee_saved - self.named;
     }
 
-    #[inline]
+    #[inline(always)]
     fn starts(&self, taken: &Plane, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
         let mut units = self.allocatable - taken.union(start, end);
         if self.has_upper && shape.lane_bytes > Clobbers::KEPT_BYTES {
             units -= self.upper.union(start, end);
         }
-        if shape.lanes == 1 { units } else { units.tuple_starts(shape.lanes) }
+        shape.starts(units)
     }
 
     /// Where a value can start that is live from `start` to `end`.
     #[inline]
     pub(crate) fn free(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
         self.starts(&self.busy, start, end, shape)
+    }
+
+    /// [`Matrix::free`] for the slots `first` to `last`, which are at most two of one instruction.
+    #[inline(always)]
+    pub(crate) fn free_at(&self, first: SlotIndex, last: SlotIndex, shape: Shape) -> RegMask {
+        if shape.lanes == 1 && shape.lane_bytes <= Clobbers::KEPT_BYTES {
+            self.allocatable - self.busy.pair(first, last)
+        } else {
+            self.free(first, last.next(), shape)
+        }
     }
 
     /// Where it could start if other intervals were evicted.

@@ -7,7 +7,8 @@ pub enum Effort {
     /// The best code.
     #[default]
     Full,
-    /// Quicker, with more spills: a value that is split keeps no register from block to block.
+    /// Quicker, with more moves and spills: nothing is coalesced, and a value that is split keeps no
+    /// register from block to block.
     Low,
 }
 

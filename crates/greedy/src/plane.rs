@@ -57,6 +57,13 @@ impl Plane {
         }
     }
 
+    /// [`Plane::union`] for one or two slots of one instruction.
+    #[inline]
+    pub(crate) fn pair(&self, first: SlotIndex, last: SlotIndex) -> RegMask {
+        let (first, last) = (first.as_u32() as usize, last.as_u32() as usize);
+        self.covers[first / FANOUT] | self.levels[0][first] | self.levels[0][last]
+    }
+
     fn long_union(&self, mut cells: Range<usize>) -> RegMask {
         let mut regs = RegMask::EMPTY;
         for level in &self.levels[..self.depth - 1] {

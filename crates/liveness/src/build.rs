@@ -8,7 +8,7 @@ use regsplit_machine_ir::{PReg, Value};
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{NamedRegs, check_fixed_operands};
-use crate::single_def::Batch;
+use crate::single_def::{Batch, sole_definition};
 use crate::{
     CopyKind, Effect, Flow, Interval, Intervals, LivenessError, Mention, RangeCalc, Role, Segment,
     SlotIndex, Undefined, ValueInfo,
@@ -83,7 +83,7 @@ impl Liveness {
             if !mentions.is_sorted_by_key(Mention::sort_key) {
                 mentions.sort_unstable_by_key(Mention::sort_key);
             }
-            if let Some(def) = sole_definition(mentions) {
+            if let Some(def) = sole_definition(flow, mentions) {
                 self.batch.add(flow, intervals, interval, def, mentions);
                 let is_full = self.batch.is_full();
                 return if is_full {
@@ -117,14 +117,6 @@ impl Liveness {
         let position = intervals.by_value.iter().position(|&of| of == interval.into());
         LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: slot.inst() }
     }
-}
-
-/// The slot of the one definition among `mentions`, if there are others and they only read.
-#[inline]
-fn sole_definition(mentions: &[Mention]) -> Option<SlotIndex> {
-    let mut writes = mentions.iter().filter(|mention| mention.writes());
-    let def = writes.next().filter(|def| def.effect() != Effect::Update && mentions.len() > 1)?;
-    writes.next().is_none().then_some(def.slot)
 }
 
 /// Sorts the mentions by interval. Each interval's span holds its count on entry.

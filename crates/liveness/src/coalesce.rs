@@ -90,7 +90,11 @@ impl Coalescer {
         self.joined.clear();
         self.groups.clear();
         self.groups.extend(intervals.intervals.iter().map(|(id, interval)| Group {
-            allowed: file.class(interval.class).starts,
+            allowed: if interval.is_confined {
+                RegMask::EMPTY
+            } else {
+                file.class(interval.class).starts
+            },
             capacity_end: 0,
             next_member: id,
         }));

@@ -100,6 +100,8 @@ pub struct LiveInterval {
     pub(crate) mentions: Span,
     pub(crate) origin: Interval,
     pub(crate) class: RegClass,
+    /// Whether it must stay in a slot, and so cannot be coalesced.
+    pub(crate) is_confined: bool,
 }
 
 impl LiveInterval {

@@ -34,6 +34,8 @@ pub(crate) struct Lowered {
     /// The registers that physical operands name.
     pub(crate) named: RegSet,
     blocks: Vec<BlockArgs>,
+    /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
+    wants_reg: Vec<bool>,
     /// By value: the latest instruction that wrote it through a temporary, and that temporary.
     temporaries: Vec<Option<(Inst, Interval)>>,
 }
@@ -89,6 +91,7 @@ impl Lowering<'_> {
         self.out.edge_results.clear();
         self.out.contested.clear();
         self.out.temporaries.clear();
+        self.out.wants_reg.clear();
         self.out.named = RegSet::EMPTY;
         self.out.blocks.clear();
         self.out.blocks.resize(function.block_count(), BlockArgs::default());
@@ -96,14 +99,17 @@ impl Lowering<'_> {
             self.receive_args(block);
             let terminator = function.terminator(block);
             for inst in function.insts(block).iter() {
-                let is_terminator = inst == terminator;
-                if function.kind(inst) == InstKind::Copy {
-                    self.lower_copy(inst);
-                } else if is_terminator || !self.lower_simple(inst) {
-                    self.lower_constrained(inst, is_terminator);
-                }
-                if function.kind(inst) == InstKind::Hinted && !is_terminator {
-                    self.lower_hint(inst);
+                match function.kind(inst) {
+                    InstKind::Copy => self.lower_copy(inst),
+                    _ if inst == terminator => self.lower_terminator(inst),
+                    kind => {
+                        if !self.lower_simple(inst) {
+                            self.lower_constrained(inst, false);
+                        }
+                        if kind == InstKind::Hinted {
+                            self.lower_hint(inst);
+                        }
+                    }
                 }
             }
             self.pass_args(block);
@@ -118,6 +124,7 @@ impl Lowering<'_> {
             mentions: empty,
             origin,
             class,
+            is_confined: false,
         })
     }
 
@@ -179,7 +186,7 @@ impl Lowering<'_> {
     }
 
     /// Lowers the usual instruction, whose operands just want registers. Declines any other.
-    #[inline]
+    #[inline(always)]
     fn lower_simple(&mut self, inst: Inst) -> bool {
         let operands = self.function.operands(inst);
         let is_simple =
@@ -196,6 +203,15 @@ impl Lowering<'_> {
         true
     }
 
+    #[inline]
+    fn lower_terminator(&mut self, inst: Inst) {
+        let operands = self.function.operands(inst);
+        if operands.iter().any(|operand| operand.access().writes()) || !self.lower_simple(inst) {
+            self.lower_constrained(inst, true);
+        }
+    }
+
+    #[inline(never)]
     fn lower_constrained(&mut self, inst: Inst, is_terminator: bool) {
         let operands = self.function.operands(inst);
         // The inputs that a result is tied to, which that result's lowering covers.
@@ -243,13 +259,32 @@ impl Lowering<'_> {
         };
         let interval = if access == Access::Undef {
             self.new_interval(class)
-        } else if need == Need::Stack || is_terminator && access.writes() {
+        } else if is_terminator && access.writes() || need == Need::Stack && !self.confine(value) {
             self.temporary(site, value, access.reads().then_some(value), access.writes())
         } else {
             self.interval(value)
         };
         let index = self.function.operand_range(inst).start + position;
         self.operand(interval, inst, index, access, class, need);
+    }
+
+    /// Keeps `value` in its slot for good, if no operand wants it in some register.
+    fn confine(&mut self, value: Value) -> bool {
+        if self.out.wants_reg.is_empty() {
+            self.out.wants_reg.resize(self.function.value_count(), false);
+            for operand in self.function.all_operands() {
+                let wants_reg = matches!(
+                    operand.constraint(),
+                    Constraint::Reg | Constraint::Class(_) | Constraint::Tied(_)
+                );
+                if let Some(value) = operand.value() {
+                    self.out.wants_reg[value.index()] |= wants_reg;
+                }
+            }
+        }
+        let (interval, is_confined) = (self.interval(value), !self.out.wants_reg[value.index()]);
+        self.intervals.intervals[interval].is_confined = is_confined;
+        is_confined
     }
 
     fn lower_tie(&mut self, site: Site, result: Value, input: usize) {
@@ -352,6 +387,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn lower_copy(&mut self, inst: Inst) {
         let &[to, from] = self.function.operands(inst) else { return };
         let (early, late) = (SlotIndex::early(inst), SlotIndex::late(inst));
@@ -383,6 +419,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn lower_hint(&mut self, inst: Inst) {
         let operands = self.function.operands(inst);
         let &[to, from, ..] = operands else { return };

@@ -1,7 +1,8 @@
-//! Computes the segments of 64 variables at once, if each has one definition.
+//! Computes the segments of 64 variables at once, if each is defined in one place.
 //!
-//! Such variables need no phi, so a bit for each is all that has to flow through the blocks. Those
-//! that are defined close together are mostly live in the same blocks, and share the walk.
+//! That place is an instruction, or the top of a block whose predecessors all pass a value. Such
+//! variables need no search for phis, so a bit for each is all that has to flow through the blocks.
+//! Those that are defined close together are mostly live in the same blocks, and share the walk.
 
 use alloc::vec::Vec;
 
@@ -9,7 +10,9 @@ use cranelift_entity::EntityRef;
 use regsplit_machine_ir::Block;
 
 use crate::interval::Span;
-use crate::{Flow, Interval, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber};
+use crate::{
+    Effect, Flow, Interval, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber,
+};
 
 const WIDTH: usize = u64::BITS as usize;
 
@@ -19,6 +22,8 @@ struct BlockBits {
     live_in: u64,
     live_out: u64,
     defined: u64,
+    /// Written before the terminator, for the phi that follows.
+    passed: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +47,7 @@ pub(crate) struct Batch {
     pending: BlockQueue,
     touched: BlockQueue,
     /// The finished segments, the last first, each with the position of its variable.
-    found: Vec<(u8, SlotIndex, SlotIndex)>,
+    found: Vec<(u8, Segment)>,
 }
 
 impl Batch {
@@ -58,27 +63,33 @@ impl Batch {
         self.variables.len() == WIDTH
     }
 
-    /// Adds `interval`, whose `mentions` are sorted, and all reads but for `def`.
+    /// Adds `interval`, which has these sorted `mentions` and this [sole definition](sole_definition).
     #[inline]
     pub(crate) fn add(
         &mut self,
         flow: Flow,
         intervals: &mut Intervals,
         interval: Interval,
-        def: SlotIndex,
+        info: ValueInfo,
         mentions: &[Mention],
     ) {
+        let def = info.def;
         let (bit, home) = (1 << self.variables.len(), flow.block_at(def));
         self.blocks[home.index()].defined |= bit;
         self.touched.push(home);
         for mention in mentions {
             let block = flow.block_at(mention.slot);
-            if block != home || mention.slot < def {
+            if mention.writes() {
+                if info.is_phi {
+                    self.blocks[block.index()].passed |= bit;
+                    self.touched.push(block);
+                }
+            } else if block != home || mention.slot < def {
                 self.blocks[block.index()].live_in |= bit;
                 self.pending.push(block);
             }
         }
-        let value = intervals.add_value(ValueInfo { def, is_phi: false });
+        let value = intervals.add_value(info);
         let mention_end = intervals[interval].mentions.range().end;
         self.variables.push(Variable {
             interval,
@@ -106,7 +117,7 @@ impl Batch {
         self.propagate(flow);
         let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
         let undefined = undefined.map(|position| self.variables[position].interval);
-        self.scan(flow, mentions);
+        self.scan(flow, intervals, mentions);
 
         let mut next = out.len();
         out.resize(next + self.found.len(), filler);
@@ -116,10 +127,10 @@ impl Batch {
             next += variable.segment_count;
             variable.segment_count = next;
         }
-        for (position, start, end) in self.found.drain(..) {
+        for (position, segment) in self.found.drain(..) {
             let variable = &mut self.variables[usize::from(position)];
             variable.segment_count -= 1;
-            out[variable.segment_count] = Segment { start, end, value: variable.value };
+            out[variable.segment_count] = segment;
         }
         self.variables.clear();
         undefined.map_or(Ok(()), Err)
@@ -144,19 +155,26 @@ impl Batch {
     }
 
     /// Walks the blocks backwards, and finds a segment's ends where its bit changes.
-    fn scan(&mut self, flow: Flow, mentions: &[Mention]) {
+    fn scan(&mut self, flow: Flow, intervals: &mut Intervals, mentions: &[Mention]) {
         // The variables that are live into the block visited last, and where that starts.
         let (mut open, mut boundary) = (0, SlotIndex::MAX);
         while let Some(block) = self.touched.pop_last() {
-            let BlockBits { live_in, live_out, defined } =
+            let BlockBits { live_in, live_out, defined, passed } =
                 core::mem::take(&mut self.blocks[block.index()]);
             let end = flow.end(block);
             let continuing = if end == boundary { open & live_out } else { 0 };
             bits(open & !continuing).for_each(|position| self.close(position, boundary));
+            for position in bits(passed) {
+                let start = flow.last_split_point(block);
+                let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
+                self.add_segment(position, Segment { start, end, value });
+            }
             bits(live_out & !continuing).for_each(|position| self.variables[position].end = end);
             for position in bits((live_in | defined) & !live_out) {
                 let variable = &mut self.variables[position];
-                while mentions[variable.mention_end - 1].slot >= end {
+                let limit =
+                    if passed >> position & 1 == 0 { end } else { flow.last_split_point(block) };
+                while mentions[variable.mention_end - 1].slot >= limit {
                     variable.mention_end -= 1;
                 }
                 variable.end = mentions[variable.mention_end - 1].end();
@@ -169,10 +187,35 @@ impl Batch {
 
     #[inline]
     fn close(&mut self, position: usize, start: SlotIndex) {
-        let variable = &mut self.variables[position];
-        variable.segment_count += 1;
-        self.found.push((position as u8, start, variable.end));
+        let Variable { end, value, .. } = self.variables[position];
+        self.add_segment(position, Segment { start, end, value });
     }
+
+    #[inline]
+    fn add_segment(&mut self, position: usize, segment: Segment) {
+        self.variables[position].segment_count += 1;
+        self.found.push((position as u8, segment));
+    }
+}
+
+/// The one place that defines the variable with these sorted `mentions`, if it is read too.
+#[inline]
+pub(crate) fn sole_definition(flow: Flow, mentions: &[Mention]) -> Option<ValueInfo> {
+    let writes = mentions.iter().filter(|mention| mention.writes());
+    let (first, count) = (writes.clone().next()?, writes.clone().count());
+    if count == mentions.len() || first.effect() == Effect::Update {
+        return None;
+    } else if count == 1 {
+        return Some(ValueInfo { def: first.slot, is_phi: false });
+    }
+    let &[join] = flow.succs(flow.block_at(first.slot)) else { return None };
+    let is_passed = |(write, &pred): (&Mention, &Block)| {
+        write.slot == flow.last_split_point(pred)
+            && flow.succs(pred).len() == 1
+            && flow.function.operands(flow.function.terminator(pred)).is_empty()
+    };
+    let is_param = flow.preds(join).len() == count && writes.zip(flow.preds(join)).all(is_passed);
+    (is_param && join != Block::ENTRY).then(|| ValueInfo { def: flow.start(join), is_phi: true })
 }
 
 /// The positions of the bits that are set.

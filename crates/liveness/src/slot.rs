@@ -99,6 +99,12 @@ impl SlotIndex {
         Self(self.0.saturating_sub(1))
     }
 
+    /// The slot that has `index` others before it.
+    #[inline]
+    pub fn from_u32(index: u32) -> Self {
+        Self(index)
+    }
+
     /// The number of slots before this one.
     #[inline]
     pub fn as_u32(self) -> u32 {

@@ -91,7 +91,7 @@ impl Wishes {
         if let Some(reg) = hinted.max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b))) {
             return Some(reg);
         }
-        let within = |units: RegMask| free & units.tuple_starts(self.shape.lanes);
+        let within = |units: RegMask| free & self.shape.starts(units);
         let volatile = matrix.allocatable - matrix.callee_saved;
         (within(volatile - matrix.named).last())
             .or_else(|| within(volatile).last())

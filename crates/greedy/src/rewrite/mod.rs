@@ -50,23 +50,25 @@ impl Rewriter {
         out: &mut Allocation,
     ) {
         out.clear();
-        out.locations.resize(function.all_operands().len(), Location::NONE);
-        for inst in (0..function.inst_count()).map(Inst::new) {
-            if function.kind(inst) == InstKind::Copy {
-                out.deleted.push(inst);
-                continue;
+        let mut has_ties = false;
+        out.locations.extend(function.all_operands().iter().map(|operand| {
+            has_ties |= matches!(operand.constraint(), Constraint::Tied(_));
+            if let Constraint::Fixed(reg) = operand.constraint() {
+                reg.into()
+            } else {
+                Location::NONE
             }
-            let (operands, range) = (function.operands(inst), function.operand_range(inst));
-            for (operand, location) in operands.iter().zip(&mut out.locations[range]) {
-                let constraint = match operand.constraint() {
-                    Constraint::Tied(input) => operands[usize::from(input)].constraint(),
-                    constraint => constraint,
-                };
-                if let Constraint::Fixed(reg) = constraint {
-                    *location = reg.into();
+        }));
+        for inst in (0..if has_ties { function.inst_count() } else { 0 }).map(Inst::new) {
+            let locations = &mut out.locations[function.operand_range(inst)];
+            for (position, operand) in function.operands(inst).iter().enumerate() {
+                if let Constraint::Tied(input) = operand.constraint() {
+                    locations[position] = locations[usize::from(input)];
                 }
             }
         }
+        let insts = (0..function.inst_count()).map(Inst::new);
+        out.deleted.extend(insts.filter(|&inst| function.kind(inst) == InstKind::Copy));
         for (pin, location) in pins.iter().zip(&mut out.locations) {
             *location = pin.map_or(*location, Location::from);
         }
@@ -115,10 +117,8 @@ impl Rewriter {
         if !out.deleted.is_sorted() {
             out.deleted.sort_unstable();
         }
-        if !flow.function.recipes().is_empty() {
-            for &inst in &out.deleted {
-                out.locations[flow.function.operand_range(inst)].fill(Location::NONE);
-            }
+        for &inst in &out.deleted {
+            out.locations[flow.function.operand_range(inst)].fill(Location::NONE);
         }
         slots::lay_out(&mut out.slots);
         self.whereabouts.forget();

@@ -16,17 +16,22 @@ const NO_MOVE: u32 = u32::MAX;
 
 /// When a move happens: with the others of a boundary, or just after them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Time(SlotIndex, bool);
+pub(super) struct Time(u32);
 
 impl Time {
     #[inline]
     pub(super) fn at(boundary: SlotIndex) -> Self {
-        Self(boundary, false)
+        Self(2 * boundary.as_u32())
     }
 
     #[inline]
     pub(super) fn after(boundary: SlotIndex) -> Self {
-        Self(boundary, true)
+        Self(2 * boundary.as_u32() + 1)
+    }
+
+    #[inline]
+    fn boundary(self) -> SlotIndex {
+        SlotIndex::from_u32(self.0 / 2)
     }
 }
 
@@ -57,8 +62,8 @@ struct Traffic {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Moves {
     moves: Vec<Move>,
-    /// Each move's time, and its position.
-    order: Vec<(Time, u32)>,
+    /// Each move's time above its position.
+    order: Vec<u64>,
     group: Vec<Move>,
     /// By location; idle between groups.
     traffic: Vec<Traffic>,
@@ -74,7 +79,7 @@ impl Moves {
         for lane in 0..shape.lanes {
             let from =
                 if let Source::At(first) = from { Source::At(lane_of(first, lane)) } else { from };
-            self.order.push((time, self.moves.len() as u32));
+            self.order.push(u64::from(time.0) << 32 | self.moves.len() as u64);
             self.moves.push(Move { from, to: lane_of(to, lane), bytes: shape.lane_bytes });
         }
     }
@@ -91,10 +96,10 @@ impl Moves {
         self.traffic.resize(self.traffic.len().max(PReg::COUNT + slots.len()), idle);
         self.order.sort_unstable();
         let mut out = Emitter::new(flow.function, matrix, slots, edits);
-        for same_time in self.order.chunk_by(|a, b| a.0 == b.0) {
+        for same_time in self.order.chunk_by(|a, b| a >> 32 == b >> 32) {
             self.group.clear();
-            self.group.extend(same_time.iter().map(|entry| self.moves[entry.1 as usize]));
-            out.start(same_time[0].0.0, &self.group);
+            self.group.extend(same_time.iter().map(|&entry| self.moves[entry as u32 as usize]));
+            out.start(Time((same_time[0] >> 32) as u32).boundary(), &self.group);
             match self.group[..] {
                 [only] => out.emit(only),
                 _ => sequence(&mut self.group, &mut self.traffic, &mut out),

@@ -19,6 +19,12 @@ use crate::SplitKind;
 use crate::board::Board;
 use crate::matrix::Shape;
 
+/// The links at which a graph stops growing, and how many more each site earns it. Too few, and a
+/// value is reloaded in a large loop that had room for it; too many, and time goes into carrying
+/// registers far for one load.
+const BASE_LINKS: usize = 96;
+const LINKS_PER_SITE: usize = 10;
+
 /// A node's position in [`Graph::nodes`].
 pub(super) type NodeId = u32;
 /// The node that stands for every bundle which the graph does not reach.
@@ -293,7 +299,10 @@ impl Builder<'_> {
     /// grows backwards, and forwards only while it is hot.
     fn add_through_blocks(&mut self) {
         let mut next = 0;
-        while let Some(&(block, side)) = self.graph.ends.get(next) {
+        let limit = BASE_LINKS + LINKS_PER_SITE * self.graph.site_nodes.len();
+        while let Some(&(block, side)) = self.graph.ends.get(next)
+            && self.graph.links.len() < limit
+        {
             next += 1;
             let grows =
                 side == BOTTOM || self.subject.flow.frequency(block) > self.subject.sinks_above;
@@ -301,11 +310,9 @@ impl Builder<'_> {
                 self.add_link(block, [End::Edge; 2], start, end);
             }
         }
-        for index in 0..next {
+        for index in 0..self.graph.ends.len() {
             let (block, side) = self.graph.ends[index];
-            if side == TOP
-                && let Some((start, end)) = self.claim_through_block(block, side)
-            {
+            if let Some((start, end)) = self.claim_through_block(block, side) {
                 self.push_link(block, [End::Edge; 2], (start, end), RegMask::EMPTY);
             }
         }
@@ -335,29 +342,35 @@ impl Builder<'_> {
 
     /// Gathers a bundle, following only the edges on which the value is live.
     fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
-        let Subject { flow, analysis, regs, .. } = self.subject;
-        let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
-        self.graph.borders[block.index()].nodes[side] = id;
-        self.graph.ends.push((block, side));
-        let (mut next, mut free) = (first, regs);
-        while let Some(&(block, side)) = self.graph.ends.get(next) {
+        let Subject { flow, analysis, board, regs: mut free, .. } = self.subject;
+        let Graph { nodes, borders, ends, .. } = self.graph;
+        let (id, mut next) = (nodes.len() as NodeId, ends.len());
+        let mut add = |ends: &mut Vec<_>, block: Block, side: usize| {
+            let node = &mut borders[block.index()].nodes[side];
+            if *node == MEMORY {
+                *node = id;
+                ends.push((block, side));
+            }
+        };
+        add(ends, block, side);
+        while let Some(&(block, side)) = ends.get(next) {
             next += 1;
-            free = match side {
-                TOP => self.free(free, flow.start(block), flow.start(block).next()),
-                _ => self.free(free, flow.last_split_point(block), flow.end(block)),
-            };
-            let (neighbours, other) =
-                if side == TOP { (flow.preds(block), BOTTOM) } else { (flow.succs(block), TOP) };
-            self.steps += neighbours.len();
-            for &neighbour in neighbours {
-                let node = &mut self.graph.borders[neighbour.index()].nodes[other];
-                if *node == MEMORY && (other == BOTTOM || analysis.is_live_in(neighbour)) {
-                    *node = id;
-                    self.graph.ends.push((neighbour, other));
-                }
+            if side == TOP {
+                let (slot, preds) = (flow.start(block), flow.preds(block));
+                free &= board.matrix.free_at(slot, slot, self.shape);
+                self.steps += preds.len();
+                preds.iter().for_each(|&pred| add(ends, pred, BOTTOM));
+            } else {
+                let (slot, succs) = (flow.last_split_point(block), flow.succs(block));
+                free &= board.matrix.free_at(slot, slot.next(), self.shape);
+                self.steps += succs.len();
+                succs
+                    .iter()
+                    .filter(|&&it| analysis.is_live_in(it))
+                    .for_each(|&it| add(ends, it, TOP));
             }
         }
-        self.graph.nodes.push(Node::new(free, true));
+        nodes.push(Node::new(free, true));
         id
     }
 }
