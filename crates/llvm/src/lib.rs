@@ -38,6 +38,7 @@
 
 mod aarch64;
 mod error;
+mod hints;
 mod lower;
 pub mod mir;
 mod write;
@@ -45,5 +46,6 @@ mod write;
 pub use aarch64::masks::clobbers;
 pub use aarch64::registers::units;
 pub use error::Error;
+pub use hints::hint_listing;
 pub use lower::{Lowered, Options, Origin};
 pub use write::Overhead;
