@@ -96,7 +96,7 @@ pub enum OutputError {
         /// How.
         reloc: Reloc,
     },
-    /// Mach-O has no relocation of this kind, or none with so large an addend.
+    /// Mach-O has no relocation of this kind, or none with such an addend.
     NoRelocation {
         /// The function that holds the instruction.
         function: String,
@@ -132,7 +132,7 @@ impl fmt::Display for OutputError {
             Self::NoRelocation { function, symbol } => write!(
                 f,
                 "Mach-O cannot express how {function:?} refers to {symbol:?}: it has no relocation \
-                 for `adr` or a literal load, and addends stay within 8 MiB"
+                 for `adr` or a literal load, and addends lie between 0 and 8 MiB"
             ),
         }
     }

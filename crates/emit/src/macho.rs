@@ -20,8 +20,8 @@ use crate::program::{Entry, Section};
 use crate::unwind::uleb128;
 use crate::{OutputError, Program, Relocation};
 
-/// The addends that a relocation can have.
-pub(crate) const ADDENDS: Range<i32> = -(1 << 23)..1 << 23;
+/// The addends that a relocation can have. LLVM's assembler garbles negative ones.
+pub(crate) const ADDENDS: Range<i32> = 0..1 << 23;
 /// The first macOS for AArch64.
 pub(crate) const MIN_MACOS: u16 = 11;
 

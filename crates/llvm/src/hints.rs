@@ -156,7 +156,8 @@ fn has_mask<'a>(function: &MachineFunction<'a>, inst: &mir::Inst<'a>) -> bool {
 
 /// The general-purpose registers that an operand names, or that a mask does not preserve.
 fn general_regs<'a>(operand: &Operand<'a>) -> Parsed<'a, RegMask> {
-    let unknown = |what| Fault::new(operand.text, format!("unknown {what} {}", quoted(operand.text)));
+    let unknown =
+        |what| Fault::new(operand.text, format!("unknown {what} {}", quoted(operand.text)));
     let regs = match operand.kind {
         OperandKind::RegisterMask => clobbers(operand.text).ok_or_else(|| unknown("mask"))?.whole,
         OperandKind::Register(named) => match named.register {

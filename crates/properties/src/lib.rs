@@ -14,6 +14,7 @@
 mod allocation;
 mod damage;
 mod execute;
+mod hints;
 mod memory;
 mod moves;
 mod mutate;
@@ -26,6 +27,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use allocation::allocation;
 pub use damage::damaged_allocation;
+pub use hints::{Behaviour, Surroundings, address_heavy, compile, hints_keep_behaviour, pointers};
 pub use memory::{memory_passes, memory_ssa_edits};
 pub use moves::parallel_moves;
 pub use mutate::mutate;

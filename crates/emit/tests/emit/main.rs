@@ -1,0 +1,9 @@
+//! Emitted code is run in the simulator's strict mode, and held to the unallocated IR.
+
+mod branches;
+mod common;
+mod frames;
+mod hints;
+mod instructions;
+mod linking;
+mod toolchain;
