@@ -57,6 +57,7 @@ pub(crate) fn lower<'a>(
         .map_err(|error| located(input, &error))
 }
 
-fn located(input: &Input, error: &regsplit_llvm::Error) -> Error {
+/// A failure in the text of `input`.
+pub(crate) fn located(input: &Input, error: &regsplit_llvm::Error) -> Error {
     input.error_at(error.line, error.column, &error.cause)
 }

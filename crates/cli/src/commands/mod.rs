@@ -5,6 +5,7 @@ mod cc;
 mod check;
 mod compile;
 mod explain;
+mod loh;
 mod memory;
 mod reduce;
 mod run;
@@ -16,6 +17,7 @@ pub(crate) enum Command {
     Alloc(alloc::Args),
     Run(run::Args),
     Compile(compile::Args),
+    Loh(loh::Args),
     Check(check::Args),
     Reduce(reduce::Args),
     Explain(explain::Args),
@@ -30,6 +32,7 @@ impl Command {
             Self::Run(args) => run::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Cc(args) => cc::run(&args),
+            Self::Loh(args) => loh::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Reduce(args) => reduce::run(&args),
             Self::Explain(args) => explain::run(&args),

@@ -4,6 +4,7 @@ mod alloc;
 mod explain;
 mod habits;
 mod harness;
+mod loh;
 mod memory;
 mod reduce;
 mod run;

@@ -81,7 +81,7 @@ fn elf_assembly_links_to_the_same_bytes_as_the_object() {
         bench.run("aarch64-linux-gnu-as ours.s -o gnu.o");
         let [ours, llvm, gnu] = ["ours", "llvm", "gnu"].map(|name| {
             let places =
-                "--image-base=0 -Ttext=0x100000 -Tdata=0x400000 --section-start=.rodata=0x300000";
+                "--image-base=0 -Ttext=0x100000 -Tdata=0x400000 -Tbss=0x500000 --section-start=.rodata=0x300000";
             bench.run(&format!(
                 "ld.lld-22 -e 0x100000 --defsym=add_one=0x200000 {places} {name}.o -o linked"
             ));
@@ -108,7 +108,7 @@ fn mach_o_assembly_links_to_the_same_bytes_as_the_object() {
             bench.run(&format!("ld64.lld-22 -dylib {options} {name}.o -o linked"));
             let hints = bench.run(&format!("llvm-objdump-22 --macho --link-opt-hints {name}.o"));
             let hints = Vec::from_iter(hints.lines().skip(2).map(String::from));
-            (bench.run("llvm-objdump-22 -s linked"), bench.run("llvm-nm-22 linked"), hints)
+            (bench.run("llvm-objdump-22 -s linked"), bench.run("llvm-nm-22 --quiet linked"), hints)
         });
         assert_eq!(ours, llvm);
     }

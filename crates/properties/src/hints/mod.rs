@@ -14,7 +14,8 @@ use regsplit_machine_ir::text;
 use regsplit_sim::{Arg, Fault, Protection, Simulator};
 use regsplit_testgen::Dice;
 
-const CODE: u64 = 0x1000_0000;
+/// No misaligned load of pointers gives this address, so a function never reads its own code.
+const CODE: u64 = 0x1357_0000;
 const CALLEE: u64 = CODE - 0x100;
 /// The memory around a symbol, which leaves room for pointers to wander.
 const ARENA_BYTES: u64 = 0x6000;
