@@ -37,11 +37,6 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
-macro_rules! k {
-    ($n:literal, $d:expr) => {{
-        static V: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
-        *V.get_or_init(|| std::env::var($n).map_or($d as f32, |s| s.parse().unwrap()))
-    }};
 
 mod allocator;
 mod assign;

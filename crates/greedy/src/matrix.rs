@@ -19,10 +19,12 @@ impl Shape {
     }
 
     /// Where the value can start and lie within `units`.
-#[inline]
-pub(crate) fn starts(self, units: RegMask) -> RegMask { if self.lanes == 1 { units } else { units.tuple_starts(self.lanes) } }
+    #[inline]
+    pub(crate) fn starts(self, units: RegMask) -> RegMask {
+        if self.lanes == 1 { units } else { units.tuple_starts(self.lanes) }
+    }
 
-/// The registers that the value takes if it starts at `first`.
+    /// The registers that the value takes if it starts at `first`.
     #[inline]
     pub(crate) fn units(self, first: u8) -> RegMask {
         RegMask(((1 << self.lanes) - 1) << first)

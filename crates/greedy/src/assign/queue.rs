@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
 
-use crate::Effort;
 use crate::board::Board;
 
 /// What an interval may do if no register is free.
@@ -46,7 +45,7 @@ impl Ranked {
 
 impl Queue {
     /// Queues the members of the board.
-    pub(super) fn fill(&mut self, flow: Flow, effort: Effort, board: &mut Board) {
+    pub(super) fn fill(&mut self, flow: Flow, board: &mut Board) {
         let Board { intervals, standings, members, .. } = board;
         for &interval in members.iter().rev() {
             let segments = intervals.segments(interval);
@@ -54,11 +53,8 @@ impl Queue {
             if flow.block_at(start) == flow.block_at(end.prev()) {
                 self.local.push(interval);
             } else {
-                let weight = match effort {
-Effort::Full => standings.weight(flow, intervals, interval),
-Effort::Low => intervals.mentions(interval).len() as f32 * flow.frequency_at(end.prev()),
-};
-self.global.push(Ranked::new(weight, interval));
+                self.global
+                    .push(Ranked::new(standings.weight(flow, intervals, interval), interval));
             }
         }
         self.global.sort_unstable();
