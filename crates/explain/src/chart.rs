@@ -10,6 +10,10 @@ use crate::report::Subject;
 use crate::rows::Rows;
 use crate::variables::Variable;
 
+/// How many lanes are searched for room; past them, each variable gets its own. Without a limit, a
+/// function with very many live values would take quadratic time.
+const MAX_SHARED_LANES: usize = 512;
+
 /// Where something starts and ends.
 pub(crate) type Span = (f32, f32);
 
@@ -88,17 +92,20 @@ pub(crate) fn cuts(rows: &Rows, bars: &[Bar]) -> Vec<f32> {
         .collect()
 }
 
-/// Lines from the operands that no bar covers, which are in fixed registers, to the code that moves them.
+/// Lines that join inserted code to the operand next to it, where a bar does not: the operand is in a
+/// fixed register, or the code stands for a copy.
 pub(crate) fn tethers(rows: &Rows, variable: Variable, bars: &[Bar]) -> Vec<Span> {
     let covered = footprint(bars, &[]);
-    let is_loose = |&row: &usize| {
+    let is_loose = |row: usize| {
         let middle = 2 * row as u32 + 1;
         let next = covered.get(covered.partition_point(|range| range.1 < middle));
-        rows.mentions(row, variable) && next.is_none_or(|range| range.0 > middle)
+        next.is_none_or(|range| range.0 > middle)
     };
     let lines = rows.inserted_for(variable).iter().flat_map(|&moved| {
+        let needs_line =
+            move |&row: &usize| rows.mentions(row, variable) && (is_loose(row) || is_loose(moved));
         let line = move |row: usize| (row.min(moved) as f32 + 0.5, row.max(moved) as f32 + 0.5);
-        rows.around(moved).into_iter().filter(is_loose).map(line)
+        rows.around(moved).into_iter().filter(needs_line).map(line)
     });
     lines.collect()
 }
@@ -120,7 +127,8 @@ pub(crate) fn assign_lanes(needs: &[Footprint]) -> Vec<usize> {
             };
             needs[id].iter().all(is_free)
         };
-        assigned[id] = lanes.iter().position(has_room).unwrap_or(lanes.len());
+        assigned[id] =
+            lanes.iter().take(MAX_SHARED_LANES).position(has_room).unwrap_or(lanes.len());
         lanes.resize_with(lanes.len().max(assigned[id] + 1), BTreeMap::new);
         lanes[assigned[id]].extend(needs[id].iter().copied());
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use cranelift_entity::SecondaryMap;
 use regsplit_greedy::Home;
 use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::{Edit, EditKind, Inst, InstKind, Location, PReg};
@@ -23,16 +24,18 @@ struct Finder<'a> {
     subject: Subject<'a>,
     /// By register and start: the end of each segment in a register, and whose it is.
     tenants: BTreeMap<(PReg, SlotIndex), (SlotIndex, Variable)>,
+    spilled: SecondaryMap<Variable, bool>,
 }
 
 impl<'a> Finder<'a> {
     fn new(subject: Subject<'a>) -> Self {
-        let mut tenants = BTreeMap::new();
+        let (mut tenants, mut spilled) = (BTreeMap::new(), SecondaryMap::new());
         for variable in subject.variables.iter() {
             let info = &subject.variables[variable];
             let lanes =
                 info.whole.values.first().map_or(1, |&v| subject.function.class_info(v).lanes);
             for piece in &info.pieces {
+                spilled[variable] |= piece.home == Home::Slot;
                 let Home::Register(reg) = piece.home else { continue };
                 for segment in &piece.segments {
                     let tenant = |lane| ((reg.lane(lane), segment.start), (segment.end, variable));
@@ -40,7 +43,7 @@ impl<'a> Finder<'a> {
                 }
             }
         }
-        Self { subject, tenants }
+        Self { subject, tenants, spilled }
     }
 
     fn owners_of(&self, run: &[Edit]) -> Vec<Option<Variable>> {
@@ -65,8 +68,25 @@ impl<'a> Finder<'a> {
             let wanted = needed.insert(to, None).unwrap_or_else(|| self.after(inst, to));
             *owner = owner.or(wanted);
             needed.insert(from, *owner);
+            if from.slot().or(to.slot()).is_some() {
+                *owner = owner.map(|owner| self.on_stack(inst, owner));
+            }
         }
         owners
+    }
+
+    /// Whom to charge for a spill or a reload of `owner`. If it stands for the copy `inst`, that is
+    /// the side which is on the stack.
+    fn on_stack(&self, inst: Inst, owner: Variable) -> Variable {
+        let has_slot = |&side: &Variable| self.spilled[side];
+        let sides = self.copied(inst);
+        sides.filter(|_| !has_slot(&owner)).find(has_slot).unwrap_or(owner)
+    }
+
+    /// The variables of `inst`, if it is a copy.
+    fn copied(&self, inst: Inst) -> impl Iterator<Item = Variable> {
+        let count = if self.subject.function.kind(inst) == InstKind::Copy { 2 } else { 0 };
+        (0..count).filter_map(move |position| self.operand_variable(inst, position))
     }
 
     /// Who is in `place` before the run in front of `inst`.
@@ -93,14 +113,10 @@ impl<'a> Finder<'a> {
                 .map(|&succ| SlotIndex::entry(function.insts(succ).start()))
                 .find_map(|at| self.tenant(place, at))
         };
-        let copied = || {
-            let is_copy = function.kind(inst) == InstKind::Copy;
-            (0..2).filter(|_| is_copy).find_map(|position| self.operand_variable(inst, position))
-        };
         (self.operand_in(inst, place, false))
             .or_else(in_successor)
             .or_else(|| self.tenant(place, SlotIndex::late(inst)))
-            .or_else(copied)
+            .or_else(|| self.copied(inst).next())
     }
 
     fn tenant(&self, place: Location, at: SlotIndex) -> Option<Variable> {

@@ -55,7 +55,9 @@ impl<'a> Variables<'a> {
 
     fn add_piece(&mut self, listing: &'a Listing, piece: &'a Piece) {
         let variable = piece.parent.and_then(|parent| self.of_piece(parent)).unwrap_or_else(|| {
-            let name = piece.values.first().map_or("temporary", |&value| &listing.values[value]);
+            let is_number = |name: &&str| name.bytes().skip(1).all(|byte| byte.is_ascii_digit());
+            let names = piece.values.iter().map(|&value| listing.values[value].as_str());
+            let name = names.min_by_key(is_number).unwrap_or("temporary");
             self.infos.push(VariableInfo {
                 name,
                 whole: piece,

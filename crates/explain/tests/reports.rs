@@ -113,6 +113,24 @@ fn bars_change_place_at_the_spill_and_at_the_reload() {
 }
 
 #[test]
+fn a_reload_that_stands_for_a_copy_belongs_to_the_spilled_side() {
+    let source = r#"rir 1
+        function @f {
+            allocatable x0-x1
+            %old:gpr64 = "def"
+            "call" !clobbers(call)
+            %new = copy %old
+            "update" %new[modify]
+            "use" %new
+            "call" !clobbers(call)
+            "return" %old
+        }"#;
+    let data = data(&page_of(source));
+    assert_eq!(items(&variable(&data, "%new")["inserted"]).len(), 0);
+    assert_eq!(items(&variable(&data, "%old")["inserted"]).len(), 3);
+}
+
+#[test]
 fn pressure_at_a_call_counts_what_lives_across_it() {
     let source = "rir 1\nextern @g\nfunction @f {\n%a:gpr64, %b:gpr64, %q:fpr128, %d:fpr64 = args\ncall @g(%b)\nreturn %a, %q, %d\n}";
     let data = data(&page_of(source));

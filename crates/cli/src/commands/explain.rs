@@ -43,11 +43,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let job = Job { input: &input, alloc, wanted: args.function.as_deref() };
     let reports = match input.format {
         Format::Mir => job.of_mir(&mut counters)?,
-        Format::Rir => job.of_document(input.parse_rir()?, &mut counters)?,
+        Format::Rir => job.of_document(&rir::parse(&input, &job.alloc)?, &mut counters)?,
         Format::Toy => {
-            let module = regsplit_jit::toy::lower(&input.text, Abi::default())
+            let mut module = regsplit_jit::toy::lower(&input.text, Abi::default())
                 .map_err(|e| input.error_at(e.line as usize, e.column as usize, &e.cause))?;
-            job.of_document(module.into(), &mut counters)?
+            job.alloc.regs.inspect(|&count| module.limit_regs(count));
+            regsplit_memory_ssa::optimize_module(&mut module);
+            job.of_document(&module.into(), &mut counters)?
         }
     };
     output::write(Some(&args.output), &[regsplit_explain::page(&reports)])?;
@@ -61,14 +63,13 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn of_document(&self, mut document: Document, counters: &mut Counters) -> Result<Vec<Report>> {
-        self.alloc.regs.inspect(|&count| document.module.limit_regs(count));
+    fn of_document(&self, document: &Document, counters: &mut Counters) -> Result<Vec<Report>> {
         let module = &document.module;
         let symbols =
             self.select(module.functions().map(|(symbol, _)| (module.name(symbol), symbol)))?;
         self.alloc.map(symbols, counters, |worker, symbol| {
             let (frozen, allocation) =
-                rir::allocate_function(self.input, &document, symbol, worker)?;
+                rir::allocate_function(self.input, document, symbol, worker)?;
             let listing = Listing::of_frozen(module, symbol, &frozen);
             Report::new(&listing, frozen.function(), &allocation, worker.allocator.history())
                 .map_err(|error| self.input.error(error))

@@ -51,7 +51,7 @@ function layOut() {
   const free = $("view").clientWidth - fixed - 30;
   const length = (row) => row.text.length + 3 * (row.operands?.length ?? 0);
   const longest = rows.reduce((most, row) => Math.max(most, length(row)), 0);
-  const code = clamp(Math.min(longest * CHARACTER + 30, free - lanes * 18), 340, 620);
+  const code = clamp(Math.min(longest * CHARACTER + 30, free - lanes * 18), 400, 620);
   state.lane = clamp(Math.floor((free - code) / lanes), 15, 64);
   state.listing = fixed + code;
   const lengths = { row: ROW, loops, code, listing: state.listing };
@@ -98,10 +98,10 @@ function linked({ text, operands = [] }) {
   const unplaced = [...operands];
   const resultsEnd = text.indexOf(" = ");
   let offset = 0;
-  return text.split(/(%[\p{L}\p{N}_.$]+)/u).map((word) => {
+  return text.split(/(%[\p{L}\p{N}_.$]+| ![a-z].*)/u).map((word) => {
     const writes = (offset += word.length) <= resultsEnd;
     const name = [word, word.split(".")[0]].find((name) => state.report.byValue.has(name));
-    if (!name) return word;
+    if (!name) return word.startsWith(" !") ? html("span", "marks", word) : word;
     const variable = state.report.byValue.get(name);
     const node = button(variable === state.chosen ? "chosen" : "", () => choose(variable), word);
     const same = (operand) => operand.value === name;

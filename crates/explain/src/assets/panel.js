@@ -48,7 +48,7 @@ function drawStory() {
     return;
   }
   const { name, values, summary, story, inserted } = variable;
-  const others = values.slice(1, 1 + SHORT_LIST);
+  const others = values.filter((value) => value !== name).slice(0, SHORT_LIST);
   if (values.length > 1 + SHORT_LIST) others.push(`and ${values.length - 1 - SHORT_LIST} more`);
   const drawInserted = (number) => {
     const row = state.report.rows[number];
