@@ -40,7 +40,6 @@ fn pointer_is_saved_only_around_unlikely_calls() {
 }
 
 #[test]
-#[ignore = "misses its count"]
 fn counter_stays_in_a_register_unless_the_rare_region_is_entered() {
     let mut sketch = Sketch::with_regs(8);
     let (initial, header) = (sketch.op(&[]), sketch.ahead(1));
@@ -71,7 +70,6 @@ fn one_value_steps_aside_for_a_region_that_needs_one_more_register() {
 }
 
 #[test]
-#[ignore = "misses its count"]
 fn spilled_value_read_twice_in_a_row_is_reloaded_once() {
     let mut sketch = Sketch::with_regs(4);
     let value = sketch.op(&[]);

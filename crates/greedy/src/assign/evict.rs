@@ -15,6 +15,13 @@ use crate::budget::Budget;
 /// quadratic time.
 const STEPS_PER_INST: usize = 96;
 
+/// How many times heavier than a local interval a victim may be that merely passes it. Too low, and
+/// a temporary is spilled for a value that its loop never uses; too high, and hot values are cut up.
+const PASSING_ALLOWANCE: f32 = 4.0;
+/// How many times heavier a victim counts if it is mentioned within its evictor. It will need a
+/// register there again, so too low a factor sets off a chain of evictions.
+const BUSY_PENALTY: f32 = 1024.0;
+
 /// The evicting pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Evictor {
@@ -31,8 +38,9 @@ impl Evictor {
 
     /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
     ///
-    /// It may evict what is lighter than itself. If it is local and one of its operands finds no
-    /// register, something must step aside there anyway: then it may also evict what merely passes.
+    /// It may evict what is lighter than itself. A local interval may also evict what merely passes
+    /// it and is not much heavier; or anything that passes, if something must step aside for one of
+    /// its operands anyway.
     ///
     /// Victims get the cascade number of their evictor, and can evict only lower numbers. That rules
     /// out cycles and long chains. An interval that cannot be spilled is exempt.
@@ -47,29 +55,27 @@ impl Evictor {
         if weight.is_finite() && self.budget.is_spent() {
             return None;
         }
-        let pressed = pressed_extent(flow, board, interval, wishes);
+        let is_pressed = finds_no_register(board, interval, wishes);
         let Board { intervals, standings, matrix, occupants, .. } = board;
         occupants.update(intervals);
         let cascade = match standings[interval].cascade {
             own if own != 0 && weight.is_finite() => own,
             _ => u32::MAX,
         };
-        let passes = |other: Interval, extent: &Segment| {
-            let mentions = intervals.mentions(other);
-            let next = mentions.partition_point(|mention| mention.slot < extent.start);
-            mentions.get(next).is_none_or(|mention| mention.slot >= extent.end)
-        };
         let segments = intervals.segments(interval);
+        let extent = Segment { end: segments[segments.len() - 1].end, ..segments[0] };
+        let is_local = flow.block_at(extent.start) == flow.block_at(extent.end.prev());
         let open = matrix.open_among(wishes.allowed, segments, wishes.shape);
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in (open & wishes.hinted).iter().chain((open - wishes.hinted).iter()) {
             let (mut heaviest, units) = (0.0f32, wishes.shape.units(reg));
             let outcome = occupants.visit(segments, units, &mut steps, |other| {
                 let own = standings.weight(flow, intervals, other);
-                heaviest = heaviest.max(own);
+                let passes = is_local && !is_mentioned_in(intervals.mentions(other), extent);
+                heaviest = heaviest.max(if passes { own } else { own * BUSY_PENALTY });
                 let may_evict = heaviest < limit
                     && standings[other].cascade < cascade
-                    && (own < weight || pressed.is_some_and(|extent| passes(other, &extent)));
+                    && (own < weight || passes && (is_pressed || own < weight * PASSING_ALLOWANCE));
                 if may_evict { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
             if outcome.is_continue() {
@@ -107,19 +113,16 @@ impl Evictor {
     }
 }
 
-/// The extent of `interval`, if it lies within a block and no register is free for some operand.
-fn pressed_extent(
-    flow: Flow,
-    board: &Board,
-    interval: Interval,
-    wishes: &Wishes,
-) -> Option<Segment> {
-    let segments = board.intervals.segments(interval);
-    let extent = Segment { end: segments.last()?.end, ..segments[0] };
-    let is_unserved = |mention: &Mention| {
+/// Whether no register is free for some operand of `interval`.
+fn finds_no_register(board: &Board, interval: Interval, wishes: &Wishes) -> bool {
+    board.intervals.mentions(interval).iter().any(|mention| {
         let free = || board.matrix.free(mention.slot, mention.end(), wishes.shape);
         board.standings.needs_reg(interval, mention) && (free() & wishes.allowed).is_empty()
-    };
-    let is_local = flow.block_at(extent.start) == flow.block_at(extent.end.prev());
-    (is_local && board.intervals.mentions(interval).iter().any(is_unserved)).then_some(extent)
+    })
+}
+
+#[inline]
+fn is_mentioned_in(mentions: &[Mention], extent: Segment) -> bool {
+    let next = mentions.partition_point(|mention| mention.slot < extent.start);
+    mentions.get(next).is_some_and(|mention| mention.slot < extent.end)
 }

@@ -14,8 +14,13 @@ use self::evict::Evictor;
 use self::queue::{Queue, Turn};
 use self::wishes::Wishes;
 use crate::board::Board;
+use crate::matrix::Matrix;
 use crate::splitter::{Plan, Splitter};
 use crate::{Effort, Event, History, Options, SplitKind, Stats, cost};
+
+/// The least that a split around calls must be able to gain, in moves, to be looked into. Too low,
+/// and time goes into cold values; too high, and short hot paths keep their moves.
+const MIN_STAKE: f32 = 0.5;
 
 /// What the allocator tells of its work.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +69,7 @@ impl Assigner {
             let (segments, shape) = (board.intervals.segments(interval), self.wishes.shape);
             let free = board.matrix.free_among(self.wishes.allowed, segments, shape);
             match self.wishes.choose(free, &board.matrix) {
-                Some(reg) if is_thrifty && board.matrix.untouched.contains(reg) => {
+                Some(reg) if is_thrifty && board.matrix.callee_saved.contains(reg) => {
                     self.split_or_save(flow, options, interval, reg, board, log);
                 }
                 Some(reg) => self.assign(interval, reg, board, log),
@@ -89,7 +94,8 @@ impl Assigner {
         log.history.note(|| Event::Assigned { piece: interval.into(), reg });
     }
 
-    /// Takes `reg`, a callee-saved register that is not saved yet, unless a split costs less.
+    /// Takes `reg`, a callee-saved register, unless a split costs less than saving it and than the
+    /// moves between it and the registers of arguments and results.
     fn split_or_save(
         &mut self,
         flow: Flow,
@@ -99,16 +105,26 @@ impl Assigner {
         board: &mut Board,
         log: &mut Log,
     ) {
-        if board[interval].round == 0 && board.weight(flow, interval).is_finite() {
-            let regs = board.matrix.allocatable - board.matrix.untouched;
+        let Matrix { allocatable, callee_saved, untouched, .. } = board.matrix;
+        let is_new = untouched.contains(reg);
+        let missed = self.wishes.best_saving(allocatable - callee_saved) - self.wishes.saving(reg);
+        let moves = cost::EXTRA_MOVE * missed.max(0.0);
+        let stake = if is_new { self.saving_left + moves } else { moves };
+        if stake > MIN_STAKE
+            && board[interval].round == 0
+            && board.weight(flow, interval).is_finite()
+        {
+            let regs = allocatable - if is_new { untouched } else { callee_saved };
             let plan = self.splitter.plan(flow, options, board, interval, regs);
-            if plan.fits && plan.cost < self.saving_left {
-                self.saving_left -= plan.cost;
+            if plan.fits && plan.cost < stake {
+                self.saving_left -= (plan.cost - moves).max(0.0);
                 let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
                 return self.split(flow, interval, plan, board, log);
             }
         }
-        self.saving_left = cost::CALLEE_SAVED;
+        if is_new {
+            self.saving_left = cost::CALLEE_SAVED;
+        }
         self.assign(interval, reg, board, log);
     }
 

@@ -82,6 +82,11 @@ impl Wishes {
         if self.hinted.contains(reg) { self.savings[usize::from(reg)] } else { 0.0 }
     }
 
+    /// The most moves that the interval saves in one of `regs`.
+    pub(super) fn best_saving(&self, regs: RegMask) -> f32 {
+        (regs & self.hinted).iter().map(|reg| self.saving(reg)).fold(0.0, f32::max)
+    }
+
     /// The best of the `free` registers: a hinted one; else one that costs nothing to use and that
     /// others are unlikely to want.
     #[inline]

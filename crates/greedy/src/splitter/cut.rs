@@ -9,9 +9,6 @@ use crate::min_cut::MinCut;
 /// such stores serve all exits. Too low, and a loop counter goes to memory within its loop; too
 /// high, and unchanged values shun memory as if each exit stored them.
 const STORE_SHARE: f32 = 0.5;
-/// What a change of registers is charged, in moves. It is more than one because the scraps of
-/// registers that such pieces use are missed by others. Too high, and a reload replaces each move.
-const CHANGE_PRICE: f32 = 1.5;
 
 /// What things cost for one interval.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +38,7 @@ impl Terms {
     /// The cost of keeping a register through `link`, if that is cheaper than a trip to memory.
     #[inline]
     pub(super) fn stay(self, link: &Link) -> Option<f32> {
-        let moves = CHANGE_PRICE * cost::MOVE * f32::from(link.moves) * link.frequency;
+        let moves = cost::EXTRA_MOVE * f32::from(link.moves) * link.frequency;
         (!link.free.is_empty() && moves < self.store(link) + self.load(link)).then_some(moves)
     }
 }

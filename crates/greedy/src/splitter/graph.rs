@@ -19,11 +19,14 @@ use crate::SplitKind;
 use crate::board::Board;
 use crate::matrix::Shape;
 
-/// The links at which a graph stops growing, and how many more each site earns it. Too few, and a
-/// value is reloaded in a large loop that had room for it; too many, and time goes into carrying
-/// registers far for one load.
-const BASE_LINKS: usize = 96;
-const LINKS_PER_SITE: usize = 10;
+/// The links at which a graph stops growing outside loops, and how many more each site earns it.
+/// Too few, and values are reloaded needlessly; too many, and time goes into carrying registers far
+/// for one load.
+const BASE_LINKS: usize = 64;
+const LINKS_PER_SITE: usize = 8;
+/// How many more it may grow within loops. Too few, and an interpreter reloads its state in every
+/// round although there was room; too many, and large loops take long.
+const LOOP_LINKS: usize = 1024;
 
 /// A node's position in [`Graph::nodes`].
 pub(super) type NodeId = u32;
@@ -301,12 +304,17 @@ impl Builder<'_> {
         let mut next = 0;
         let limit = BASE_LINKS + LINKS_PER_SITE * self.graph.site_nodes.len();
         while let Some(&(block, side)) = self.graph.ends.get(next)
-            && self.graph.links.len() < limit
+            && self.graph.links.len() < limit + LOOP_LINKS
         {
             next += 1;
             let grows =
                 side == BOTTOM || self.subject.flow.frequency(block) > self.subject.sinks_above;
-            if grows && let Some((start, end)) = self.claim_through_block(block, side) {
+            let is_worth =
+                self.graph.links.len() < limit || self.subject.flow.loops().depth(block) > 0;
+            if grows
+                && is_worth
+                && let Some((start, end)) = self.claim_through_block(block, side)
+            {
                 self.add_link(block, [End::Edge; 2], start, end);
             }
         }
