@@ -37,8 +37,8 @@
 //! | Compile and call them in this process | `jit` |
 //! | Split live intervals by a policy of your own | [`split`], on [`liveness`] |
 //!
-//! `memory_ssa`, `emit` and `jit` need the default feature `std`. Without it, the crate needs only
-//! `alloc`.
+//! `memory_ssa`, `emit`, `jit` and `sim` need the default feature `std`. Without it, the crate needs
+//! only `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -55,9 +55,16 @@ pub use regsplit_machine_ir as ir;
 pub use regsplit_machine_ir::{Allocation, Function};
 #[cfg(feature = "std")]
 pub use regsplit_memory_ssa as memory_ssa;
+#[cfg(feature = "std")]
+pub use regsplit_sim as sim;
 pub use regsplit_split as split;
 
 /// The allocator's decisions, which it keeps under [`Options::record`].
 pub mod history {
     pub use regsplit_greedy::{Event, History, Home, Piece, PieceId, SplitKind};
 }
+
+/// Runs the code of the tutorial as tests.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/jit.md")]
+struct JitTutorial;
