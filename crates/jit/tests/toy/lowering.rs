@@ -60,3 +60,14 @@ fn only_arrays_that_may_overlap_share_a_region() {
     assert_eq!(having(|it| it.cannot_fault), [3, 4]);
     assert_eq!(having(|it| it.read_only), [5]);
 }
+
+#[test]
+fn a_large_function_keeps_a_bounded_number_of_results_for_later() {
+    let sums: String = (1..=2000).map(|n| format!("sum ^= a + {n};")).collect();
+    let additions = |block: &str| block.matches("add_x_imm").count();
+
+    let looping = format!("fn f(a: int, var sum: int) {{ while sum != 0 {{ {sums} }} }}");
+    assert_eq!(additions(&listing(&looping)[1]), 64);
+    let twice = format!("fn f(a: int, var sum: int) -> int {{ {sums} {sums} return sum; }}");
+    assert_eq!(additions(&listing(&twice)[0]), 4000);
+}

@@ -1,7 +1,7 @@
 //! Instructions that only compute. Each is written once, outside every loop that it is invariant in.
 //!
-//! None can fault, so it may run where the program would not have run it. Nothing here weighs
-//! register pressure: the allocator rebuilds constants and addresses where it runs short.
+//! None can fault, so it may run where the program would not have run it. Register pressure is only
+//! capped, not weighed: the allocator rebuilds constants and addresses where it runs short.
 
 use std::collections::HashMap;
 
@@ -11,6 +11,12 @@ use regsplit_machine_ir::editable::{BlockId, Body, InstId, Position, Symbol};
 use regsplit_machine_ir::{RegClass, Value};
 
 use super::Lowering;
+
+/// The most values that one preheader takes. Fewer would leave work in loops that have registers to
+/// spare; with no limit, a large loop's live ranges would add up to the square of its size.
+const MAX_HOISTED: u32 = 64;
+/// How many values later a result is still reused, unless it was hoisted. The trade is the same.
+const MAX_REUSE_DISTANCE: usize = 512;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Computation {
@@ -30,6 +36,7 @@ struct Loop {
     scope: Scope,
     /// Values with lower numbers were made before the loop.
     first_value: usize,
+    hoisted: u32,
 }
 
 pub(super) struct Pure {
@@ -78,7 +85,8 @@ impl Pure {
     pub(super) fn open_loop(&mut self, body: &Body, preheader: BlockId) {
         self.open_scope();
         let entry = body.terminator(preheader).expect("the preheader ends in a jump");
-        self.loops.push(Loop { entry, scope: self.scope(), first_value: body.values().len() });
+        let (scope, first_value) = (self.scope(), body.values().len());
+        self.loops.push(Loop { entry, scope, first_value, hoisted: 0 });
     }
 
     pub(super) fn close_loop(&mut self) {
@@ -101,6 +109,8 @@ impl Lowering<'_> {
     pub(super) fn compute(&mut self, computation: Computation) -> Value {
         if let Some(&(value, Scope(scope))) = self.pure.known.get(&computation)
             && self.pure.is_open[scope]
+            && (self.pure.hoisted_to[value].is_some()
+                || self.b.body().values().len() - value.index() <= MAX_REUSE_DISTANCE)
         {
             return value;
         }
@@ -110,7 +120,9 @@ impl Lowering<'_> {
         };
         let (depth, (value, inst)) = (depth.unwrap_or(0), self.compute_here(&computation));
         let mut scope = self.pure.scope();
-        if let Some(outermost) = self.pure.loops.get(depth) {
+        let mut invariant_in = self.pure.loops.iter_mut().enumerate().skip(depth);
+        if let Some((depth, outermost)) = invariant_in.find(|(_, it)| it.hoisted < MAX_HOISTED) {
+            outermost.hoisted += 1;
             self.b.body().move_inst(inst, Position::Before(outermost.entry));
             (scope, self.pure.hoisted_to[value]) = (outermost.scope, Some(depth as u32));
         }
