@@ -86,14 +86,15 @@ impl Evictor {
         best
     }
 
-    /// Clears `units` for `interval`, and reports each victim with the register that it had.
+    /// Clears `units` for `interval`, and reports each victim with the register that it had and
+    /// whether it is the heavier.
     pub(super) fn evict(
         &mut self,
         flow: Flow,
         board: &mut Board,
         interval: Interval,
         units: RegMask,
-        mut evicted: impl FnMut(Interval, PReg),
+        mut evicted: impl FnMut(Interval, PReg, bool),
     ) {
         if board[interval].cascade == 0 {
             self.latest_cascade += 1;
@@ -107,7 +108,7 @@ impl Evictor {
         for victim in self.victims.drain(..) {
             if let Some(reg) = board.unassign(flow, victim) {
                 board[victim].cascade = board[victim].cascade.max(board[interval].cascade);
-                evicted(victim, reg);
+                evicted(victim, reg, board.weight(flow, victim) >= board.weight(flow, interval));
             }
         }
     }

@@ -2,16 +2,18 @@
 
 mod evict;
 mod queue;
+mod recolour;
 mod wishes;
 
 use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::{Inst, PReg};
+use regsplit_machine_ir::{Inst, PReg, RegMask};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
 use self::queue::{Queue, Turn};
+use self::recolour::Recolourer;
 use self::wishes::Wishes;
 use crate::board::Board;
 use crate::matrix::Matrix;
@@ -36,6 +38,7 @@ pub(crate) struct Assigner {
     wishes: Wishes,
     evictor: Evictor,
     splitter: Splitter,
+    recolourer: Recolourer,
     /// What may still be spent on keeping out of the next callee-saved register. Splits that are
     /// each cheaper than it could have shared it, so their costs add up.
     saving_left: f32,
@@ -84,11 +87,18 @@ impl Assigner {
                 None => self.evict_or_wait(flow, interval, board, log),
             }
         }
+        if options.effort == Effort::Full {
+            self.recolourer.run(flow, board, &mut log.history);
+        }
+        self.recolourer.candidates.clear();
         &self.crowded
     }
 
     #[inline]
     fn assign(&mut self, interval: Interval, reg: u8, board: &mut Board, log: &mut Log) {
+        if self.wishes.has_open_hints || !(self.wishes.hinted - RegMask::single(reg)).is_empty() {
+            self.recolourer.candidates.push(interval);
+        }
         let reg = PReg::new(board.matrix.bank, reg);
         board.assign(interval, reg, self.wishes.shape);
         log.history.note(|| Event::Assigned { piece: interval.into(), reg });
@@ -136,8 +146,9 @@ impl Assigner {
                 board,
                 interval,
                 self.wishes.shape.units(reg),
-                |victim, reg| {
-                    self.queue.push(victim);
+                |victim, reg, is_heavier| {
+                    // One that stepped aside for a lighter interval would only push out the next.
+                    self.queue.push(victim, if is_heavier { Turn::Wait } else { Turn::Evict });
                     log.stats.evictions += 1;
                     log.history.note(|| Event::Evicted {
                         piece: victim.into(),
@@ -179,7 +190,7 @@ impl Assigner {
                 board.spill(child.interval);
             } else {
                 board[child.interval].is_final = plan.is_last;
-                self.queue.push(child.interval);
+                self.queue.push(child.interval, Turn::Evict);
             }
         }
         log.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });

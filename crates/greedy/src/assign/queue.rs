@@ -10,7 +10,7 @@ use crate::board::Board;
 /// What an interval may do if no register is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Turn {
-    /// All that have a register are heavier.
+    /// Nothing, until the others have had their turn.
     Wait,
     Evict,
     Split,
@@ -20,7 +20,7 @@ pub(super) enum Turn {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Queue {
     /// Evicted intervals and new pieces.
-    urgent: Vec<Interval>,
+    urgent: Vec<(Interval, Turn)>,
     /// Intervals that span blocks, the heaviest last, so that they seldom evict each other.
     global: Vec<Ranked>,
     /// Intervals within a block, the first last: in that order they colour a block optimally.
@@ -60,8 +60,8 @@ impl Queue {
         self.global.sort_unstable();
     }
 
-    pub(super) fn push(&mut self, interval: Interval) {
-        self.urgent.push(interval);
+    pub(super) fn push(&mut self, interval: Interval, turn: Turn) {
+        self.urgent.push((interval, turn));
     }
 
     pub(super) fn defer(&mut self, interval: Interval, weight: f32) {
@@ -70,10 +70,10 @@ impl Queue {
 
     #[inline]
     pub(super) fn pop(&mut self) -> Option<(Interval, Turn)> {
-        let evicts = |interval| (interval, Turn::Evict);
-        (self.urgent.pop().map(evicts))
+        self.urgent
+            .pop()
             .or_else(|| self.global.pop().map(|ranked| (ranked.interval(), Turn::Wait)))
-            .or_else(|| self.local.pop().map(evicts))
+            .or_else(|| self.local.pop().map(|interval| (interval, Turn::Evict)))
             .or_else(|| self.deferred.pop().map(|ranked| (ranked.interval(), Turn::Split)))
     }
 }

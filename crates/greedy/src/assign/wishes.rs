@@ -1,6 +1,6 @@
 //! Which registers an interval accepts, and which it would like.
 
-use regsplit_liveness::{CopyKind, Flow, Interval, Need, Role};
+use regsplit_liveness::{CopyKind, Flow, Interval, Mention, Need, Role, SlotIndex};
 use regsplit_machine_ir::{PReg, RegMask};
 
 use crate::Home;
@@ -8,18 +8,27 @@ use crate::board::Board;
 use crate::matrix::{Matrix, Shape};
 use crate::rewrite::accepted;
 
+/// What a hint counts for that comes through a partner without a register. Too low, and chains of
+/// copies are broken at random; too high, and it overrides hints that are certain.
+const INDIRECT_SHARE: f32 = 0.5;
+/// The mentions of such a partner that are looked at. Too few, and its hints are missed; too many,
+/// and a value with many copies takes quadratic time.
+const MAX_FOLLOWED: usize = 8;
+
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
 pub(super) struct Wishes {
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// Those to which its definition can be repeated without a further move.
+    /// Those that suit its repeated definition, and the tuples that it is a lane of.
     preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
     pub(super) hinted: RegMask,
-    /// For each of those, how often.
+    /// Whether it is copied to or from an interval that has no home yet.
+    pub(super) has_open_hints: bool,
+    /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
 
@@ -31,6 +40,7 @@ impl Default for Wishes {
             preferred: RegMask::ALL,
             needs_slot: false,
             hinted: RegMask::EMPTY,
+            has_open_hints: false,
             savings: [0.0; PReg::PER_BANK],
         }
     }
@@ -42,29 +52,66 @@ impl Wishes {
         let (file, intervals) = (flow.function.reg_file(), &board.intervals);
         self.shape = board.shape(flow, interval);
         (self.allowed, self.hinted, self.needs_slot) = (RegMask::ALL, RegMask::EMPTY, false);
+        self.has_open_hints = false;
         let remat = board[interval].remat.expand();
         self.preferred = remat.map_or(RegMask::ALL, |inst| accepted(flow.function, inst, 0));
         for mention in intervals.mentions(interval) {
-            let (copy, partner, sign) = match mention.role {
+            match mention.role {
                 Role::Operand { class, need, .. } => {
                     self.allowed &= file.class(class).starts;
                     self.needs_slot |= need == Need::Stack;
-                    continue;
                 }
                 Role::ToReg(reg) | Role::FromReg(reg) | Role::Prefer(reg) => {
                     self.hint(reg.number(), flow.frequency_at(mention.slot));
-                    continue;
                 }
-                Role::Source(copy) => (intervals[copy], intervals[copy].dest, -1),
-                Role::Dest(copy) | Role::HintDest(copy) => {
-                    (intervals[copy], intervals[copy].source, 1)
+                _ => self.add_copy(flow, board, interval, mention),
+            }
+        }
+    }
+
+    fn add_copy(&mut self, flow: Flow, board: &Board, interval: Interval, mention: &Mention) {
+        if let Some((partner, offset, at)) = copy_partner(board, mention) {
+            match board[partner].home {
+                _ if partner == interval => {}
+                Home::Register(reg) => {
+                    self.hint(reg.number().wrapping_add_signed(offset), flow.frequency_at(at));
+                }
+                Home::None => {
+                    self.has_open_hints = true;
+                    self.follow(
+                        flow,
+                        board,
+                        partner,
+                        offset,
+                        INDIRECT_SHARE * flow.frequency_at(at),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Wishes for the registers that `partner`, which has none yet, will wish for.
+    fn follow(&mut self, flow: Flow, board: &Board, partner: Interval, offset: i8, saving: f32) {
+        let mentions = board.intervals.mentions(partner);
+        for mention in mentions.iter().take(MAX_FOLLOWED) {
+            let (reg, further) = match (mention.role, copy_partner(board, mention)) {
+                (Role::ToReg(reg) | Role::FromReg(reg) | Role::Prefer(reg), _) => (reg, 0),
+                (_, Some((other, further, _))) => {
+                    let Home::Register(reg) = board[other].home else { continue };
+                    (reg, further)
                 }
                 _ => continue,
             };
-            if let Home::Register(reg) = board[partner].home {
-                let offset = if let CopyKind::Hint(offset) = copy.kind { sign * offset } else { 0 };
-                self.hint(reg.number().wrapping_add_signed(offset), flow.frequency_at(copy.at));
-            }
+            let number = reg.number().wrapping_add_signed(offset + further);
+            self.hint(number, saving.min(flow.frequency_at(mention.slot)));
+        }
+        // A lane of a tuple must leave room for the others.
+        let shape = board.shape(flow, partner);
+        if shape.lanes > 1 {
+            let starts =
+                board.matrix.free_among(RegMask::ALL, board.intervals.segments(partner), shape);
+            self.preferred &= RegMask(starts.0.rotate_left(i32::from(offset).cast_unsigned()));
         }
     }
 
@@ -82,9 +129,15 @@ impl Wishes {
         if self.hinted.contains(reg) { self.savings[usize::from(reg)] } else { 0.0 }
     }
 
+    /// The one of `regs` in which the interval saves the most moves, if it saves any.
+    #[inline]
+    pub(super) fn best_hint(&self, regs: RegMask) -> Option<u8> {
+        (regs & self.hinted).iter().max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b)))
+    }
+
     /// The most moves that the interval saves in one of `regs`.
     pub(super) fn best_saving(&self, regs: RegMask) -> f32 {
-        (regs & self.hinted).iter().map(|reg| self.saving(reg)).fold(0.0, f32::max)
+        self.best_hint(regs).map_or(0.0, |reg| self.saving(reg))
     }
 
     /// The best of the `free` registers: a hinted one; else one that costs nothing to use and that
@@ -92,8 +145,7 @@ impl Wishes {
     #[inline]
     pub(super) fn choose(&self, free: RegMask, matrix: &Matrix) -> Option<u8> {
         let free = if (free & self.preferred).is_empty() { free } else { free & self.preferred };
-        let hinted = (free & self.hinted).iter();
-        if let Some(reg) = hinted.max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b))) {
+        if let Some(reg) = self.best_hint(free) {
             return Some(reg);
         }
         let within = |units: RegMask| free & self.shape.starts(units);
@@ -103,4 +155,21 @@ impl Wishes {
             .or_else(|| within(matrix.allocatable - matrix.untouched).first())
             .or_else(|| free.first())
     }
+}
+
+/// The other side of the copy that `mention` belongs to, how many registers after that side this one
+/// would like to start, and where the copy is.
+#[inline]
+fn copy_partner(board: &Board, mention: &Mention) -> Option<(Interval, i8, SlotIndex)> {
+    let (Role::Source(id) | Role::Dest(id) | Role::HintDest(id)) = mention.role else {
+        return None;
+    };
+    let copy = board.intervals[id];
+    let offset = match copy.kind {
+        CopyKind::Dead | CopyKind::Remat(_) => return None,
+        CopyKind::Hint(offset) => offset,
+        _ => 0,
+    };
+    let is_source = mention.role == Role::Source(id);
+    Some(if is_source { (copy.dest, -offset, copy.at) } else { (copy.source, offset, copy.at) })
 }
