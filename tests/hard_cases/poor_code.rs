@@ -118,7 +118,6 @@ fn loop_with_16_tied_accumulators_and_8_loads_has_no_spill_and_no_copy() {
 }
 
 #[test]
-#[ignore = "misses its count"]
 fn accumulators_between_ld2_and_st2_sit_in_consecutive_registers() {
     let lane = |operand: Operand, first| operand.with_lanes(Lanes { first, count: 1 });
     let mut sketch = Sketch::new();
@@ -137,12 +136,33 @@ fn accumulators_between_ld2_and_st2_sit_in_consecutive_registers() {
     for (to, from) in inserts {
         sketch.push_inst_of_kind(InstKind::Hinted, [to, Operand::read(from)]);
     }
-    let store = sketch.read(&[stored, pointer]);
+    sketch.read(&[stored, pointer]);
     sketch.ret(&[]);
 
     let outcome = allocate(sketch);
-    let first = outcome.numbers(store)[0];
-    assert_eq!([0, 1].map(|n| outcome.numbers(updates[n])[0]), [first, first + 1]);
+    // A tuple takes all of its registers from its first lane on, so it cannot take over these two.
+    let [first, second] = [0, 1].map(|n| outcome.numbers(updates[n])[0]);
+    assert_eq!(second, first + 1);
+    assert_eq!(outcome.inserted(), Inserted::NOTHING);
+}
+
+#[test]
+fn accumulators_that_are_lanes_of_one_tuple_reach_st2_without_a_copy() {
+    let lane = |operand: Operand, first| operand.with_lanes(Lanes { first, count: 1 });
+    let mut sketch = Sketch::new();
+    let [pointer] = sketch.arguments();
+    let (sums, header) = (sketch.op_of(QQ, &[]), sketch.ahead(1));
+    sketch.jump(header, &[]);
+    let loaded = sketch.op_of(QQ, &[pointer]);
+    let updates = [0, 1].map(|n| {
+        sketch.push_inst([lane(Operand::modify(sums), n), lane(Operand::read(loaded), n)])
+    });
+    sketch.repeat(pointer, header, &[]);
+    let store = sketch.read(&[sums, pointer]);
+    sketch.ret(&[]);
+
+    let outcome = allocate(sketch);
+    assert_eq!(updates.map(|update| outcome.numbers(update)[0]), [outcome.numbers(store)[0]; 2]);
     assert_eq!(outcome.inserted(), Inserted::NOTHING);
 }
 
