@@ -236,7 +236,7 @@ impl Standings {
 
 /// The number of slots in which `interval` is live.
 #[inline]
-fn length(intervals: &Intervals, interval: Interval) -> u32 {
+pub(crate) fn length(intervals: &Intervals, interval: Interval) -> u32 {
     intervals.segments(interval).iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
 }
 

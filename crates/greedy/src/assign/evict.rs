@@ -7,13 +7,20 @@ use regsplit_liveness::{Flow, Interval, Mention, Segment};
 use regsplit_machine_ir::{Function, PReg, RegMask};
 
 use super::wishes::Wishes;
-use crate::board::Board;
+use crate::board::{Board, length};
 use crate::budget::Budget;
 
 /// Chunks of the matrix that the search for victims may visit, for each instruction. Too low, and
 /// hot values in large functions are spilled for cold ones; too high, and many long intervals take
 /// quadratic time.
 const STEPS_PER_INST: usize = 96;
+/// Slots that long victims may vacate, for each instruction. Too low, and long values in large
+/// functions are reloaded at every use; too high, and they take quadratic time by passing one
+/// register on to each other.
+const VACATED_PER_INST: usize = 1024;
+/// The slots from which an interval counts as long. Too low, and ordinary evictions use up that
+/// budget; too high, and each eviction may take this long.
+const LONG: u32 = 4096;
 
 /// How many times heavier than a local interval a victim may be that merely passes it. Too low, and
 /// a temporary is spilled for a value that its loop never uses; too high, and hot values are cut up.
@@ -26,6 +33,7 @@ const BUSY_PENALTY: f32 = 1024.0;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Evictor {
     budget: Budget,
+    vacating: Budget,
     latest_cascade: u32,
     victims: Vec<Interval>,
 }
@@ -33,7 +41,16 @@ pub(super) struct Evictor {
 impl Evictor {
     pub(super) fn reset(&mut self, function: &Function) {
         self.budget = Budget::new(STEPS_PER_INST, function.inst_count());
+        self.vacating = Budget::new(VACATED_PER_INST, function.inst_count());
         self.latest_cascade = 0;
+    }
+
+    /// Whether `interval` must stay out of registers, because evicting it could not be afforded.
+    #[inline]
+    pub(super) fn bars(&self, board: &Board, interval: Interval) -> bool {
+        self.vacating.is_spent()
+            && !board[interval].is_final
+            && length(&board.intervals, interval) >= LONG
     }
 
     /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
@@ -108,6 +125,8 @@ impl Evictor {
         for victim in self.victims.drain(..) {
             if let Some(reg) = board.unassign(flow, victim) {
                 board[victim].cascade = board[victim].cascade.max(board[interval].cascade);
+                let vacated = length(&board.intervals, victim);
+                self.vacating.spend(if vacated >= LONG { vacated as usize } else { 0 });
                 evicted(victim, reg, board.weight(flow, victim) >= board.weight(flow, interval));
             }
         }

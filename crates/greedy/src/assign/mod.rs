@@ -17,7 +17,7 @@ use self::recolour::Recolourer;
 use self::wishes::Wishes;
 use crate::board::Board;
 use crate::matrix::Matrix;
-use crate::splitter::{Plan, Splitter};
+use crate::splitter::{LAST_ROUND, Plan, Splitter};
 use crate::{Effort, Event, History, Options, SplitKind, Stats, cost};
 
 /// The least that a split around calls must be able to gain, in moves, to be looked into. Too low,
@@ -71,12 +71,16 @@ impl Assigner {
             }
             let (segments, shape) = (board.intervals.segments(interval), self.wishes.shape);
             let free = board.matrix.free_among(self.wishes.allowed, segments, shape);
-            match self.wishes.choose(free, &board.matrix) {
+            let is_barred = self.evictor.bars(board, interval);
+            if is_barred {
+                board[interval].round = LAST_ROUND;
+            }
+            match self.wishes.choose(free, &board.matrix).filter(|_| !is_barred) {
                 Some(reg) if is_thrifty && board.matrix.callee_saved.contains(reg) => {
                     self.split_or_save(flow, options, interval, reg, board, log);
                 }
                 Some(reg) => self.assign(interval, reg, board, log),
-                None if turn == Turn::Split => {
+                None if turn == Turn::Split || is_barred => {
                     let regs = board.matrix.allocatable;
                     let plan = self.splitter.plan(flow, options, board, interval, regs);
                     self.split(flow, interval, plan, board, log);

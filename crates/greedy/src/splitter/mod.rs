@@ -33,7 +33,7 @@ use crate::{Effort, Options, SplitKind};
 const STEPS_PER_INST: usize = 256;
 /// The round that gives every mention a piece of its own. Too early, and a piece that is evicted
 /// twice is reloaded at every use; too late, and long chains of evictions take time.
-const LAST_ROUND: u8 = 4;
+pub(crate) const LAST_ROUND: u8 = 4;
 
 /// A way to split an interval. Costs are in register moves for each run of the function.
 #[derive(Clone, Copy, Debug)]
