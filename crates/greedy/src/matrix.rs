@@ -6,7 +6,7 @@ use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, RegMask};
 use crate::plane::Plane;
 
 /// The room that a value takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Shape {
     pub(crate) lanes: u8,
     pub(crate) lane_bytes: u16,

@@ -9,10 +9,11 @@
 
 use alloc::vec::Vec;
 
-use regsplit_liveness::{Flow, Interval, Mention, Role, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Role, SlotIndex};
 use regsplit_machine_ir::{PReg, RegMask};
 
 use crate::board::Board;
+use crate::matrix::Matrix;
 
 /// Blocks and mentions that one search looks back over. Too low, and an argument is moved back into
 /// its register after a few early exits; too high, and every call's arguments take long to rule out.
@@ -21,52 +22,53 @@ const MAX_STEPS: usize = 24;
 /// The search, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Lingering {
-    /// The slots through which the value must stay in the register.
-    path: Vec<(SlotIndex, SlotIndex)>,
+    /// The slots through which values must stay in registers.
+    paths: Vec<(SlotIndex, SlotIndex, RegMask)>,
 }
 
 impl Lingering {
-    /// Whether `reg` holds the value of `origin` at boundary `at` without a move. If so, it is
-    /// reserved from where it got the value.
+    /// Whether `reg` holds the value of `origin` at boundary `at` without a move.
     pub(super) fn claim(
         &mut self,
         flow: Flow,
-        board: &mut Board,
+        board: &Board,
         origin: Interval,
         reg: PReg,
         at: SlotIndex,
     ) -> bool {
-        let shape = board.shape(flow, origin);
-        let is_free = |start, end| board.matrix.free(start, end, shape).contains(reg.number());
-        let (mut block, mut end) = (flow.block_at(at), at);
+        let (shape, first) = (board.shape(flow, origin), self.paths.len());
+        let mut extend = |start, end| {
+            let is_free = board.matrix.free(start, end, shape).contains(reg.number());
+            if is_free {
+                self.paths.push((start, end, shape.units(reg.number())));
+            }
+            is_free
+        };
         let all = board.intervals.mentions(origin);
-        let mut mentions = &all[..all.partition_point(|mention| mention.slot < at)];
-        self.path.clear();
+        let before = |end| &all[..all.partition_point(|mention| mention.slot < end)];
+        let (mut block, mut end, mut mentions) = (flow.block_at(at), at, before(at));
         for _ in 0..MAX_STEPS {
             let start = flow.start(block);
             match mentions.split_off_last().filter(|mention| mention.slot >= start) {
-                Some(&Mention { slot: since, role }) if role == Role::FromReg(reg) => {
-                    self.path.push((since, end));
-                    return is_free(since, end) && self.reserve(board, shape.units(reg.number()));
-                }
-                Some(mention) if mention.writes() => break,
+                Some(it) if it.role == Role::FromReg(reg) && extend(it.slot, end) => return true,
+                Some(it) if it.writes() => break,
                 Some(_) => {}
                 None => {
                     let pred = flow.function.cfg().sole_pred(block);
-                    let Some(pred) = pred.filter(|_| is_free(start, end)) else { break };
-                    self.path.push((start, end));
-                    (block, end) = (pred, flow.end(pred));
-                    mentions = &all[..all.partition_point(|mention| mention.slot < end)];
+                    let Some(pred) = pred.filter(|_| extend(start, end)) else { break };
+                    (block, end, mentions) = (pred, flow.end(pred), before(flow.end(pred)));
                 }
             }
         }
+        self.paths.truncate(first);
         false
     }
 
-    fn reserve(&self, board: &mut Board, units: RegMask) -> bool {
-        for &(start, end) in self.path.iter().filter(|(start, end)| start < end) {
-            board.matrix.reserve(start, end, units);
+    /// Keeps temporaries out of the registers that were claimed. Claims cannot conflict with each
+    /// other, since each leads back to the last use of its register.
+    pub(super) fn reserve(&mut self, matrix: &mut Matrix) {
+        for (start, end, units) in self.paths.drain(..).filter(|(start, end, _)| start < end) {
+            matrix.reserve(start, end, units);
         }
-        true
     }
 }

@@ -1,6 +1,7 @@
 //! Turns the homes of intervals into an [`Allocation`].
 
 mod debug;
+mod emitter;
 mod lingering;
 mod moves;
 mod remat;
@@ -100,12 +101,12 @@ impl Rewriter {
                 });
             }
         }
-        for index in 0..board.members.len() {
-            let interval = board.members[index];
+        for &interval in &board.members {
             if board[interval].home != Home::Split && self.place_operands(board, interval, out) {
                 self.add_moves(flow, board, interval);
             }
         }
+        self.lingering.reserve(&mut board.matrix);
         self.edits.clear();
         self.moves.resolve(flow, &board.matrix, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
@@ -168,14 +169,13 @@ impl Rewriter {
     }
 
     /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, flow: Flow, board: &mut Board, interval: Interval) {
+    fn add_moves(&mut self, flow: Flow, board: &Board, interval: Interval) {
         let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
         let is_in_reg = matches!(board[interval].home, Home::Register(_));
         let origin = board.intervals[interval].origin();
         // The registers in which the value has arrived. A piece does not see all of them.
         let mut arrivals = if origin == interval { RegMask::EMPTY } else { RegMask::ALL };
-        for index in 0..board.intervals.mentions(interval).len() {
-            let mention = board.intervals.mentions(interval)[index];
+        for mention in board.intervals.mentions(interval) {
             let (at, from, to) = match (mention.role, location) {
                 (Role::ToReg(reg), _) => {
                     let at = mention.slot.next();

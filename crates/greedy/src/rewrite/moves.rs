@@ -2,13 +2,13 @@
 
 use alloc::vec::Vec;
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::EntityRef;
 use regsplit_liveness::{Flow, SlotIndex};
-use regsplit_machine_ir::{
-    Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
-};
+use regsplit_machine_ir::{Edit, Inst, Location, PReg, SpillSlot};
 
-use super::remat::{Inputs, accepted};
+use super::emitter::Emitter;
+use super::remat::Inputs;
+use super::slots::SlotTable;
 use crate::AllocError;
 use crate::matrix::{Matrix, Shape};
 
@@ -43,10 +43,10 @@ pub(super) enum Source {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Move {
-    from: Source,
-    to: Location,
-    bytes: u16,
+pub(super) struct Move {
+    pub(super) from: Source,
+    pub(super) to: Location,
+    pub(super) bytes: u16,
 }
 
 /// What the moves of one time do with a location.
@@ -89,7 +89,7 @@ impl Moves {
         &mut self,
         flow: Flow,
         matrix: &Matrix,
-        slots: &mut PrimaryMap<SpillSlot, SlotInfo>,
+        slots: &mut SlotTable,
         edits: &mut Vec<Edit>,
     ) -> Result<(), AllocError> {
         let idle = Traffic { writer: NO_MOVE, readers: 0 };
@@ -146,8 +146,7 @@ fn sequence(moves: &mut Vec<Move>, traffic: &mut [Traffic], out: &mut Emitter) {
             traffic[it.to.index()].writer = NO_MOVE;
             traffic[from.index()].readers -= 1;
             emit_chain(from, moves, traffic, out);
-            out.emit(Move { from: Source::At(parked), ..it });
-            out.parked = RegMask::EMPTY;
+            out.unpark(Move { from: Source::At(parked), ..it });
         }
     }
 }
@@ -163,130 +162,5 @@ fn emit_chain(mut target: Location, moves: &[Move], traffic: &mut [Traffic], out
         let Source::At(from) = it.from else { break };
         traffic[from.index()].readers -= 1;
         target = from;
-    }
-}
-
-/// Writes single moves as edits, finding temporaries for those that no instruction can make.
-struct Emitter<'a> {
-    function: &'a Function,
-
-    matrix: &'a Matrix,
-    slots: &'a mut PrimaryMap<SpillSlot, SlotInfo>,
-    edits: &'a mut Vec<Edit>,
-    boundary: SlotIndex,
-    /// The registers that the moves of this boundary read.
-    sources: RegMask,
-    /// The register that holds a part of a cycle.
-    parked: RegMask,
-    /// Slots for a part of a cycle, and for a borrowed register's contents.
-    spare_slots: [Option<SpillSlot>; 2],
-    /// An instruction in front of which a move found no register at all.
-    stuck: Option<Inst>,
-}
-
-impl<'a> Emitter<'a> {
-    fn new(
-        function: &'a Function,
-
-        matrix: &'a Matrix,
-        slots: &'a mut PrimaryMap<SpillSlot, SlotInfo>,
-        edits: &'a mut Vec<Edit>,
-    ) -> Self {
-        let (boundary, sources, parked) = (SlotIndex::default(), RegMask::EMPTY, RegMask::EMPTY);
-        let (spare_slots, stuck) = ([None; 2], None);
-        Self { function, matrix, slots, edits, boundary, sources, parked, spare_slots, stuck }
-    }
-
-    #[inline]
-    fn start(&mut self, boundary: SlotIndex, moves: &[Move]) {
-        (self.boundary, self.sources) = (boundary, RegMask::EMPTY);
-        for it in moves {
-            if let Source::At(from) = it.from
-                && let Some(reg) = from.reg()
-            {
-                self.sources |= RegMask::single(reg.number());
-            }
-        }
-    }
-
-    #[inline]
-    fn is_memory(&self, location: Location) -> bool {
-        location.reg().is_none_or(|reg| self.function.reg_file().memory.contains(reg))
-    }
-
-    #[inline]
-    fn push(&mut self, kind: EditKind) {
-        self.edits.push(Edit { before: self.boundary.inst(), kind });
-    }
-
-    #[inline]
-    fn emit(&mut self, it: Move) {
-        let Move { from, to, bytes } = it;
-        match (from, to.reg()) {
-            (Source::At(from), _) if !(self.is_memory(from) && self.is_memory(to)) => {
-                self.push(EditKind::Move { from, to, bytes });
-            }
-            (Source::Repeat(inst, inputs), Some(to))
-                if accepted(self.function, inst, 0).contains(to.number()) =>
-            {
-                self.push(EditKind::Remat { inst, to, inputs });
-            }
-            _ => self.emit_through_reg(it),
-        }
-    }
-
-    /// Makes a move in two steps. If no register is free, it borrows one and gives it back.
-    #[cold]
-    fn emit_through_reg(&mut self, it: Move) {
-        let usable = match it.from {
-            Source::At(_) => RegMask::ALL,
-            Source::Repeat(inst, _) => accepted(self.function, inst, 0),
-        };
-        let free = self.free_reg(usable);
-        let any =
-            (self.matrix.allocatable & usable).first().map(|it| PReg::new(self.matrix.bank, it));
-        let Some(reg) = free.or(any).map(Location::from) else {
-            self.stuck.get_or_insert(self.boundary.inst());
-            return;
-        };
-        let saved = free.is_none().then(|| self.spare_slot(1));
-        if let Some((slot, bytes)) = saved {
-            self.push(EditKind::Move { from: reg, to: slot, bytes });
-        }
-        self.emit(Move { to: reg, ..it });
-        self.emit(Move { from: Source::At(reg), ..it });
-        if let Some((slot, bytes)) = saved {
-            self.push(EditKind::Move { from: slot, to: reg, bytes });
-        }
-    }
-
-    /// Copies `from` to a place of its own, to open a cycle.
-    fn park(&mut self, from: Location, bytes: u16) -> Location {
-        let reg = self.free_reg(RegMask::ALL);
-        self.parked = reg.map_or(RegMask::EMPTY, |reg| RegMask::single(reg.number()));
-        let to = reg.map_or_else(|| self.spare_slot(0).0, Location::from);
-        self.emit(Move { from: Source::At(from), to, bytes });
-        to
-    }
-
-    /// A register that holds nothing during this boundary's moves; if possible, one that needs no
-    /// saving.
-    fn free_reg(&self, usable: RegMask) -> Option<PReg> {
-        let scratch = self.function.reg_file().scratch[self.matrix.bank];
-        let unit = Shape { lanes: 1, lane_bytes: 1 };
-        let free = self.matrix.free(self.boundary, self.boundary.next(), unit) | scratch;
-        let free = (free & usable) - self.sources - self.parked;
-        let number = (free - self.matrix.untouched).first().or(free.first())?;
-        Some(PReg::new(self.matrix.bank, number))
-    }
-
-    /// One of the spare slots, and its size, which is that of a whole register.
-    fn spare_slot(&mut self, which: usize) -> (Location, u16) {
-        let classes =
-            self.function.reg_file().classes.iter().filter(|it| it.bank == self.matrix.bank);
-        let bytes = classes.map(|class| class.lane_bytes).max().unwrap_or(1);
-        let slot = self.spare_slots[which]
-            .get_or_insert_with(|| self.slots.push(SlotInfo { offset: 0, bytes }));
-        ((*slot).into(), bytes)
     }
 }

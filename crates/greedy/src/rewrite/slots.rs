@@ -1,16 +1,26 @@
 //! Gives each spilled origin a slot, shared with others that are live elsewhere.
 
-use alloc::collections::BinaryHeap;
+use alloc::collections::binary_heap::{BinaryHeap, PeekMut};
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use regsplit_liveness::{Flow, Interval, SlotIndex};
-use regsplit_machine_ir::{SlotInfo, SpillSlot};
+use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
+use regsplit_machine_ir::{RegMask, SlotInfo, SpillSlot};
 
 use crate::Home;
 use crate::board::Board;
+use crate::matrix::Shape;
+use crate::plane::Plane;
+
+pub(super) type SlotTable = PrimaryMap<SpillSlot, SlotInfo>;
+
+/// Rounds of 64 slots that are shared segment by segment. Too few, and large frames are larger
+/// still; too many, and thousands of values that are live at once take quadratic time.
+const MAX_EXACT_ROUNDS: usize = 4;
+/// Origins of one size from which that is worth its time.
+const MIN_EXACT_ORIGINS: usize = 3;
 
 /// The slot-assigning pass, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +28,11 @@ pub(super) struct Slots {
     /// By origin, its slot. The lanes of a tuple have consecutive ones.
     by_origin: Vec<PackedOption<SpillSlot>>,
     /// The origins that need one: by size, and then by where they start.
-    order: Vec<((u16, u8), SlotIndex, Interval)>,
+    order: Vec<(Shape, SlotIndex, Interval)>,
+    /// Those of the size at hand that have none yet.
+    waiting: Vec<Interval>,
+    /// Which of the round's slots are taken where, as if they were registers.
+    taken: Plane,
     /// The slots of the size at hand, by where they fall free.
     releases: BinaryHeap<Reverse<(SlotIndex, SpillSlot)>>,
 }
@@ -33,54 +47,94 @@ impl Slots {
         self.by_origin.get(origin.index())?.expand()
     }
 
-    /// A slot is taken from its origin's first segment to its last, so that a store can be placed
-    /// anywhere in between.
+    /// A slot is taken wherever its origin is live, so that a store can be placed anywhere.
     pub(super) fn assign(
         &mut self,
         flow: Flow,
         board: &Board,
         families: &[(Interval, Interval)],
-        slots: &mut PrimaryMap<SpillSlot, SlotInfo>,
+        slots: &mut SlotTable,
     ) {
-        self.order.clear();
+        let mut order = core::mem::take(&mut self.order);
+        order.clear();
         for &(origin, _) in families.iter().filter(|pair| board[pair.1].home == Home::Slot) {
-            let shape = board.shape(flow, origin);
-            let start = board.intervals.segments(origin)[0].start;
-            self.order.push(((shape.lane_bytes, shape.lanes), start, origin));
+            order.push((
+                board.shape(flow, origin),
+                board.intervals.segments(origin)[0].start,
+                origin,
+            ));
+            self.by_origin.resize(board.intervals.iter().len(), None.into());
         }
-        if self.order.is_empty() {
-            return;
-        }
-        self.order.dedup();
-        self.order.sort_unstable();
-        self.by_origin.resize(board.intervals.iter().len(), None.into());
-        for same_size in self.order.chunk_by(|a, b| a.0 == b.0) {
-            self.releases.clear();
-            for &((bytes, lanes), start, origin) in same_size {
-                let slot = match self.releases.peek() {
-                    Some(&Reverse((end, slot))) if end <= start => {
-                        self.releases.pop();
-                        slot
-                    }
-                    _ => {
-                        let first = slots.next_key();
-                        (0..lanes).for_each(|_| _ = slots.push(SlotInfo { offset: 0, bytes }));
-                        first
-                    }
-                };
-                self.by_origin[origin.index()] = slot.into();
-                // After a second return, a value is read where it seemed dead.
-                if !flow.function.returns_twice() {
-                    let last = board.intervals.segments(origin).last();
-                    self.releases.extend(last.map(|last| Reverse((last.end, slot))));
+        order.dedup();
+        order.sort_unstable();
+        for same_size in order.chunk_by(|a, b| a.0 == b.0) {
+            self.waiting.extend(same_size.iter().map(|entry| entry.2));
+            // After a second return, a value is read where it seemed dead.
+            let shares = !flow.function.returns_twice();
+            for _ in 0..MAX_EXACT_ROUNDS {
+                if shares && self.waiting.len() >= MIN_EXACT_ORIGINS {
+                    self.share_exactly(flow, &board.intervals, same_size[0].0, slots);
                 }
             }
+            self.assign_rest(&board.intervals, same_size[0].0, shares, slots);
+        }
+        self.order = order;
+    }
+
+    /// Fits as many of the waiting origins as possible into 64 new slots.
+    fn share_exactly(
+        &mut self,
+        flow: Flow,
+        intervals: &Intervals,
+        shape: Shape,
+        slots: &mut SlotTable,
+    ) {
+        self.taken.reset(flow.function.inst_count() * SlotIndex::PER_INST as usize);
+        let mut made = [None; u64::BITS as usize];
+        self.waiting.retain(|&origin| {
+            let segments = intervals.segments(origin);
+            let taken = segments.iter().map(|it| self.taken.union(it.start, it.end));
+            let Some(number) = taken.fold(RegMask::ALL, |free, taken| free - taken).first() else {
+                return true;
+            };
+            segments
+                .iter()
+                .for_each(|it| self.taken.insert(it.start, it.end, RegMask::single(number)));
+            let slot = *made[usize::from(number)].get_or_insert_with(|| new_slot(shape, slots));
+            self.by_origin[origin.index()] = slot.into();
+            false
+        });
+    }
+
+    /// Gives each waiting origin a slot from its first segment to its last.
+    fn assign_rest(
+        &mut self,
+        intervals: &Intervals,
+        shape: Shape,
+        shares: bool,
+        slots: &mut SlotTable,
+    ) {
+        self.releases.clear();
+        for origin in self.waiting.drain(..) {
+            let segments = intervals.segments(origin);
+            let slot = match self.releases.peek_mut() {
+                Some(first) if shares && first.0.0 <= segments[0].start => PeekMut::pop(first).0.1,
+                _ => new_slot(shape, slots),
+            };
+            self.by_origin[origin.index()] = slot.into();
+            self.releases.push(Reverse((segments[segments.len() - 1].end, slot)));
         }
     }
 }
 
+fn new_slot(shape: Shape, slots: &mut SlotTable) -> SpillSlot {
+    let first = slots.next_key();
+    (0..shape.lanes).for_each(|_| _ = slots.push(SlotInfo { offset: 0, bytes: shape.lane_bytes }));
+    first
+}
+
 /// Gives the slots their offsets: the largest first, so that none needs padding.
-pub(super) fn lay_out(slots: &mut PrimaryMap<SpillSlot, SlotInfo>) {
+pub(super) fn lay_out(slots: &mut SlotTable) {
     let (mut sizes, mut offset) = (slots.values().fold(0, |sizes, slot| sizes | slot.bytes), 0);
     while let Some(exponent) = sizes.checked_ilog2() {
         sizes -= 1 << exponent;

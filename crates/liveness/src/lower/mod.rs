@@ -1,0 +1,208 @@
+//! Turns operands, copies and block arguments into mentions, copies and reservations.
+//!
+//! Only "some register" and "anywhere" remain as constraints on an interval:
+//!
+//! | In the function | Becomes |
+//! |---|---|
+//! | a fixed operand | a reservation, and a copy in before or out after the instruction |
+//! | a tie | a copy of the input to the result, which the instruction then updates |
+//! | a block argument | a copy to the parameter |
+//! | a stack operand, a terminator's result | a temporary for that one instruction, and copies |
+
+mod copies;
+mod edges;
+mod operands;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::{
+    Access, Constraint, Function, Inst, InstKind, Operand, PReg, RegClass, RegSet, Value,
+};
+
+use self::edges::BlockArgs;
+use crate::interval::Span;
+use crate::{
+    CopyInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, Mention, Need, Role, SlotIndex,
+};
+
+/// What lowering finds, apart from what goes straight into [`Intervals`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lowered {
+    /// All mentions, nearly in slot order. Each interval counts its own in `mentions.end`.
+    pub(crate) mentions: Vec<(Interval, Mention)>,
+    /// The values that terminators define.
+    pub(crate) edge_results: Vec<(Value, Inst)>,
+    /// The instructions with more than one fixed operand in some register, or a fixed late read.
+    pub(crate) contested: Vec<Inst>,
+    /// The registers that physical operands name.
+    pub(crate) named: RegSet,
+    blocks: Vec<BlockArgs>,
+    /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
+    wants_reg: Vec<bool>,
+    /// By value: the latest instruction that wrote it through a temporary, and that temporary.
+    temporaries: Vec<Option<(Inst, Interval)>>,
+}
+
+pub(crate) struct Lowering<'a> {
+    pub(crate) function: &'a Function,
+    pub(crate) pins: &'a [Option<PReg>],
+    pub(crate) intervals: &'a mut Intervals,
+    pub(crate) out: &'a mut Lowered,
+}
+
+/// The constraint on operand `position` of `inst`, once pins and ties to fixed inputs are applied.
+#[inline]
+pub(crate) fn constraint_of(
+    function: &Function,
+    pins: &[Option<PReg>],
+    inst: Inst,
+    position: usize,
+) -> Constraint {
+    let operands = function.operands(inst);
+    if let Some(&Some(reg)) = pins.get(function.operand_range(inst).start + position) {
+        return Constraint::Fixed(reg);
+    }
+    match operands[position].constraint() {
+        Constraint::Tied(input) => match operands[usize::from(input)].constraint() {
+            fixed @ Constraint::Fixed(_) => fixed,
+            _ => Constraint::Tied(input),
+        },
+        constraint => constraint,
+    }
+}
+
+/// The slots that an operand occupies.
+#[inline]
+pub(crate) fn occupied(inst: Inst, access: Access) -> (SlotIndex, SlotIndex) {
+    let start = if access.is_early() { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
+    (start, if access.is_late() { SlotIndex::after(inst) } else { SlotIndex::late(inst) })
+}
+
+impl Lowering<'_> {
+    pub(crate) fn run(&mut self) {
+        let function = self.function;
+        self.out.mentions.clear();
+        self.out.edge_results.clear();
+        self.out.contested.clear();
+        self.out.temporaries.clear();
+        self.out.wants_reg.clear();
+        self.out.named = RegSet::EMPTY;
+        self.out.blocks.clear();
+        self.out.blocks.resize(function.block_count(), BlockArgs::default());
+        for block in function.blocks() {
+            self.receive_args(block);
+            let terminator = function.terminator(block);
+            for inst in function.insts(block).iter() {
+                match function.kind(inst) {
+                    InstKind::Copy => self.lower_copy(inst),
+                    _ if inst == terminator => self.lower_terminator(inst),
+                    kind => {
+                        if !self.lower_simple(inst) {
+                            self.lower_constrained(inst, false);
+                        }
+                        if kind == InstKind::Hinted {
+                            self.lower_hint(inst);
+                        }
+                    }
+                }
+            }
+            self.pass_args(block);
+        }
+    }
+
+    #[inline]
+    fn new_interval(&mut self, class: RegClass) -> Interval {
+        let (origin, empty) = (self.intervals.intervals.next_key(), Span::default());
+        self.intervals.intervals.push(LiveInterval {
+            segments: empty,
+            mentions: empty,
+            origin,
+            class,
+            is_confined: false,
+        })
+    }
+
+    #[inline]
+    fn interval(&mut self, value: Value) -> Interval {
+        self.intervals.by_value[value.index()].expand().unwrap_or_else(|| {
+            let interval = self.new_interval(self.function.class(value));
+            self.intervals.by_value[value.index()] = interval.into();
+            interval
+        })
+    }
+
+    #[inline]
+    fn mention(&mut self, interval: Interval, slot: SlotIndex, role: Role) {
+        self.intervals.intervals[interval].mentions.end += 1;
+        self.out.mentions.push((interval, Mention { slot, role }));
+    }
+
+    /// Adds a copy that reads `source` in slot `read`, and runs at boundary `at`.
+    #[inline]
+    fn copy(
+        &mut self,
+        source: Interval,
+        read: SlotIndex,
+        dest: Interval,
+        at: SlotIndex,
+        kind: CopyKind,
+    ) {
+        let copy = self.intervals.copies.push(CopyInfo { source, dest, at, kind });
+        self.mention(source, read, Role::Source(copy));
+        self.mention(dest, at, Role::Dest(copy));
+    }
+
+    #[inline]
+    fn copy_at(&mut self, source: Interval, dest: Interval, at: SlotIndex, kind: CopyKind) {
+        self.copy(source, at.prev(), dest, at, kind);
+    }
+
+    /// Makes operand number `index` of the function a mention of `interval`.
+    #[inline]
+    fn operand(
+        &mut self,
+        interval: Interval,
+        inst: Inst,
+        index: usize,
+        access: Access,
+        class: RegClass,
+        need: Need,
+    ) {
+        let effect = match access {
+            Access::Def | Access::Undef => Effect::Write,
+            Access::EarlyDef => Effect::EarlyWrite,
+            Access::Modify => Effect::Update,
+            _ => Effect::Read,
+        };
+        let is_early = matches!(access, Access::Read | Access::EarlyDef | Access::Undef);
+        let slot = if is_early { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
+        self.mention(interval, slot, Role::Operand { index: index as u32, class, need, effect });
+    }
+
+    /// Lowers the usual instruction, whose operands just want registers. Declines any other.
+    #[inline(always)]
+    fn lower_simple(&mut self, inst: Inst) -> bool {
+        let operands = self.function.operands(inst);
+        let is_simple =
+            |op: &Operand| op.constraint() == Constraint::Reg && op.access() != Access::Undef;
+        if !self.pins.is_empty() || !operands.iter().all(is_simple) {
+            return false;
+        }
+        for (operand, index) in operands.iter().zip(self.function.operand_range(inst)) {
+            if let Some(value) = operand.value() {
+                let (interval, class) = (self.interval(value), self.function.class(value));
+                self.operand(interval, inst, index, operand.access(), class, Need::Reg);
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn lower_terminator(&mut self, inst: Inst) {
+        let operands = self.function.operands(inst);
+        if operands.iter().any(|operand| operand.access().writes()) || !self.lower_simple(inst) {
+            self.lower_constrained(inst, true);
+        }
+    }
+}

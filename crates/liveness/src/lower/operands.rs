@@ -1,0 +1,193 @@
+//! Lowers the operands that want more than some register.
+
+use cranelift_entity::EntityRef;
+use regsplit_machine_ir::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
+
+use super::{Lowering, constraint_of, occupied};
+use crate::{CopyKind, Interval, Need, Reservation, Role, SlotIndex};
+
+/// The operand being lowered.
+#[derive(Clone, Copy)]
+struct Site {
+    inst: Inst,
+    position: usize,
+    is_terminator: bool,
+}
+
+impl Lowering<'_> {
+    #[inline(never)]
+    pub(super) fn lower_constrained(&mut self, inst: Inst, is_terminator: bool) {
+        let operands = self.function.operands(inst);
+        // The inputs that a result is tied to, which that result's lowering covers.
+        let mut tied = [0u64; 4];
+        for operand in operands {
+            if let Constraint::Tied(input) = operand.constraint() {
+                tied[usize::from(input / 64)] |= 1 << (input % 64);
+            }
+        }
+        let mut fixed = [RegSet::EMPTY; 2];
+        for (position, &operand) in operands.iter().enumerate() {
+            let constraint = constraint_of(self.function, self.pins, inst, position);
+            let site = Site { inst, position, is_terminator };
+            match (operand.value(), constraint) {
+                (None, Constraint::Fixed(reg)) => self.out.named.insert(reg),
+                (None, _) => {}
+                (Some(value), Constraint::Fixed(reg)) => {
+                    self.lower_fixed(site, value, reg, &mut fixed)
+                }
+                (Some(value), Constraint::Tied(input)) => self.lower_tie(site, value, input.into()),
+                _ if tied
+                    .get(position / 64)
+                    .is_some_and(|bits| bits >> (position % 64) & 1 != 0) => {}
+                (Some(value), _) => self.lower_free(site, value),
+            }
+        }
+    }
+
+    fn class_of(&self, operand: Operand, value: Value) -> RegClass {
+        match operand.constraint() {
+            Constraint::Class(class) => class,
+            _ => self.function.class(value),
+        }
+    }
+
+    /// Lowers an operand that is neither fixed nor part of a tie.
+    fn lower_free(&mut self, site: Site, value: Value) {
+        let Site { inst, position, is_terminator } = site;
+        let operand = self.function.operands(inst)[position];
+        let (access, class) = (operand.access(), self.class_of(operand, value));
+        let need = match operand.constraint() {
+            Constraint::Any => Need::Any,
+            Constraint::Stack => Need::Stack,
+            _ => Need::Reg,
+        };
+        let interval = if access == Access::Undef {
+            self.new_interval(class)
+        } else if is_terminator && access.writes() || need == Need::Stack && !self.confine(value) {
+            self.temporary(site, value, access.reads().then_some(value), access.writes())
+        } else {
+            self.interval(value)
+        };
+        let index = self.function.operand_range(inst).start + position;
+        self.operand(interval, inst, index, access, class, need);
+    }
+
+    /// Keeps `value` in its slot for good, if no operand wants it in some register.
+    fn confine(&mut self, value: Value) -> bool {
+        if self.out.wants_reg.is_empty() {
+            self.out.wants_reg.resize(self.function.value_count(), false);
+            for operand in self.function.all_operands() {
+                let wants_reg = matches!(
+                    operand.constraint(),
+                    Constraint::Reg | Constraint::Class(_) | Constraint::Tied(_)
+                );
+                if let Some(value) = operand.value() {
+                    self.out.wants_reg[value.index()] |= wants_reg;
+                }
+            }
+        }
+        let (interval, is_confined) = (self.interval(value), !self.out.wants_reg[value.index()]);
+        self.intervals.intervals[interval].is_confined = is_confined;
+        is_confined
+    }
+
+    fn lower_tie(&mut self, site: Site, result: Value, input: usize) {
+        let Site { inst, position, is_terminator } = site;
+        let operands = self.function.operands(inst);
+        let Some(source) = operands[input].value() else { return };
+        let reads_result = |op: &Operand| op.access().reads() && op.value() == Some(result);
+        let interval = if is_terminator || source != result && operands.iter().any(reads_result) {
+            self.temporary(site, result, Some(source), true)
+        } else {
+            let (source, result) = (self.interval(source), self.interval(result));
+            if source != result {
+                self.copy_at(source, result, SlotIndex::early(inst), CopyKind::Joinable);
+            }
+            result
+        };
+        let first = self.function.operand_range(inst).start;
+        let (input_class, class) =
+            (self.class_of(operands[input], source), self.function.class(result));
+        self.operand(interval, inst, first + input, Access::Read, input_class, Need::Reg);
+        self.operand(interval, inst, first + position, Access::Modify, class, Need::Reg);
+    }
+
+    /// An interval that stands in for `value` during one instruction. It starts as a copy of
+    /// `input`, and is copied to `value` afterwards if it `is_written`.
+    fn temporary(
+        &mut self,
+        site: Site,
+        value: Value,
+        input: Option<Value>,
+        is_written: bool,
+    ) -> Interval {
+        let inst = site.inst;
+        if is_written {
+            self.out.temporaries.resize(self.function.value_count(), None);
+            if let Some((_, shared)) = self.out.temporaries[value.index()].filter(|t| t.0 == inst) {
+                return shared;
+            }
+        }
+        let temporary = self.new_interval(self.function.class(value));
+        if let Some(input) = input {
+            let input = self.interval(input);
+            self.copy_at(input, temporary, SlotIndex::early(inst), CopyKind::Separate);
+        }
+        if is_written {
+            self.out.temporaries[value.index()] = Some((inst, temporary));
+            self.deliver(site, value, |this, result, at| {
+                this.copy(temporary, SlotIndex::late(inst), result, at, CopyKind::Separate);
+            });
+        }
+        temporary
+    }
+
+    /// Calls `define` for each boundary at which a result of the instruction reaches `value`.
+    #[inline]
+    fn deliver(
+        &mut self,
+        site: Site,
+        value: Value,
+        mut define: impl FnMut(&mut Self, Interval, SlotIndex),
+    ) {
+        let (function, result) = (self.function, self.interval(value));
+        if !site.is_terminator {
+            return define(self, result, SlotIndex::after(site.inst));
+        }
+        self.out.edge_results.push((value, site.inst));
+        for &succ in function.cfg().succs(function.block_of(site.inst)) {
+            if function.cfg().sole_pred(succ).is_some() {
+                define(self, result, SlotIndex::entry(function.insts(succ).start()));
+            }
+        }
+    }
+
+    /// `taken` has the registers of the instruction's earlier fixed operands, for each half.
+    fn lower_fixed(&mut self, site: Site, value: Value, reg: PReg, taken: &mut [RegSet; 2]) {
+        let inst = site.inst;
+        let access = self.function.operands(inst)[site.position].access();
+        let (start, end) = occupied(inst, access);
+        let mut is_contested = access == Access::LateRead;
+        for reg in (0..self.function.class_info(value).lanes).map(|lane| reg.lane(lane)) {
+            self.intervals.reservations.push(Reservation { reg, start, end });
+            for (taken, occupies) in taken.iter_mut().zip([access.is_early(), access.is_late()]) {
+                if occupies {
+                    is_contested |= taken.contains(reg);
+                    taken.insert(reg);
+                }
+            }
+        }
+        if is_contested && self.out.contested.last() != Some(&inst) {
+            self.out.contested.push(inst);
+        }
+        if access.reads() {
+            let interval = self.interval(value);
+            self.mention(interval, SlotIndex::gap(inst), Role::ToReg(reg));
+        }
+        if access.writes() {
+            self.deliver(site, value, |this, result, at| {
+                this.mention(result, at, Role::FromReg(reg))
+            });
+        }
+    }
+}
