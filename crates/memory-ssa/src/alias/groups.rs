@@ -126,6 +126,10 @@ impl Groups {
 }
 
 impl Member {
+    pub(crate) fn base(&self) -> Option<Base> {
+        Some(self.location?.address?.base)
+    }
+
     /// Whether it runs only under an invariant condition, so that it may have been split off a group.
     pub(crate) fn is_guarded(&self) -> bool {
         self.guard != Guard::default()

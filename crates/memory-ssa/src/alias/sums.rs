@@ -50,6 +50,8 @@ pub(crate) struct Sum {
 }
 
 impl Sum {
+    pub(crate) const ZERO: Self = Self::constant(0);
+
     pub(crate) const fn constant(offset: i64) -> Self {
         Self { base: Base(0), offset }
     }
@@ -212,7 +214,7 @@ impl Sums {
         (support.depth <= MAX_DEPTH).then(|| self.atom(atom, support))
     }
 
-    fn multiply(&mut self, flow: &Flow, a: Sum, b: Sum) -> Option<Sum> {
+    pub(crate) fn multiply(&mut self, flow: &Flow, a: Sum, b: Sum) -> Option<Sum> {
         match (a.as_constant(), b.as_constant()) {
             (Some(factor), _) => self.add(flow, Sum::constant(0), factor, b),
             (_, Some(factor)) => self.add(flow, Sum::constant(0), factor, a),

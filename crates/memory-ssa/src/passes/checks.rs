@@ -5,7 +5,7 @@ use regsplit_machine_ir::aarch64::{Cond, GPR64, Opcode, Shift};
 use regsplit_machine_ir::editable::{BlockId, Body, FramePlace, InstData, InstId, Op, Position};
 use regsplit_machine_ir::{Operand, Value};
 
-use crate::alias::{Atom, Sum, Sums};
+use crate::alias::{Atom, Base, Sum, Sums};
 
 /// Flags that fail [`Cond::Hs`].
 const CARRY_CLEAR: i64 = 0;
@@ -16,12 +16,13 @@ pub(super) struct Checks<'a> {
     sums: &'a Sums,
     jump: InstId,
     known: HashMap<Sum, Value>,
+    results: HashMap<(Opcode, Vec<Value>, Vec<i64>), Value>,
 }
 
 impl<'a> Checks<'a> {
     pub(super) fn new(body: &'a mut Body, sums: &'a Sums, block: BlockId) -> Self {
         let jump = body.terminator(block).expect("the block ends in a jump");
-        Self { body, sums, jump, known: HashMap::new() }
+        Self { body, sums, jump, known: HashMap::new(), results: HashMap::new() }
     }
 
     /// Goes on in `block`, which the current block dominates.
@@ -67,7 +68,12 @@ impl<'a> Checks<'a> {
     }
 
     fn op(&mut self, opcode: Opcode, inputs: &[Value], imms: &[i64]) -> Value {
+        let key = (opcode, inputs.to_vec(), imms.to_vec());
+        if let Some(&result) = self.results.get(&key) {
+            return result;
+        }
         let result = self.body.new_value(GPR64);
+        self.results.insert(key, result);
         self.push(InstData::machine(opcode, &[result], inputs, imms));
         result
     }
@@ -85,7 +91,11 @@ impl<'a> Checks<'a> {
         }
         let value = match (sum.as_constant(), sum.offset) {
             (Some(constant), _) => self.define(InstData::new(Op::Const(constant as u64), [])),
-            (None, 0) => self.terms(sum),
+            (None, offset) if self.sums.terms(sum.base).all(|term| term.1 < 0) => {
+                let start = self.value(Sum::constant(offset));
+                self.terms(Some(start), sum.base)
+            }
+            (None, 0) => self.terms(None, sum.base),
             (None, offset) => {
                 let base = self.value(Sum { offset: 0, ..sum });
                 let opcode = if offset < 0 { Opcode::SUB_X_IMM } else { Opcode::ADD_X_IMM };
@@ -104,10 +114,10 @@ impl<'a> Checks<'a> {
         value
     }
 
-    fn terms(&mut self, sum: Sum) -> Value {
-        let mut terms: Vec<_> = self.sums.terms(sum.base).collect();
+    /// Adds the terms of `base` to `total`.
+    fn terms(&mut self, mut total: Option<Value>, base: Base) -> Value {
+        let mut terms: Vec<_> = self.sums.terms(base).collect();
         terms.sort_by_key(|&(_, factor)| (factor != 1, factor < 0));
-        let mut total = None;
         for (atom, factor) in terms {
             let (value, shift) = (self.atom(atom), i64::from(factor.trailing_zeros()));
             total = Some(match total {

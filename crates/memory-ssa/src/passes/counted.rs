@@ -1,5 +1,6 @@
 //! How often a loop runs, and how its addresses move.
 
+use regsplit_machine_ir::Value;
 use regsplit_machine_ir::aarch64::{Cond, Opcode};
 use regsplit_machine_ir::editable::{BlockId, Body, Edge};
 
@@ -10,13 +11,13 @@ use crate::values::{Origin, Origins};
 
 /// The largest step of a counter, and stride of an address. With fewer than 2³³ iterations, the
 /// length of a range then cannot overflow.
-const MAX_STRIDE: u64 = 1 << 24;
+pub(super) const MAX_STRIDE: i64 = 1 << 24;
 
 /// A value that is `first + stride * k` after the loop has gone round `k` times, modulo 2⁶⁴.
 #[derive(Clone, Copy)]
 pub(super) struct Affine {
     pub(super) first: Sum,
-    pub(super) stride: i64,
+    pub(super) stride: Sum,
 }
 
 /// A counter's way to the bound that ends its loop.
@@ -42,27 +43,50 @@ pub(super) struct Induction<'a> {
 }
 
 impl Induction<'_> {
-    /// How `sum` changes from one iteration to the next, if it is by a constant.
+    /// How `sum` changes from one iteration to the next, if it is always by the same amount.
     pub(super) fn affine(&self, sums: &mut Sums, sum: Sum) -> Option<Affine> {
-        let Self { body, cycle, .. } = *self;
-        let mut back_edges = body.edges(self.latch).iter().filter(|it| it.target == cycle.header());
-        let back = back_edges.next().filter(|_| back_edges.next().is_none())?;
-        let counters =
-            sums.varying_terms(sum.base, |block| cycle.contains(block)).map(|(atom, factor)| {
-                let &Atom::Value(value) = atom else { return None };
-                let Origin::Param(block, position) = self.origins.of(value) else { return None };
-                (block == cycle.header()).then_some((value, position as usize, factor))
-            });
-        let mut affine = Affine { first: sum, stride: 0 };
-        for (counter, position, factor) in counters.collect::<Option<Vec<_>>>()? {
-            let (now, next) = (sums.of(counter)?, sums.of(back.args[position])?);
-            let step = sums.add(cycle.flow, next, -1, now)?.as_constant()?;
-            let rest = sums.add(cycle.flow, affine.first, factor.wrapping_neg(), now)?;
-            affine.first =
-                sums.add(cycle.flow, rest, factor, sums.of(self.entry.args[position])?)?;
-            affine.stride = affine.stride.wrapping_add(step.wrapping_mul(factor));
+        let flow = self.cycle.flow;
+        let mut whole = Affine { first: sum, stride: Sum::ZERO };
+        for (atom, factor) in self.varying_terms(sums, sum) {
+            let (now, part) = match atom {
+                Atom::Value(value) => (sums.of(value)?, self.counter(sums, value)?),
+                Atom::Op(Opcode::MUL_X, inputs, _) => {
+                    let [a, b] = [inputs[0], inputs[1]];
+                    (sums.multiply(flow, a, b)?, self.product(sums, a, b)?)
+                }
+                _ => return None,
+            };
+            let rest = sums.add(flow, whole.first, factor.wrapping_neg(), now)?;
+            whole.first = sums.add(flow, rest, factor, part.first)?;
+            whole.stride = sums.add(flow, whole.stride, factor, part.stride)?;
         }
-        (affine.stride.unsigned_abs() <= MAX_STRIDE).then_some(affine)
+        Some(whole)
+    }
+
+    fn varying_terms(&self, sums: &Sums, sum: Sum) -> Vec<(Atom, i64)> {
+        let terms = sums.varying_terms(sum.base, |block| self.cycle.contains(block));
+        terms.map(|(atom, factor)| (atom.clone(), factor)).collect()
+    }
+
+    /// A parameter of the header, to which each iteration adds something invariant.
+    fn counter(&self, sums: &mut Sums, value: Value) -> Option<Affine> {
+        let Origin::Param(block, position) = self.origins.of(value) else { return None };
+        let mut edges = self.body.edges(self.latch).iter().filter(|edge| edge.target == block);
+        let back =
+            edges.next().filter(|_| block == self.cycle.header() && edges.next().is_none())?;
+        let [first, next] = [self.entry, back].map(|edge| sums.of(edge.args[position as usize]));
+        let stride = sums.add(self.cycle.flow, next?, -1, sums.of(value)?)?;
+        self.varying_terms(sums, stride).is_empty().then_some(Affine { first: first?, stride })
+    }
+
+    fn product(&self, sums: &mut Sums, a: Sum, b: Sum) -> Option<Affine> {
+        let (varying, factor) = match (self.affine(sums, a)?, self.affine(sums, b)?) {
+            (varying, Affine { first, stride: Sum::ZERO })
+            | (Affine { first, stride: Sum::ZERO }, varying) => (varying, first),
+            _ => return None,
+        };
+        let mut scale = |sum| sums.multiply(self.cycle.flow, sum, factor);
+        Some(Affine { first: scale(varying.first)?, stride: scale(varying.stride)? })
     }
 
     /// The count that the last test of a 64-bit counter before the latch gives.
@@ -72,8 +96,10 @@ impl Induction<'_> {
         dominators.take_while(|&block| self.cycle.contains(block)).find_map(|block| {
             let (cond, left, right) = self.condition_to_stay(sums, block)?;
             match (self.affine(sums, left)?, self.affine(sums, right)?) {
-                (counter, Affine { first, stride: 0 }) => self.count_to(sums, counter, cond, first),
-                (Affine { first, stride: 0 }, counter) => {
+                (counter, Affine { first, stride: Sum::ZERO }) => {
+                    self.count_to(sums, counter, cond, first)
+                }
+                (Affine { first, stride: Sum::ZERO }, counter) => {
                     self.count_to(sums, counter, mirror(cond), first)
                 }
                 _ => None,
@@ -111,7 +137,9 @@ impl Induction<'_> {
     }
 
     fn count_to(&self, sums: &mut Sums, counter: Affine, cond: Cond, bound: Sum) -> Option<Count> {
-        let (flow, sign, step) = (self.cycle.flow, counter.stride.signum(), counter.stride.abs());
+        let stride =
+            counter.stride.as_constant().filter(|it| (-MAX_STRIDE..=MAX_STRIDE).contains(it))?;
+        let (flow, sign, step) = (self.cycle.flow, stride.signum(), stride.abs());
         // The end of the counter's range, past which it wraps.
         let (limit, is_inclusive) = match (sign, cond) {
             (1, Cond::Lt | Cond::Le) => (Some(i64::MAX), cond == Cond::Le),

@@ -6,17 +6,16 @@
 //!     copy                           original
 //! ```
 //!
-//! The ranges `[a, a + m)` and `[b, b + n)` are disjoint exactly if `b - a >= m` and `a - b >= n`,
-//! unsigned, even if one wraps round. So only the count and the lengths have to be kept from
-//! overflowing. What is established goes into [`Checked`], for hoisting and promotion to use.
+//! What the checks establish goes into [`Checked`], for hoisting and promotion to use.
 
-use regsplit_machine_ir::editable::{BlockId, Body, Clones, FrameArea, InstId};
+use regsplit_machine_ir::editable::{BlockId, Body, Clones, InstId};
 
 use super::checks::Checks;
-use super::counted::{Count, Induction};
+use super::counted::Induction;
 use super::motion::Motion;
-use super::{Facts, Subject, promote};
-use crate::alias::{Atom, Base, Checked, Groups, Member, Sum, Sums};
+use super::ranges::{Needs, Ranges};
+use super::{Facts, Subject, pressure, promote};
+use crate::alias::{Base, Checked, Groups, Member, Sum, Sums};
 use crate::{Analyses, Stats, Updater, flags};
 
 /// The most instructions in a loop that is copied. In a longer one a load saved counts for little.
@@ -25,10 +24,10 @@ const MAX_LOOP_INSTS: usize = 120;
 const MIN_GROWTH: usize = 300;
 /// The most pairs of ranges compared in front of one loop.
 const MAX_CHECKS: usize = 8;
-/// About how many instructions the checks take: once, and for each pair. A run that is too short to
+/// About how many instructions the checks take: once, and for each condition. A run that is too short to
 /// win that back takes the original.
-const FIXED_COST: usize = 4;
-const CHECK_COST: usize = 6;
+const FIXED_COST: usize = 6;
+const CONDITION_COST: usize = 3;
 
 /// A loop worth copying.
 struct Plan {
@@ -38,9 +37,7 @@ struct Plan {
     blocks: Vec<BlockId>,
     /// What must be below 2³², unless that is known.
     gate: Option<Sum>,
-    /// The first of each pair must be at least the second, unsigned.
-    conditions: Vec<[Sum; 2]>,
-    disjoint: Vec<[Base; 2]>,
+    needs: Needs,
     ranges: Vec<(InstId, Base)>,
 }
 
@@ -68,13 +65,9 @@ pub(super) fn run(
     for plan in &plans {
         apply(edit, &aliases.sums, plan, checked);
         stats.loops_versioned += 1;
-        stats.range_checks += plan.disjoint.len() as u64;
+        stats.range_checks += plan.needs.disjoint.len() as u64;
     }
     !plans.is_empty()
-}
-
-fn base_of(member: &Member) -> Option<Base> {
-    Some(member.location?.address?.base)
 }
 
 /// How many accesses would leave the loop if `member` had no conflict.
@@ -103,30 +96,28 @@ fn plan(body: &Body, motion: &Motion, members: &[Member], sums: &mut Sums) -> Op
     let count = induction.count(sums)?;
     let mut ranges = Ranges { induction, members, count: &count, sums };
 
-    let (mut conditions, mut disjoint, mut saved) = (Vec::new(), Vec::new(), 0);
-    undecided(count.condition, &mut conditions)?;
+    let (mut needs, mut saved) = (Needs::default(), 0);
+    needs.require(count.condition)?;
+    let mut spare = pressure::spare_registers(body, cycle);
     for member in members {
-        let Some((gain, own)) = gain(body, motion, member).zip(base_of(member)) else { continue };
-        let (mut more_conditions, mut more_disjoint) = (conditions.clone(), disjoint.clone());
-        let is_separable = member.conflicts.iter().try_for_each(|&other| {
-            let other = base_of(&members[other]).filter(|&other| other != own)?;
-            let pair = [own.min(other), own.max(other)];
-            if !more_disjoint.contains(&pair) {
-                more_disjoint.push(pair);
-                undecided(ranges.apart(pair)?, &mut more_conditions)?;
-            }
-            (more_disjoint.len() <= MAX_CHECKS).then_some(())
-        });
-        if is_separable.is_some() {
-            (conditions, disjoint, saved) = (more_conditions, more_disjoint, saved + gain);
+        let Some(gain) = gain(body, motion, member) else { continue };
+        // A value that would be spilled at once saves nothing to pay for a check.
+        let spare = &mut spare[pressure::bank_of(body, member.loads[0])?];
+        let mut more = needs.clone();
+        let separate = |&other: &usize| ranges.separate(member, &members[other], &mut more);
+        if *spare > 0
+            && member.conflicts.iter().try_for_each(separate).is_some()
+            && more.disjoint.len() <= MAX_CHECKS
+        {
+            (needs, saved, *spare) = (more, saved + gain, *spare - 1);
         }
     }
-    let shortest = (FIXED_COST + CHECK_COST * disjoint.len()).checked_div(saved)?;
+    let shortest = (FIXED_COST + CONDITION_COST * needs.conditions.len()).checked_div(saved)?;
     let gate = count.distance.plus(-(shortest as i64) * count.step);
     if gate.as_constant().is_some_and(|gate| u32::try_from(gate).is_err()) {
         return None;
     }
-    let located = members.iter().filter_map(|member| Some((member, base_of(member)?)));
+    let located = members.iter().filter_map(|member| Some((member, member.base()?)));
     let ranges = located
         .flat_map(|(it, base)| it.loads.iter().chain(&it.writes).map(move |&inst| (inst, base)));
     Some(Plan {
@@ -134,74 +125,19 @@ fn plan(body: &Body, motion: &Motion, members: &[Member], sums: &mut Sums) -> Op
         header: cycle.header(),
         blocks: cycle.flow.in_layout_order(cycle.own_blocks().collect()),
         gate: gate.as_constant().is_none().then_some(gate),
-        conditions,
-        disjoint,
+        needs,
         ranges: ranges.collect(),
     })
-}
-
-/// Adds to `open` those of `conditions` that only a run can tell; `None` if one is sure to fail.
-fn undecided(
-    conditions: impl IntoIterator<Item = [Sum; 2]>,
-    open: &mut Vec<[Sum; 2]>,
-) -> Option<()> {
-    for [left, right] in conditions {
-        match left.as_constant().zip(right.as_constant()) {
-            Some((left, right)) if (left as u64) < right as u64 => return None,
-            Some(_) => {}
-            None => open.push([left, right]),
-        }
-    }
-    Some(())
-}
-
-/// Finds all that the accesses with one base touch in a run of the loop.
-struct Ranges<'a> {
-    induction: Induction<'a>,
-    members: &'a [Member],
-    count: &'a Count,
-    sums: &'a mut Sums,
-}
-
-impl Ranges<'_> {
-    /// The conditions under which two ranges are disjoint.
-    fn apart(&mut self, [a, b]: [Base; 2]) -> Option<[[Sum; 2]; 2]> {
-        let ([a, a_length], [b, b_length]) = (self.range(a)?, self.range(b)?);
-        let flow = self.induction.cycle.flow;
-        Some([
-            [self.sums.add(flow, b, -1, a)?, a_length],
-            [self.sums.add(flow, a, -1, b)?, b_length],
-        ])
-    }
-
-    /// The start and the length.
-    fn range(&mut self, base: Base) -> Option<[Sum; 2]> {
-        // Outgoing arguments have no address to compare.
-        if self.sums.terms(base).any(|term| *term.0 == Atom::Frame(FrameArea::Outgoing)) {
-            return None;
-        }
-        let (mut low, mut high) = (i64::MAX, i64::MIN);
-        for location in
-            self.members.iter().filter(|it| base_of(it) == Some(base)).filter_map(|it| it.location)
-        {
-            let offset = i64::from(i32::try_from(location.address?.offset).ok()?);
-            (low, high) = (low.min(offset), high.max(offset + i64::from(location.bytes)));
-        }
-        let (flow, rounds) = (self.induction.cycle.flow, self.count.rounds);
-        let lowest = self.induction.affine(self.sums, Sum { base, offset: low })?;
-        let start = self.sums.add(flow, lowest.first, lowest.stride.min(0), rounds)?;
-        Some([start, self.sums.add(flow, Sum::constant(high - low), lowest.stride.abs(), rounds)?])
-    }
 }
 
 fn apply(edit: &mut Updater, sums: &Sums, plan: &Plan, checked: &mut Checked) {
     // Ranges that are known to be disjoint need no check, and the loop no copy.
     let clones =
-        (plan.gate.is_some() || !plan.conditions.is_empty()).then(|| copy(edit, sums, plan));
+        (plan.gate.is_some() || !plan.needs.conditions.is_empty()).then(|| copy(edit, sums, plan));
     let header = clones.as_ref().map_or(plan.header, |clones| clones.blocks[&plan.header]);
     let copy_of = |inst: &InstId| clones.as_ref().map_or(*inst, |clones| clones.insts[inst]);
     checked.ranges.extend(plan.ranges.iter().map(|(inst, base)| (copy_of(inst), (header, *base))));
-    checked.disjoint.extend(plan.disjoint.iter().map(|&[a, b]| (header, a, b)));
+    checked.disjoint.extend(plan.needs.disjoint.iter().map(|&[a, b]| (header, a, b)));
 }
 
 fn copy(edit: &mut Updater, sums: &Sums, plan: &Plan) -> Clones {
@@ -211,8 +147,8 @@ fn copy(edit: &mut Updater, sums: &Sums, plan: &Plan) -> Clones {
     let mut checks = Checks::new(edit.body, sums, plan.preheader);
     let gate = plan.gate.map(|gate| (plan.preheader, checks.branch_if_huge(gate), compare));
     checks.enter(compare);
-    let ranges = (!plan.conditions.is_empty())
-        .then(|| (compare, checks.branch_if_any_lower(&plan.conditions), copy));
+    let ranges = (!plan.needs.conditions.is_empty())
+        .then(|| (compare, checks.branch_if_any_lower(&plan.needs.conditions), copy));
     for (block, branch, onward) in gate.into_iter().chain(ranges) {
         let jump = edit.body.terminator(block).expect("the block ends in a jump");
         edit.replace(jump, branch.with_edges([original.into(), onward.into()]));

@@ -31,6 +31,7 @@ entry:
   frame_store.8 %bias, stack1
   frame_store.8 %c0, stack1+8
   %local:gpr64 = frame_address stack1
+  %minus_low = sub_x zr, %low
   cmp_x_imm %c1, 0
   %either = csel_x %local, %p0, eq
 ";
@@ -284,7 +285,7 @@ impl Writer<'_, '_> {
         let is_small = matches!(base, Base::Frame(_) | Base::Pointer("%local" | "%either"));
         let level = self.dice.below(2 * self.loops.len());
         let index = self.loops.get(level).filter(|_| !is_small).map(|it| it.0.clone());
-        let index = index.map(|index| (index, self.dice.one_of([3, 3, 3, 0, 4])));
+        let index = index.map(|index| (index, self.dice.one_of([3, 3, 3, 0, 0, 4])));
         let place = Place { base, index, offset: 8 * self.dice.below(2), width: self.width() };
         self.recent.push(place.clone());
         place
@@ -309,10 +310,10 @@ impl Writer<'_, '_> {
         let region = self.region(u32::from(matches!(base, Base::Global("h" | "k"))));
         let pointer = match base {
             Base::Global(name) if index.is_none() && self.dice.chance(50) => {
-                let page = self.op(format!("adrp @{name}+{}", 256 + offset));
-                return ("_lo12", format!("{page}, @{name}+{}{region}", 256 + offset));
+                let page = self.op(format!("adrp @{name}+{}", 512 + offset));
+                return ("_lo12", format!("{page}, @{name}+{}{region}", 512 + offset));
             }
-            Base::Global(name) => self.op(format!("address @{name}+256")),
+            Base::Global(name) => self.op(format!("address @{name}+512")),
             Base::Link(slot, is_indirect) => {
                 let marks = self.region(2) + self.dice.one_of(["", " !cannot_fault"]);
                 let own =
@@ -328,6 +329,12 @@ impl Writer<'_, '_> {
         match index {
             Some((index, 3)) if (bytes, offset) == (8, 0) => {
                 ("_reg", format!("{pointer}, {index}, 3{region}"))
+            }
+            // A stride that only a run can tell: 0 to 5 bytes, or as many backwards.
+            Some((index, 0)) if offset == 0 => {
+                let stride = self.dice.one_of(["%low", "%low", "%minus_low"]);
+                let element = self.op(format!("madd_x {index}, {stride}, {pointer}"));
+                ("", format!("{element}, 0{region}"))
             }
             Some((index, shift)) => {
                 let element = self.op(format!("add_x_shift {pointer}, {index}, lsl, {shift}"));

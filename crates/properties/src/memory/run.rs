@@ -53,7 +53,7 @@ impl Inputs {
         ]);
         let flags = [(); 3].map(|()| dice.below(2) as i64);
         let numbers = [low, high, bias, flags[0], flags[1], flags[2]];
-        Self { pointers, in_global: 256 + 8 * dice.below(8), is_valid: !dice.chance(30), numbers }
+        Self { pointers, in_global: 512 + 8 * dice.below(8), is_valid: !dice.chance(30), numbers }
     }
 
     fn args(&self, global: u64) -> Vec<Arg> {
