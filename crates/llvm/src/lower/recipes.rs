@@ -11,6 +11,8 @@ use crate::mir::{Inst, MachineFunction, Operand, Register};
 pub(super) struct Recipes {
     /// The `%fixed-stack` objects, the arguments in memory, that nothing writes; ascending.
     constant_arguments: Vec<u32>,
+    /// Whether the function has an invariant load, and nothing after which its memory may be gone.
+    keeps_memory: bool,
 }
 
 impl Recipes {
@@ -29,7 +31,10 @@ impl Recipes {
             constant_arguments.clear();
         }
         constant_arguments.sort_unstable();
-        Self { constant_arguments }
+        let is_invariant = |inst: &Inst| inst.memory.starts_with("(invariant load");
+        let keeps_memory =
+            machine.insts.iter().any(is_invariant) && !machine.insts.iter().any(may_release_memory);
+        Self { constant_arguments, keeps_memory }
     }
 
     /// What it costs to repeat `inst`, whose one result is in a virtual register, if that gives the
@@ -76,9 +81,21 @@ impl Recipes {
             Some(id) => split_number(id)
                 .is_ok_and(|(id, _)| self.constant_arguments.binary_search(&id).is_ok()),
             None if source.starts_with('@') => access.contains("invariant"),
+            None if source.starts_with("%ir.") => {
+                access.contains("invariant")
+                    && (access.contains("dereferenceable") || self.keeps_memory)
+            }
             None => source.starts_with("constant-pool") || source.starts_with("got"),
         }
     }
+}
+
+/// Whether `inst` may free memory, or let another thread do so.
+fn may_release_memory(inst: &Inst) -> bool {
+    let opcodes =
+        ["BL", "INLINEASM", "SVC", "DMB", "DSB", "STATEPOINT", "PATCHPOINT", "LIFETIME_END"];
+    opcodes.iter().any(|prefix| inst.opcode.starts_with(prefix))
+        || ["release", "acq_rel", "seq_cst", "volatile"].iter().any(|it| inst.memory.contains(it))
 }
 
 /// The cost of building an integer. One that takes over two instructions is cheaper to reload.
