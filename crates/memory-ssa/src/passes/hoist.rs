@@ -1,6 +1,6 @@
 //! Moves invariant loads out of loops, inner loops first.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{InstData, InstId};
 
@@ -10,6 +10,10 @@ use super::{Facts, Subject};
 use crate::alias::{Checked, Groups, Sum};
 use crate::{AccessKind, Aliases, Analyses, Stats, Updater, Walker};
 
+/// How many loops one load leaves. Further ones save next to nothing, and make a deep nest take
+/// quadratic time.
+const MAX_LEVELS: u8 = 8;
+
 pub(super) fn run(
     Subject { edit, facts, .. }: &mut Subject,
     checked: &Checked,
@@ -17,8 +21,8 @@ pub(super) fn run(
 ) -> bool {
     let Facts { flow, origins, aliases } = facts;
     let hoisted_before = stats.loads_hoisted;
-    let (walker, speculated, loaded) = Default::default();
-    let mut pass = Hoister { aliases, checked, stats, walker, speculated, loaded };
+    let (walker, speculated, moves) = Default::default();
+    let mut pass = Hoister { aliases, checked, stats, walker, speculated, moves };
     for cycle in flow.loops() {
         if let Some(motion) = Motion::new(edit.body, origins, cycle) {
             pass.hoist_from(edit, &motion);
@@ -35,8 +39,8 @@ struct Hoister<'a> {
     stats: &'a mut Stats,
     walker: Walker,
     speculated: Speculated,
-    /// The results of the loads that have moved.
-    loaded: HashSet<Value>,
+    /// The results of the loads that have moved, and how often.
+    moves: HashMap<Value, u8>,
 }
 
 /// What is known about the current loop.
@@ -74,6 +78,9 @@ impl Hoister<'_> {
     ) -> Option<()> {
         let (body, location) = (&*edit.body, self.aliases.location(load)?);
         let data = Some(&body[load]).filter(|data| motion.origins.has_stable_operands(data))?;
+        if data.written_values().any(|result| self.moves.get(&result) == Some(&MAX_LEVELS)) {
+            return None;
+        }
         let mut chain = motion.chain(body, data.read_values())?;
         let typed = location.address.zip(LoadType::of(body, data));
         let class = typed.map(|(address, (ty, result))| ((address, ty), result));
@@ -94,12 +101,12 @@ impl Hoister<'_> {
             return Some(());
         }
         chain.push(load);
-        let mut inputs = chain.iter().flat_map(|&inst| edit.body[inst].read_values());
-        self.stats.loads_chained += u64::from(inputs.any(|input| self.loaded.contains(&input)));
-        drop(inputs);
+        let is_chained =
+            |&inst: &InstId| body[inst].read_values().any(|it| self.moves.contains_key(&it));
+        self.stats.loads_chained += u64::from(chain.iter().any(is_chained));
         self.stats.loads_speculated += u64::from(!motion.is_certain(load));
         self.stats.loads_hoisted += 1;
-        self.loaded.extend(edit.body[load].written_values());
+        edit.body[load].written_values().for_each(|it| *self.moves.entry(it).or_default() += 1);
         progress.classes.extend(class);
         motion.hoist(edit, &mut self.speculated, &chain);
         Some(())
