@@ -1,5 +1,6 @@
 //! Functions that are large in one dimension. The scaling benchmark measures their time.
 
+use regsplit_greedy::{Allocator, Event, Options};
 use regsplit_machine_ir::aarch64::{GPR64, x};
 use regsplit_machine_ir::{Constraint, Operand};
 use regsplit_testgen::{Shape, Sketch};
@@ -82,6 +83,24 @@ fn million_blocks_allocate_on_a_256_kib_stack() {
         sketch.ret(&[value]);
         assert_eq!(allocate(sketch).inserted().spills, 1);
     });
+}
+
+#[test]
+fn long_values_stop_passing_a_register_on_to_each_other() {
+    let vacated_slots = |insts| {
+        let function = Shape::named("everything_live_at_once").unwrap().build(insts);
+        let (mut allocator, mut options) = (Allocator::new(), Options::default());
+        options.record = true;
+        regsplit_check::check(&function, allocator.allocate(&function, &options).unwrap()).unwrap();
+        let history = allocator.history();
+        let victims = history.events().iter().filter_map(|event| match event {
+            Event::Evicted { piece, .. } => Some(&history.pieces()[piece.as_u32() as usize]),
+            _ => None,
+        });
+        let segments = victims.flat_map(|victim| &victim.segments);
+        segments.map(|slots| slots.end.as_u32() - slots.start.as_u32()).sum::<u32>()
+    };
+    assert!(vacated_slots(12_000) < 3 * vacated_slots(6000));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use regsplit_greedy::{Allocator, Effort, Options};
 use regsplit_machine_ir::text::print_function;
 use regsplit_machine_ir::{Function, Inst, Place};
 use regsplit_reduce::{Failure, reduce};
-use regsplit_testgen::{Dice, Sample};
+use regsplit_testgen::{Dice, Sample, Synthetic};
 
 use crate::witness::Witness;
 
@@ -28,6 +28,18 @@ pub fn allocation(allocator: &mut Allocator, dice: &mut Dice) {
             assert!(fresh == reused, "the result depends on earlier functions or on recording");
         }
     }
+}
+
+/// Allocates a function that looks like compiled code, and is large enough to exhaust budgets.
+pub fn large_allocation(allocator: &mut Allocator, dice: &mut Dice) {
+    let description = Synthetic {
+        insts: dice.one_of([300, 1000, 3000]),
+        pressure: dice.one_of([8, 25, 40, 200]),
+        loop_depth: dice.within(0..=5),
+        call_percent: dice.one_of([0, 3, 30]),
+        seed: dice.below(1 << 16) as u64,
+    };
+    expect_outcome(allocator, &description.build(), &Options::default(), None);
 }
 
 /// Asserts that `function` gets a correct allocation, or an error at the `unsolvable` instruction.

@@ -14,26 +14,34 @@
 mod allocation;
 mod damage;
 mod execute;
+#[cfg(feature = "full")]
 mod hints;
+#[cfg(feature = "full")]
 mod memory;
 mod moves;
 mod mutate;
+#[cfg(feature = "full")]
 mod programs;
 mod split;
+#[cfg(feature = "full")]
 mod text;
 mod witness;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use allocation::allocation;
+pub use allocation::{allocation, large_allocation};
 pub use damage::damaged_allocation;
+#[cfg(feature = "full")]
 pub use hints::{Behaviour, Surroundings, address_heavy, compile, hints_keep_behaviour, pointers};
+#[cfg(feature = "full")]
 pub use memory::{memory_passes, memory_ssa_edits};
 pub use moves::parallel_moves;
 pub use mutate::mutate;
+#[cfg(feature = "full")]
 pub use programs::{machine_programs, toy_programs};
 use regsplit_testgen::{Dice, seeds};
 pub use split::split_scripts;
+#[cfg(feature = "full")]
 pub use text::{mir_text, rir_text};
 
 /// Runs `property` on each of the [`seeds`], of which there are `count` by default.

@@ -1,5 +1,7 @@
 //! Any text is either refused with a place and a cause, or read without loss and allocated.
 
+use std::cell::RefCell;
+
 use regsplit_check::check;
 use regsplit_greedy::{Allocator, Options};
 use regsplit_llvm::{Lowered, mir};
@@ -64,7 +66,15 @@ fn read_mir(source: &str) -> Result<(), regsplit_llvm::Error> {
 
 /// The checked allocation, unless the allocator refuses the function.
 fn allocate(function: &Function) -> Option<Allocation> {
-    let allocation = Allocator::new().allocate(function, &Options::default()).ok()?.clone();
+    thread_local! {
+        /// It has been interrupted by refusals of every kind.
+        static VETERAN: RefCell<Allocator> = RefCell::default();
+    }
+    let run =
+        |allocator: &mut Allocator| allocator.allocate(function, &Options::default()).cloned();
+    let outcome = run(&mut Allocator::new());
+    assert!(outcome == VETERAN.with_borrow_mut(run), "the result depends on earlier functions");
+    let allocation = outcome.ok()?;
     assert_eq!(check(function, &allocation), Ok(()));
     Some(allocation)
 }

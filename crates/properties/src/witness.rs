@@ -6,6 +6,7 @@ use regsplit_machine_ir::text::print_function;
 /// Prints its input in a form that replays, if a panic drops it.
 pub(crate) enum Witness<'a> {
     Function(&'a Function),
+    #[cfg(feature = "full")]
     Text(&'a str),
 }
 
@@ -14,6 +15,7 @@ impl Drop for Witness<'_> {
         match self {
             _ if !std::thread::panicking() => {}
             Self::Function(function) => eprintln!("{}", print_function(function, None)),
+            #[cfg(feature = "full")]
             Self::Text(text) => eprintln!("{text}"),
         }
     }

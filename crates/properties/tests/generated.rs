@@ -1,13 +1,25 @@
 //! The allocator on generated input. `REGSPLIT_CASES` and `REGSPLIT_SEED` change the run.
 
 use regsplit_greedy::Allocator;
-use regsplit_properties::{allocation, for_each_seed, parallel_moves, split_scripts};
+use regsplit_properties::{
+    allocation, for_each_seed, large_allocation, parallel_moves, split_scripts,
+};
 use regsplit_split::SplitEditor;
 
 #[test]
 fn functions_are_allocated_correctly_or_refused_by_name() {
     let mut allocator = Allocator::new();
     for_each_seed(4000, |dice| allocation(&mut allocator, dice));
+}
+
+#[test]
+fn large_functions_are_allocated_correctly() {
+    let mut allocator = Allocator::new();
+    for_each_seed(4000, |dice| {
+        if dice.chance(1) {
+            large_allocation(&mut allocator, dice);
+        }
+    });
 }
 
 #[test]
