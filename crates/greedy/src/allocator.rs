@@ -66,7 +66,7 @@ impl Allocator {
                     self.pins.add(function, bank, &board.matrix, crowded)?;
                     continue 'attempt;
                 }
-                self.rewriter.rewrite(flow, board, &mut self.allocation)?;
+                self.rewriter.rewrite(flow, options.effort, board, &mut self.allocation)?;
             }
             break;
         }

@@ -67,6 +67,8 @@ pub(crate) struct Board {
     pub(crate) occupants: Occupants,
     /// The intervals of that bank that are live somewhere.
     pub(crate) members: Vec<Interval>,
+    /// Those of them that are pieces or were spilled, some more than once.
+    pub(crate) scattered: Vec<Interval>,
     /// Which other banks may have intervals.
     banks: [bool; Bank::COUNT],
 }
@@ -86,6 +88,7 @@ impl Board {
     /// Turns to `bank`, and says whether it has any intervals.
     pub(crate) fn select(&mut self, function: &Function, bank: Bank) -> bool {
         self.members.clear();
+        self.scattered.clear();
         let (file, intervals) = (function.reg_file(), &self.intervals);
         if !self.banks[bank.index()] {
             return false;
@@ -108,8 +111,9 @@ impl Board {
     pub(crate) fn adopt_children(&mut self, parent: Interval) {
         let Standing { round, def_frequency, remat, .. } = self[parent];
         let child = Standing { round, def_frequency, remat, ..Standing::default() };
-        self.members
-            .extend((self.standings.0.len()..self.intervals.iter().len()).map(Interval::new));
+        let children = (self.standings.0.len()..self.intervals.iter().len()).map(Interval::new);
+        self.members.extend(children.clone());
+        self.scattered.extend(children);
         self.standings.0.resize(self.intervals.iter().len(), child);
         self[parent].home = Home::Split;
     }
@@ -139,6 +143,7 @@ impl Board {
     }
 
     pub(crate) fn spill(&mut self, interval: Interval) {
+        self.scattered.push(interval);
         let standing = &mut self[interval];
         standing.home = if standing.remat.is_some() { Home::Rebuilt } else { Home::Slot };
     }

@@ -25,7 +25,7 @@ impl Plane {
         // One cell more lets an empty range lie at the very end.
         let mut len = slot_count + 1;
         self.depth = 0;
-        while self.depth < 2 || self.depth < LEVELS && len > 2 {
+        while self.depth < 2 || self.depth < LEVELS && len > 4 * FANOUT {
             self.levels[self.depth].clear();
             self.levels[self.depth].resize(len.next_multiple_of(FANOUT), RegMask::EMPTY);
             (len, self.depth) = (len.div_ceil(FANOUT), self.depth + 1);
@@ -80,13 +80,14 @@ impl Plane {
     /// Adds `regs` to some slots, of which there is at least one.
     #[inline]
     pub(crate) fn insert(&mut self, start: SlotIndex, end: SlotIndex, regs: RegMask) {
-        let mut cells = cells(start, end);
+        let cells = cells(start, end);
         if cells.len() < FANOUT {
             update(&mut self.levels[0][cells.clone()], |cell| cell | regs);
+            let (mut first, mut last) = (cells.start, cells.end - 1);
             for level in &mut self.levels[1..self.depth] {
-                cells = above(cells);
-                level[cells.start] |= regs;
-                level[cells.end - 1] |= regs;
+                (first, last) = (first / FANOUT, last / FANOUT);
+                level[first] |= regs;
+                level[last] |= regs;
             }
         } else {
             self.update_long(cells, |cell| cell | regs);

@@ -74,16 +74,19 @@ impl Liveness {
         let outcome = intervals.iter().try_for_each(|interval| {
             let mentions = &mut all_mentions[intervals[interval].mentions.range()];
             let first = segments.len();
-            if let Some((start, end)) = local_extent(flow, mentions) {
+            let writes = usize::from(intervals[interval].writes);
+            if writes == 1
+                && let Some((start, end)) = local_extent(flow, mentions)
+            {
                 let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
                 segments.push(Segment { start, end, value });
                 intervals.intervals[interval].segments = Span::new(first, first + 1);
                 return Ok(());
             }
-            if !mentions.is_sorted_by_key(Mention::sort_key) {
+            if !mentions.is_sorted_by(|a, b| a.slot < b.slot || a.sort_key() <= b.sort_key()) {
                 mentions.sort_unstable_by_key(Mention::sort_key);
             }
-            if let Some(def) = sole_definition(flow, mentions) {
+            if let Some(def) = sole_definition(flow, mentions, writes) {
                 self.batch.add(flow, intervals, interval, def, mentions);
                 let is_full = self.batch.is_full();
                 return if is_full {
@@ -136,7 +139,7 @@ fn group_mentions(mentions: &[(Interval, Mention)], intervals: &mut Intervals) {
     }
 }
 
-/// The one segment of the usual interval: a definition, and then reads in order in its block.
+/// The one segment of the usual interval: its only definition, and then reads in order in its block.
 #[inline]
 fn local_extent(flow: Flow, mentions: &[Mention]) -> Option<(SlotIndex, SlotIndex)> {
     let (def, reads) = mentions.split_first()?;
@@ -145,8 +148,7 @@ fn local_extent(flow: Flow, mentions: &[Mention]) -> Option<(SlotIndex, SlotInde
         return None;
     }
     let mut previous = def.slot;
-    let in_order =
-        reads.iter().all(|m| !m.writes() && core::mem::replace(&mut previous, m.slot) <= m.slot);
+    let in_order = reads.iter().all(|m| core::mem::replace(&mut previous, m.slot) <= m.slot);
     in_order.then(|| (def.slot, last.next()))
 }
 

@@ -102,6 +102,8 @@ pub struct LiveInterval {
     pub(crate) class: RegClass,
     /// Whether it must stay in a slot, and so cannot be coalesced.
     pub(crate) is_confined: bool,
+    /// How many of its mentions write, as lowering made them; it saturates.
+    pub(crate) writes: u16,
 }
 
 impl LiveInterval {

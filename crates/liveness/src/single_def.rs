@@ -79,11 +79,9 @@ impl Batch {
         self.touched.push(home);
         for mention in mentions {
             let block = flow.block_at(mention.slot);
-            if mention.writes() {
-                if info.is_phi {
-                    self.blocks[block.index()].passed |= bit;
-                    self.touched.push(block);
-                }
+            if info.is_phi && mention.writes() {
+                self.blocks[block.index()].passed |= bit;
+                self.touched.push(block);
             } else if block != home || mention.slot < def {
                 self.blocks[block.index()].live_in |= bit;
                 self.pending.push(block);
@@ -198,12 +196,13 @@ impl Batch {
     }
 }
 
-/// The one place that defines the variable with these sorted `mentions`, if it is read too.
+/// The one place that defines the variable with these sorted `mentions`, of which `count` write,
+/// if it is read too.
 #[inline]
-pub(crate) fn sole_definition(flow: Flow, mentions: &[Mention]) -> Option<ValueInfo> {
+pub(crate) fn sole_definition(flow: Flow, mentions: &[Mention], count: usize) -> Option<ValueInfo> {
     let writes = mentions.iter().filter(|mention| mention.writes());
-    let (first, count) = (writes.clone().next()?, writes.clone().count());
-    if count == mentions.len() || first.effect() == Effect::Update {
+    let first = writes.clone().next()?;
+    if count == mentions.len() || count == u16::MAX.into() || first.effect() == Effect::Update {
         return None;
     } else if count == 1 {
         return Some(ValueInfo { def: first.slot, is_phi: false });

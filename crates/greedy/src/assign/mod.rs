@@ -8,7 +8,7 @@ mod wishes;
 use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::{Inst, PReg, RegMask};
+use regsplit_machine_ir::{Inst, PReg};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
@@ -59,6 +59,7 @@ impl Assigner {
         self.evictor.reset(flow.function);
         self.splitter.reset(flow);
         self.crowded.clear();
+        self.wishes.looks_ahead = options.effort == Effort::Full;
         // Where no block is colder than the entry, any spill costs more than a saved register.
 
         let is_thrifty = options.effort == Effort::Full && self.splitter.has_cold_blocks();
@@ -91,16 +92,13 @@ impl Assigner {
                 None => self.evict_or_wait(flow, interval, board, log),
             }
         }
-        if options.effort == Effort::Full {
-            self.recolourer.run(flow, board, &mut log.history);
-        }
-        self.recolourer.candidates.clear();
+        self.recolourer.run(flow, board, &mut log.history);
         &self.crowded
     }
 
     #[inline]
     fn assign(&mut self, interval: Interval, reg: u8, board: &mut Board, log: &mut Log) {
-        if self.wishes.has_open_hints || !(self.wishes.hinted - RegMask::single(reg)).is_empty() {
+        if self.wishes.may_improve_on(reg) {
             self.recolourer.candidates.push(interval);
         }
         let reg = PReg::new(board.matrix.bank, reg);

@@ -18,6 +18,8 @@ const MAX_FOLLOWED: usize = 8;
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
 pub(super) struct Wishes {
+    /// Whether to mind hints that cannot be followed yet.
+    pub(super) looks_ahead: bool,
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
@@ -27,7 +29,7 @@ pub(super) struct Wishes {
     /// The registers in which it saves a move.
     pub(super) hinted: RegMask,
     /// Whether it is copied to or from an interval that has no home yet.
-    pub(super) has_open_hints: bool,
+    has_open_hints: bool,
     /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
@@ -35,6 +37,7 @@ pub(super) struct Wishes {
 impl Default for Wishes {
     fn default() -> Self {
         Self {
+            looks_ahead: true,
             shape: Shape { lanes: 1, lane_bytes: 1 },
             allowed: RegMask::EMPTY,
             preferred: RegMask::ALL,
@@ -76,7 +79,7 @@ impl Wishes {
                 Home::Register(reg) => {
                     self.hint(reg.number().wrapping_add_signed(offset), flow.frequency_at(at));
                 }
-                Home::None => {
+                Home::None if self.looks_ahead => {
                     self.has_open_hints = true;
                     self.follow(
                         flow,
@@ -127,6 +130,13 @@ impl Wishes {
     #[inline]
     pub(super) fn saving(&self, reg: u8) -> f32 {
         if self.hinted.contains(reg) { self.savings[usize::from(reg)] } else { 0.0 }
+    }
+
+    /// Whether some register may turn out better than `reg`, and is worth looking for later.
+    #[inline]
+    pub(super) fn may_improve_on(&self, reg: u8) -> bool {
+        self.looks_ahead
+            && (self.has_open_hints || !(self.hinted - RegMask::single(reg)).is_empty())
     }
 
     /// The one of `regs` in which the interval saves the most moves, if it saves any.

@@ -25,7 +25,7 @@ use self::slots::Slots;
 use self::stores::Stores;
 use self::whereabouts::Whereabouts;
 use crate::board::Board;
-use crate::{AllocError, Home};
+use crate::{AllocError, Effort, Home};
 
 /// The rewriting pass, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -80,6 +80,7 @@ impl Rewriter {
     pub(crate) fn rewrite(
         &mut self,
         flow: Flow,
+        effort: Effort,
         board: &mut Board,
         out: &mut Allocation,
     ) -> Result<(), AllocError> {
@@ -91,7 +92,7 @@ impl Rewriter {
             let unread = remat::unread_definition(board, family);
             out.deleted.extend(unread.filter(|&inst| !flow.function.may_fault(inst)));
         }
-        self.slots.assign(flow, board, &self.families, &mut out.slots);
+        self.slots.assign(flow, effort, board, &self.families, &mut out.slots);
 
         for family in self.families.chunk_by(|a, b| a.0 == b.0) {
             if let Some(slot) = self.slots.of(family[0].0) {
@@ -128,13 +129,10 @@ impl Rewriter {
 
     fn find_families(&mut self, board: &Board) {
         self.families.clear();
-        for &interval in &board.members {
-            let (home, origin) = (board[interval].home, board.intervals[interval].origin());
-            if home != Home::Split && (origin != interval || !matches!(home, Home::Register(_))) {
-                self.families.push((origin, interval));
-            }
-        }
+        let settled = board.scattered.iter().filter(|&&it| board[it].home != Home::Split);
+        self.families.extend(settled.map(|&it| (board.intervals[it].origin(), it)));
         self.families.sort_unstable();
+        self.families.dedup();
     }
 
     #[inline]

@@ -9,10 +9,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
 use regsplit_machine_ir::{RegMask, SlotInfo, SpillSlot};
 
-use crate::Home;
 use crate::board::Board;
 use crate::matrix::Shape;
 use crate::plane::Plane;
+use crate::{Effort, Home};
 
 pub(super) type SlotTable = PrimaryMap<SpillSlot, SlotInfo>;
 
@@ -51,6 +51,7 @@ impl Slots {
     pub(super) fn assign(
         &mut self,
         flow: Flow,
+        effort: Effort,
         board: &Board,
         families: &[(Interval, Interval)],
         slots: &mut SlotTable,
@@ -72,7 +73,7 @@ impl Slots {
             // After a second return, a value is read where it seemed dead.
             let shares = !flow.function.returns_twice();
             for _ in 0..MAX_EXACT_ROUNDS {
-                if shares && self.waiting.len() >= MIN_EXACT_ORIGINS {
+                if shares && effort == Effort::Full && self.waiting.len() >= MIN_EXACT_ORIGINS {
                     self.share_exactly(flow, &board.intervals, same_size[0].0, slots);
                 }
             }

@@ -120,6 +120,7 @@ impl Lowering<'_> {
             origin,
             class,
             is_confined: false,
+            writes: 0,
         })
     }
 
@@ -132,10 +133,12 @@ impl Lowering<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn mention(&mut self, interval: Interval, slot: SlotIndex, role: Role) {
-        self.intervals.intervals[interval].mentions.end += 1;
-        self.out.mentions.push((interval, Mention { slot, role }));
+        let (mention, info) = (Mention { slot, role }, &mut self.intervals.intervals[interval]);
+        info.mentions.end += 1;
+        info.writes = info.writes.saturating_add(mention.writes().into());
+        self.out.mentions.push((interval, mention));
     }
 
     /// Adds a copy that reads `source` in slot `read`, and runs at boundary `at`.

@@ -1,22 +1,13 @@
-//! An interval as a graph of places where it is either in a register or in memory.
-//!
-//! A node is a site, or a bundle: the ends of blocks that edges tie together, which must agree on
-//! the value's place. A link is the stretch of a block between two nodes, where copies can go.
-//!
-//! ```text
-//!   |B---------s------s---------B|      B: an end of a bundle
-//!     link       link    link           s: a site
-//! ```
+//! Grows the graph of an interval from its sites.
 
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Flow, Interval, Role, SlotIndex};
+use regsplit_liveness::{Role, SlotIndex};
 use regsplit_machine_ir::{Block, RegMask};
-use regsplit_split::{Piece, Site, SplitAnalysis, UseBlock};
+use regsplit_split::{Piece, Site, UseBlock};
 
-use crate::SplitKind;
-use crate::board::Board;
+use super::{BOTTOM, Borders, End, Graph, Link, MEMORY, Node, NodeId, Reach, Subject, TOP};
 use crate::matrix::Shape;
 
 /// The links at which a graph stops growing outside loops, and how many more each site earns it.
@@ -28,105 +19,9 @@ const LINKS_PER_SITE: usize = 8;
 /// round although there was room; too many, and large loops take long.
 const LOOP_LINKS: usize = 1024;
 
-/// A node's position in [`Graph::nodes`].
-pub(super) type NodeId = u32;
-/// The node that stands for every bundle which the graph does not reach.
-pub(super) const MEMORY: NodeId = 0;
-
-/// How far a piece may extend.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reach {
-    Function,
-    Blocks,
-    Mentions,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Node {
-    /// The registers that could hold the value there.
-    pub(super) free: RegMask,
-    /// What its mentions save if it is in a register.
-    pub(super) gain: f32,
-    pub(super) needs_reg: bool,
-    pub(super) is_bundle: bool,
-    /// The answer of the cut.
-    pub(super) is_in_reg: bool,
-    pub(super) piece: Piece,
-}
-
-impl Node {
-    fn new(free: RegMask, is_bundle: bool) -> Self {
-        let piece = Piece::COMPLEMENT;
-        Self { free, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
-    }
-}
-
-/// What lies at one end of a link.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum End {
-    /// The bundle at that end of the link's block.
-    Edge,
-    /// The site at this position.
-    Site(u32),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Link {
-    pub(super) block: Block,
-    pub(super) ends: [End; 2],
-    pub(super) from: NodeId,
-    pub(super) to: NodeId,
-    pub(super) start: SlotIndex,
-    pub(super) end: SlotIndex,
-    pub(super) frequency: f32,
-    pub(super) free: RegMask,
-    /// The moves that keeping a register through it is expected to take.
-    pub(super) moves: u8,
-    pub(super) piece: Piece,
-}
-
-/// The nodes at the top and the bottom of a block.
-#[derive(Clone, Copy, Debug, Default)]
-struct Borders {
-    nodes: [NodeId; 2],
-    is_linked: bool,
-}
-
-const TOP: usize = 0;
-const BOTTOM: usize = 1;
-
-/// What a graph is built from.
-#[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
-    pub(super) flow: Flow<'a>,
-    pub(super) board: &'a Board,
-    pub(super) analysis: &'a SplitAnalysis,
-    pub(super) interval: Interval,
-    /// The registers that pieces may use.
-    pub(super) regs: RegMask,
-    pub(super) reach: Reach,
-    /// The frequency above which a store gains from moving to a colder block.
-    pub(super) sinks_above: f32,
-}
-
-/// The graph of one interval. It grows from the sites only as far as a register could follow.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Graph {
-    pub(super) nodes: Vec<Node>,
-    pub(super) links: Vec<Link>,
-    /// By site, its node. A site too close to an edge for a copy is part of that bundle.
-    pub(super) site_nodes: Vec<NodeId>,
-    pub(super) spill_cost: f32,
-    borders: Vec<Borders>,
-    /// The ends of blocks that belong to bundles, in the order of discovery.
-    ends: Vec<(Block, usize)>,
-    /// The sites at an edge that did not call for its bundle.
-    border_sites: Vec<(usize, Block, usize)>,
-}
-
 impl Graph {
     /// Builds the graph, and gives the number of steps that took.
-    pub(super) fn build(&mut self, subject: Subject) -> usize {
+    pub(in crate::splitter) fn build(&mut self, subject: Subject) -> usize {
         self.ends.drain(..).for_each(|(block, _)| self.borders[block.index()] = Borders::default());
         let block_count = subject.flow.function.block_count();
         self.borders.resize(self.borders.len().max(block_count), Borders::default());
@@ -154,28 +49,6 @@ impl Graph {
             (link.from, link.to) = (node(TOP), node(BOTTOM));
         }
         steps + self.links.len()
-    }
-
-    /// The nodes at the top and at the bottom of `block`.
-    pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
-        self.borders[block.index()].nodes
-    }
-
-    /// Names the form of the split, once the cut is made.
-    pub(super) fn kind(&self, subject: Subject) -> SplitKind {
-        let Subject { flow, board, analysis, interval, .. } = subject;
-        let is_call = |link: &Link| {
-            let open = || board.matrix.open(link.start, link.end, board.shape(flow, interval));
-            link.free.is_empty() && (open() - board.matrix.callee_saved).is_empty()
-        };
-        match analysis.use_blocks() {
-            _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
-                SplitKind::Region
-            }
-            _ if self.links.iter().any(is_call) => SplitKind::AroundCalls,
-            [only] if !only.live_in && !only.live_out => SplitKind::Local,
-            _ => SplitKind::Block,
-        }
     }
 }
 
@@ -254,7 +127,7 @@ impl Builder<'_> {
         node.needs_reg |= needs_reg;
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
         let Subject { regs, reach, .. } = self.subject;
         let is_within_reach = matches!(
@@ -301,46 +174,38 @@ impl Builder<'_> {
     /// A register is worth keeping only on the way to a read or to a cheaper store. So the graph
     /// grows backwards, and forwards only while it is hot.
     fn add_through_blocks(&mut self) {
-        let mut next = 0;
+        let Subject { flow, analysis, sinks_above, .. } = self.subject;
         let limit = BASE_LINKS + LINKS_PER_SITE * self.graph.site_nodes.len();
-        while let Some(&(block, side)) = self.graph.ends.get(next)
-            && self.graph.links.len() < limit + LOOP_LINKS
-        {
+        let mut next = 0;
+        while let Some(&(block, side)) = self.graph.ends.get(next) {
             next += 1;
-            let grows =
-                side == BOTTOM || self.subject.flow.frequency(block) > self.subject.sinks_above;
-            let is_worth =
-                self.graph.links.len() < limit || self.subject.flow.loops().depth(block) > 0;
-            if grows
-                && is_worth
-                && let Some((start, end)) = self.claim_through_block(block, side)
-            {
+            let Borders { nodes, is_linked } = self.graph.borders[block.index()];
+            let node = &self.graph.nodes[nodes[side] as usize];
+            if is_linked || !analysis.is_through(block) || node.free.is_empty() && !node.needs_reg {
+                continue;
+            }
+            let size = self.graph.links.len();
+            let may_grow =
+                size < limit || size < limit + LOOP_LINKS && flow.loops().depth(block) > 0;
+            let is_wanted = side == BOTTOM || flow.frequency(block) > sinks_above;
+            if may_grow && is_wanted || nodes[1 - side] != MEMORY {
+                self.graph.borders[block.index()].is_linked = true;
+                let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
                 self.add_link(block, [End::Edge; 2], start, end);
+            } else {
+                self.graph.frontier.push(block);
             }
         }
-        for index in 0..self.graph.ends.len() {
-            let (block, side) = self.graph.ends[index];
-            if let Some((start, end)) = self.claim_through_block(block, side) {
-                self.push_link(block, [End::Edge; 2], (start, end), RegMask::EMPTY);
+        while let Some(block) = self.graph.frontier.pop() {
+            if !self.graph.borders[block.index()].is_linked {
+                let extent = (flow.start(block).next(), flow.last_split_point(block));
+                self.push_link(block, [End::Edge; 2], extent, RegMask::EMPTY);
             }
         }
-    }
-
-    /// The extent of the link through `block`, if it is yet to be made for the bundle at `side`.
-    #[inline]
-    fn claim_through_block(&mut self, block: Block, side: usize) -> Option<(SlotIndex, SlotIndex)> {
-        let Subject { flow, analysis, .. } = self.subject;
-        let borders = &mut self.graph.borders[block.index()];
-        let node = &self.graph.nodes[borders.nodes[side] as usize];
-        let is_candidate = node.needs_reg || !node.free.is_empty();
-        (!borders.is_linked && is_candidate && analysis.is_through(block)).then(|| {
-            borders.is_linked = true;
-            (flow.start(block).next(), flow.last_split_point(block))
-        })
     }
 
     /// The bundle at one side of `block`.
-    #[inline]
+    #[inline(always)]
     fn bundle(&mut self, block: Block, side: usize) -> NodeId {
         match self.graph.borders[block.index()].nodes[side] {
             MEMORY => self.add_bundle(block, side),
@@ -349,6 +214,7 @@ impl Builder<'_> {
     }
 
     /// Gathers a bundle, following only the edges on which the value is live.
+    #[inline(never)]
     fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
         let Subject { flow, analysis, board, regs: mut free, .. } = self.subject;
         let Graph { nodes, borders, ends, .. } = self.graph;

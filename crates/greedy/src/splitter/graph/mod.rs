@@ -1,0 +1,143 @@
+//! An interval as a graph of places where it is either in a register or in memory.
+//!
+//! A node is a site, or a bundle: the ends of blocks that edges tie together, which must agree on
+//! the value's place. A link is the stretch of a block between two nodes, where copies can go.
+//!
+//! ```text
+//!   |B---------s------s---------B|      B: an end of a bundle
+//!     link       link    link           s: a site
+//! ```
+
+mod grow;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_liveness::{Flow, Interval, SlotIndex};
+use regsplit_machine_ir::{Block, RegMask};
+use regsplit_split::{Piece, SplitAnalysis};
+
+use crate::SplitKind;
+use crate::board::Board;
+
+/// A node's position in [`Graph::nodes`].
+pub(super) type NodeId = u32;
+/// The node that stands for every bundle which the graph does not reach.
+pub(super) const MEMORY: NodeId = 0;
+
+/// How far a piece may extend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    Function,
+    Blocks,
+    Mentions,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    /// The registers that could hold the value there.
+    pub(super) free: RegMask,
+    /// What its mentions save if it is in a register.
+    pub(super) gain: f32,
+    pub(super) needs_reg: bool,
+    pub(super) is_bundle: bool,
+    /// The answer of the cut.
+    pub(super) is_in_reg: bool,
+    pub(super) piece: Piece,
+}
+
+impl Node {
+    fn new(free: RegMask, is_bundle: bool) -> Self {
+        let piece = Piece::COMPLEMENT;
+        Self { free, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
+    }
+}
+
+/// What lies at one end of a link.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum End {
+    /// The bundle at that end of the link's block.
+    Edge,
+    /// The site at this position.
+    Site(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    pub(super) block: Block,
+    pub(super) ends: [End; 2],
+    pub(super) from: NodeId,
+    pub(super) to: NodeId,
+    pub(super) start: SlotIndex,
+    pub(super) end: SlotIndex,
+    pub(super) frequency: f32,
+    pub(super) free: RegMask,
+    /// The moves that keeping a register through it is expected to take.
+    pub(super) moves: u8,
+    pub(super) piece: Piece,
+}
+
+/// The nodes at the top and the bottom of a block.
+#[derive(Clone, Copy, Debug, Default)]
+struct Borders {
+    nodes: [NodeId; 2],
+    is_linked: bool,
+}
+
+const TOP: usize = 0;
+const BOTTOM: usize = 1;
+
+/// What a graph is built from.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub(super) flow: Flow<'a>,
+    pub(super) board: &'a Board,
+    pub(super) analysis: &'a SplitAnalysis,
+    pub(super) interval: Interval,
+    /// The registers that pieces may use.
+    pub(super) regs: RegMask,
+    pub(super) reach: Reach,
+    /// The frequency above which a store gains from moving to a colder block.
+    pub(super) sinks_above: f32,
+}
+
+/// The graph of one interval. It grows from the sites only as far as a register could follow.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    pub(super) links: Vec<Link>,
+    /// By site, its node. A site too close to an edge for a copy is part of that bundle.
+    pub(super) site_nodes: Vec<NodeId>,
+    pub(super) spill_cost: f32,
+    borders: Vec<Borders>,
+    /// The ends of blocks that belong to bundles, in the order of discovery.
+    ends: Vec<(Block, usize)>,
+    /// The blocks into which the graph did not grow when it reached them.
+    frontier: Vec<Block>,
+    /// The sites at an edge that did not call for its bundle.
+    border_sites: Vec<(usize, Block, usize)>,
+}
+
+impl Graph {
+    /// The nodes at the top and at the bottom of `block`.
+    pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
+        self.borders[block.index()].nodes
+    }
+
+    /// Names the form of the split, once the cut is made.
+    pub(super) fn kind(&self, subject: Subject) -> SplitKind {
+        let Subject { flow, board, analysis, interval, .. } = subject;
+        let is_call = |link: &Link| {
+            let open = || board.matrix.open(link.start, link.end, board.shape(flow, interval));
+            link.free.is_empty() && (open() - board.matrix.callee_saved).is_empty()
+        };
+        match analysis.use_blocks() {
+            _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
+                SplitKind::Region
+            }
+            _ if self.links.iter().any(is_call) => SplitKind::AroundCalls,
+            [only] if !only.live_in && !only.live_out => SplitKind::Local,
+            _ => SplitKind::Block,
+        }
+    }
+}
