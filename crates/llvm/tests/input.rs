@@ -132,3 +132,9 @@ fn spelling_changes_nothing() {
         assert_eq!(allocate(&text, None).as_ref(), Ok(&expected), "{name}");
     }
 }
+
+#[test]
+fn lines_that_end_in_cr_alone_are_refused_by_name() {
+    let error = allocate(&SAMPLE.replace('\n', "\r"), None).unwrap_err();
+    assert!(error.cause.contains("CR alone"), "{error}");
+}

@@ -50,6 +50,9 @@ impl<'a> Module<'a> {
         let mut top_level =
             lines(file).zip(1..).filter(|(line, _)| yaml::is_top_level(line)).peekable();
         let cut_short = || {
+            if let Some(at) = file.find('\r').filter(|_| !file.contains('\n')) {
+                return Fault::new(&file[at..], "lines end in CR alone; LF or CRLF is needed");
+            }
             let end = file.trim_ascii_end().len();
             Fault::new(&file[end..], "the file ends before the closing `...`; is it truncated?")
         };
