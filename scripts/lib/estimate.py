@@ -8,6 +8,7 @@ shrink-wrapping, copy propagation and the pairing of loads and stores.
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import llvm
 from llvm import make, run
@@ -50,9 +51,11 @@ def tally(header, blocks):
                 count["reloads" if access[1] == "load" else "spills"] += 1
             else:
                 count["moves" if MOVE.search(line) else "others"] += size(line)
-    # Registers are saved and restored in pairs.
+    # Registers are saved and restored in pairs. What does not fit beside an odd one moves sp twice more.
     body = "".join(blocks)
-    counts[0]["saves"] = sum((len(set(bank.findall(body))) + 1) // 2 * 2 for bank in SAVED)
+    saved = [len(set(bank.findall(body))) for bank in SAVED]
+    objects = re.findall(r"size: (\d+)", header.partition("\nstack:")[2])
+    counts[0]["saves"] = sum(n + n % 2 for n in saved) + 2 * (sum(map(int, objects)) > sum(saved) % 2 * 8)
     return counts
 
 
@@ -103,7 +106,8 @@ def costs(build):
     The costs are by kind, under two weightings: `run` by the workload, and `static` by LLVM's guess.
     """
     kept = build.cache / "baseline.json"
-    if not kept.exists() or any(path.stat().st_mtime > kept.stat().st_mtime for path in build.units + build.inputs):
+    sources = [*build.units, *build.inputs, llvm.write_if_changed(build.cache / "estimate.py", Path(__file__).read_bytes())]
+    if not kept.exists() or any(path.stat().st_mtime > kept.stat().st_mtime for path in sources):
         kept.write_text(json.dumps(measure_baseline(build)))
     baseline = json.loads(kept.read_text())
     for unit in build.units:

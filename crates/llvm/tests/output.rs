@@ -112,3 +112,43 @@ fn stack_object_of_two_variables_keeps_the_first() {
     let out = function(object, &["RET_ReallyLR"], None);
     assert!(out.contains("'!7',") && out.contains("'!DILocation(scope: !3)' }"), "{out}");
 }
+
+#[test]
+fn lanes_of_three_tuples_meet_in_eight_registers() {
+    let insts = [
+        "%0:qqqq = LD4Fourv16b $x0",
+        "%1:qqqq = LD4Fourv16b $x1",
+        "%2:qq = LD2Twov16b $x2",
+        "%2.qsub1:qq = EORv16i8 %0.qsub2, %1.qsub3",
+        "ST2Twov16b %2, $x2",
+        "RET_ReallyLR",
+    ];
+    assert_eq!(lines(&function("", &insts, Some(8)), "EORv16i8").len(), 1);
+    assert_eq!(lines(&function("", &insts, None), " = ").len(), 4);
+}
+
+#[test]
+fn value_that_is_read_after_its_copy_stays_in_the_result_register() {
+    let insts = [
+        "%0:gpr64sp = COPY $x0",
+        "$x0 = COPY %0",
+        "STRXui $xzr, %0, 0",
+        "RET_ReallyLR implicit $x0",
+    ];
+    let out = function("", &insts, None);
+    assert!(lines(&out, "COPY").is_empty(), "{out}");
+}
+
+#[test]
+fn argument_is_copied_before_its_value_changes() {
+    let call = format!("{CALL}, implicit $x0, implicit $x1");
+    let insts = [
+        "%0:gpr64sp = COPY $x0",
+        "$x1 = COPY %0",
+        "%0:gpr64sp = ADDXri %0, 1, 0",
+        "$x0 = COPY %0",
+        &call,
+    ];
+    let out = function("", &insts, None);
+    assert!(out.find("$x1 = COPY").unwrap() < out.find("ADDXri").unwrap(), "{out}");
+}

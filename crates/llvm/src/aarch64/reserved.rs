@@ -12,7 +12,7 @@ use crate::mir::text::split_number;
 /// The facts about a function's frame that decide on its frame and base pointers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frame {
-    pub(crate) has_calls: bool,
+    has_calls: bool,
     /// Something other than the attribute and the sizes below asks for a frame pointer.
     is_inspected: bool,
     has_variable_size: bool,

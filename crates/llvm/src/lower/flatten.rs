@@ -3,21 +3,21 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use regsplit_machine_ir::aarch64::{self, Abi, LR};
+use regsplit_machine_ir::aarch64::{self, Abi};
 use regsplit_machine_ir::analysis::{Cfg, Frequencies};
 use regsplit_machine_ir::limits::MAX_RECIPE_INPUTS;
 use regsplit_machine_ir::{
-    Access, Bank, Block, ClassInfo, Constraint, Function, FunctionBuilder, Inst, InstKind, Operand,
-    Recipe, RegClass, RegFile, RegMask, RegSet, Value,
+    Access, Bank, Block, ClassInfo, Constraint, Function, FunctionBuilder, Inst, InstKind, Lanes,
+    Operand, Recipe, RegClass, RegFile, RegMask, RegSet, Value,
 };
 
 use super::operands::{Gatherer, Subject, on_lanes};
 use super::passing::{Finder, Passing};
 use super::recipes::Recipes;
 use super::resolve::{Facts, Resolved};
-use super::{Links, Options, Role, Step, copies, debug};
+use super::{Links, Mention, Options, Role, Step, copies, debug};
+use crate::aarch64::classes::Class;
 use crate::aarch64::opcodes;
-use crate::aarch64::reserved::Frame;
 use crate::error::{Fault, Parsed};
 use crate::mir::{self, MachineFunction, OperandKind, Virtual};
 
@@ -26,7 +26,6 @@ const FIRST_SAVED_VECTOR: u8 = 8;
 pub(super) fn flatten<'a>(
     machine: &MachineFunction<'a>,
     Resolved { mentions, facts }: Resolved,
-    frame: &Frame,
     reserved: RegSet,
     options: &Options,
 ) -> Parsed<'a, (Function, Links)> {
@@ -41,7 +40,7 @@ pub(super) fn flatten<'a>(
         facts,
         outgoing: &outgoing,
         recipes: Recipes::new(machine),
-        reg_file: reg_file(frame, reserved, options),
+        reg_file: reg_file(reserved, options),
         builder: FunctionBuilder::new(),
         links: Links { mentions, steps, ..Links::default() },
         values: SecondaryMap::new(),
@@ -75,16 +74,14 @@ pub(super) fn flatten<'a>(
     }
 }
 
-fn reg_file(frame: &Frame, reserved: RegSet, options: &Options) -> RegFile {
+fn reg_file(reserved: RegSet, options: &Options) -> RegFile {
     let mut file = aarch64::reg_file(Abi::Aapcs64);
+    // The link register counts as callee-saved even where calls save it anyway: using it early
+    // would keep LLVM from moving the prologue off the paths without calls.
     file.allocatable[Bank::INT] = RegMask::range(0, 30) - reserved[Bank::INT];
-    if frame.has_calls {
-        // It is saved anyway.
-        file.callee_saved.remove(LR);
-    }
     if let Some(count) = options.regs {
         file.limit_regs(count);
-        // A copy of a lane needs both of its tuples at once, so the vectors stay in one run.
+        // The vectors stay in one run, which holds two tuples where scattered ones would not.
         let count = file.allocatable[Bank::FLOAT].len() as u8;
         let first = (FIRST_SAVED_VECTOR + count / 4).saturating_sub(count);
         file.allocatable[Bank::FLOAT] = RegMask(((1 << count) - 1) << first);
@@ -161,12 +158,53 @@ impl<'a> Flattener<'_, 'a> {
             // Both sides are in one tuple.
             kind = InstKind::Plain;
         }
+        self.extract_crowded_lanes(index)?;
         let flat = self.push(kind, Some(index))?;
         self.links.steps[index] = Step { role, flat: Some(flat) };
         if kind == InstKind::Plain && self.has_shape_of_recipe() {
             let mentions = &self.links.mentions[inst.operands.clone()];
             if let Some(cost) = self.recipes.cost(inst, operands, mentions) {
                 self.builder.add_recipe(Recipe::new(flat, cost));
+            }
+        }
+        Ok(())
+    }
+
+    /// An operand on one lane takes the registers of its whole tuple. Where too few are allowed for
+    /// that, this copies the lanes that the instruction reads to values of their own first.
+    fn extract_crowded_lanes(&mut self, index: usize) -> Parsed<'a, ()> {
+        let vectors = self.gatherer.usages.iter().map(|usage| match usage.subject {
+            Subject::Virtual(register, _) if self.facts[register].class.bank == Bank::FLOAT => {
+                usize::from(self.facts[register].class.lanes)
+            }
+            _ => 0,
+        });
+        if vectors.sum::<usize>() <= self.reg_file.allocatable[Bank::FLOAT].len() {
+            return Ok(());
+        }
+        for position in 0..self.gatherer.usages.len() {
+            let usage = self.gatherer.usages[position];
+            let Subject::Virtual(register, Some(lanes @ Lanes { count: 1, .. })) = usage.subject
+            else {
+                continue;
+            };
+            let tuple = self.facts[register].class;
+            if tuple.bank != Bank::FLOAT || self.gatherer.access(&usage) != Access::Read {
+                continue;
+            }
+            let source = Operand::read(self.value(register)?).with_lanes(lanes);
+            let class = Class { lanes: 1, starts: RegMask(tuple.starts.0 << lanes.first), ..tuple };
+            let lane = self.facts.push(Facts { class, ..self.facts[register] });
+            let value = self.new_value(lane, register)?;
+            self.builder.push_inst_of_kind(InstKind::Hinted, [Operand::def(value), source]);
+            self.links.sources.push(Some(index));
+            self.gatherer.usages[position].subject = Subject::Virtual(lane, None);
+            for mention in &mut self.links.mentions[self.machine.insts[index].operands.clone()] {
+                if let Mention::Virtual { part, position: own, .. } = mention
+                    && usize::from(*own) == position
+                {
+                    part.lane = 0;
+                }
             }
         }
         Ok(())
@@ -241,11 +279,13 @@ impl<'a> Flattener<'_, 'a> {
     }
 
     fn value(&mut self, register: Virtual) -> Parsed<'a, Value> {
-        if let Some(value) = self.values[register] {
-            return Ok(value);
-        }
+        self.values[register].map_or_else(|| self.new_value(register, register), Ok)
+    }
+
+    /// Makes the value for `register`, which messages call by the name of `named`.
+    fn new_value(&mut self, register: Virtual, named: Virtual) -> Parsed<'a, Value> {
         let class = self.class(register, self.facts[register].class.widest_starts())?;
-        self.links.virtuals.push(register);
+        self.links.virtuals.push(named);
         Ok(*self.values[register].insert(self.builder.new_value(class)))
     }
 
@@ -261,7 +301,8 @@ impl<'a> Flattener<'_, 'a> {
         if let Some(index) = known {
             return Ok(RegClass::new(index as u8));
         }
-        let name = self.machine.virtuals[register].class.unwrap_or_default();
+        let name =
+            self.machine.virtuals.get(register).and_then(|info| info.class).unwrap_or("lane");
         let info =
             ClassInfo::new(name.to_owned(), class.bank, bytes, starts).with_lanes(class.lanes);
         self.reg_file

@@ -115,7 +115,7 @@ impl<'a> Lowered<'a> {
         let frame = Frame::read(&machine)?;
         let reserved = reserved_registers(&machine, &frame);
         let resolved = resolve::resolve(&machine, &frame, reserved)?;
-        let (function, links) = flatten::flatten(&machine, resolved, &frame, reserved, options)?;
+        let (function, links) = flatten::flatten(&machine, resolved, reserved, options)?;
         Ok(Self { machine, function, frame, reserved, links })
     }
 

@@ -179,6 +179,7 @@ impl Layout<'_, '_> {
                 None if step.role == Role::Passing => {}
                 None => self.inst(Kind::Input(index), index, &[]),
                 Some(flat) => {
+                    self.extractions_before(flat);
                     self.edits_before(flat);
                     let locations = self.allocation.locations_of(function, flat);
                     if !self.allocation.is_deleted(flat) {
@@ -189,6 +190,24 @@ impl Layout<'_, '_> {
         }
         self.edits_before(function.terminator(block));
         self.code.blocks.push(first..self.code.lines.len());
+    }
+
+    /// Adds the copies of lanes that lowering put in front of `flat`. No step refers to those.
+    fn extractions_before(&mut self, flat: Inst) {
+        let function = &self.lowered.function;
+        for inst in (self.next_inst.index()..flat.index()).map(Inst::new) {
+            if let (InstKind::Hinted, &[_, source], &[to, tuple]) = (
+                function.kind(inst),
+                function.operands(inst),
+                self.allocation.locations_of(function, inst),
+            ) && let (Some(value), Some(lanes)) = (source.value(), source.lanes())
+            {
+                self.edits_before(inst);
+                let (from, bytes) =
+                    (register(tuple).lane(lanes.first), function.class_info(value).lane_bytes);
+                self.transfer(from.into(), to, bytes as u8, None);
+            }
+        }
     }
 
     /// Adds what goes in front of `flat`, unless that is done.
