@@ -152,3 +152,38 @@ fn argument_is_copied_before_its_value_changes() {
     let out = function("", &insts, None);
     assert!(out.find("$x1 = COPY").unwrap() < out.find("ADDXri").unwrap(), "{out}");
 }
+
+#[test]
+fn zero_extension_stays_only_if_some_definition_may_set_the_upper_half() {
+    let extends = |source: &str| {
+        let insts = [
+            source,
+            "%1:gpr32 = COPY %0",
+            "undef %2.sub_32:gpr64 = ORRWrs $wzr, %1, 0",
+            "$x0 = COPY %2",
+            "RET_ReallyLR implicit $x0",
+        ];
+        function("", &insts, None).contains("ORRWrs")
+    };
+    assert!(!extends("%0:gpr32 = ADDWrr $w0, $w1"));
+    assert!(extends("%0:gpr32 = COPY $w0"));
+    assert!(extends("%9:gpr64 = ADDXrr $x0, $x1\n    %0:gpr32 = COPY %9.sub_32"));
+}
+
+#[test]
+fn addition_sinks_to_its_copy_unless_an_input_changes() {
+    let order = |between: &str| {
+        let insts = [
+            "%0:gpr64sp = COPY $x0",
+            "%1:gpr64sp = ADDXri %0, 8, 0",
+            between,
+            "%0:gpr64sp = COPY %1",
+            "STRXui $xzr, %0, 1",
+            "RET_ReallyLR",
+        ];
+        let out = function("", &insts, None);
+        (out.find("ADDXri") < out.find("STR"), lines(&out, "COPY").len())
+    };
+    assert_eq!(order("STRXui $xzr, %0, 0"), (false, 0));
+    assert!(order("early-clobber %0:gpr64sp = STRXpost $xzr, %0, 16").0);
+}

@@ -52,3 +52,11 @@ pub(crate) fn is_plain_load(opcode: &str) -> bool {
     opcode.starts_with("LDR") && (addressed("ui") || addressed("roX") || addressed("roW"))
         || opcode.starts_with("LDUR")
 }
+
+/// Whether it adds or subtracts integers, and leaves the flags alone.
+pub(crate) fn is_addition(opcode: &str) -> bool {
+    matches!(
+        opcode.split_at_checked(4),
+        Some(("ADDW" | "ADDX" | "SUBW" | "SUBX", "ri" | "rr" | "rs" | "rx"))
+    )
+}

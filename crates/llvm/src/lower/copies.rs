@@ -31,16 +31,69 @@ impl UpperHalf {
         let operands = machine.operands(inst);
         let is_wide = part.bytes > 4;
         if operand.register().is_some_and(|operand| operand.flags.def) {
-            let zeroes = match inst.opcode {
-                "COPY" => copies_zero(inst, operands),
-                "IMPLICIT_DEF" | "INIT_UNDEF" | "KILL" | "INLINEASM" => false,
-                _ => true,
+            self.may_be_set |= match inst.opcode {
+                // `spread` settles a copy of a virtual register.
+                "COPY" => !copies_zero(inst, operands) && copied_virtual(inst, operands).is_none(),
+                "IMPLICIT_DEF" | "INIT_UNDEF" | "KILL" | "INLINEASM" => true,
+                _ => is_wide,
             };
-            self.may_be_set |= is_wide || !zeroes;
         } else if is_wide && !self.is_read {
             self.is_read = !reads_low_half_only(inst.opcode, operands);
         }
     }
+}
+
+/// Carries set upper halves along the copies between virtual registers.
+pub(super) fn spread(machine: &MachineFunction, facts: &mut PrimaryMap<Virtual, Facts>) {
+    let copies =
+        machine.insts.iter().filter_map(|inst| copied_virtual(inst, machine.operands(inst)));
+    let mut copies: Vec<_> = copies.collect();
+    copies.sort_unstable_by_key(|(from, _)| from.as_u32());
+    let is_set = |facts: &Facts| {
+        facts.upper.may_be_set || (facts.class.bank, facts.class.lanes) != (Bank::INT, 1)
+    };
+    let mut pending: Vec<_> = facts.keys().filter(|&register| is_set(&facts[register])).collect();
+    while let Some(register) = pending.pop() {
+        let first = copies.partition_point(|(from, _)| from.as_u32() < register.as_u32());
+        for &(_, to) in copies[first..].iter().take_while(|(from, _)| *from == register) {
+            if !std::mem::replace(&mut facts[to].upper.may_be_set, true) {
+                pending.push(to);
+            }
+        }
+    }
+}
+
+/// The source and the destination, if the instruction copies one virtual register to another.
+fn copied_virtual(inst: &Inst, operands: &[Operand]) -> Option<(Virtual, Virtual)> {
+    let ("COPY", 1, [to, from]) = (inst.opcode, inst.result_count, operands) else { return None };
+    let (to, from) =
+        (to.register()?, from.register().filter(|from| !from.flags.undef && !from.flags.def)?);
+    match (from.register, to.register) {
+        (Register::Virtual(from), Register::Virtual(to)) => Some((from, to)),
+        _ => None,
+    }
+}
+
+/// Whether the instruction is LLVM's zero extension, `%1 = ORRWrs $wzr, %0, 0`, of a register whose
+/// upper half is zero already.
+fn is_needless_extension(
+    operands: &[Operand],
+    mentions: &[Mention],
+    facts: &PrimaryMap<Virtual, Facts>,
+) -> bool {
+    let ([_, zero, read, shift], &[to @ Mention::Virtual { .. }, _, from, _]) =
+        (operands, mentions)
+    else {
+        return false;
+    };
+    let single = |mention| {
+        Side::new(mention, facts).filter(|side| side.bank == Bank::INT && side.is_whole())?.facts
+    };
+    zero.register().is_some_and(|zero| zero.register == Register::Physical("wzr"))
+        && shift.text == "0"
+        && read.register().is_some_and(|read| !read.flags.undef && !read.flags.def)
+        && single(to).is_some()
+        && single(from).is_some_and(|from| !from.upper.may_be_set)
 }
 
 fn reads_low_half_only(opcode: &str, operands: &[Operand]) -> bool {
@@ -104,6 +157,9 @@ pub(super) fn classify(
     let (to, from) = match (inst.opcode, mentions) {
         _ if inst.result_count != 1 => return PLAIN,
         ("COPY", &[to, from]) => (Side::new(to, facts), Side::new(from, facts)),
+        ("ORRWrs", _) if is_needless_extension(operands, mentions, facts) => {
+            return (InstKind::Copy, Role::Copy);
+        }
         ("SUBREG_TO_REG", _) => return (InstKind::Hinted, Role::Plain),
         _ => return PLAIN,
     };

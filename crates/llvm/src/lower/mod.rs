@@ -18,6 +18,7 @@ mod passing;
 mod recipes;
 mod resolve;
 mod round_trip;
+mod sink;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{Function, Inst, Place, RegSet, Value};
@@ -111,10 +112,11 @@ impl<'a> Lowered<'a> {
         Self::lower(machine, options).map_err(|fault| in_function(fault.locate(file), name))
     }
 
-    fn lower(machine: MachineFunction<'a>, options: &Options) -> Parsed<'a, Self> {
+    fn lower(mut machine: MachineFunction<'a>, options: &Options) -> Parsed<'a, Self> {
         let frame = Frame::read(&machine)?;
         let reserved = reserved_registers(&machine, &frame);
-        let resolved = resolve::resolve(&machine, &frame, reserved)?;
+        let mut resolved = resolve::resolve(&machine, &frame, reserved)?;
+        sink::sink_to_copies(&mut machine, &mut resolved.mentions);
         let (function, links) = flatten::flatten(&machine, resolved, reserved, options)?;
         Ok(Self { machine, function, frame, reserved, links })
     }
@@ -124,7 +126,7 @@ impl<'a> Lowered<'a> {
         &self.function
     }
 
-    /// The MIR that it stands for.
+    /// The MIR that it stands for. An addition may have moved down within its block.
     pub fn machine(&self) -> &MachineFunction<'a> {
         &self.machine
     }

@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::RegSet;
 
-use super::copies::UpperHalf;
+use super::copies::{self, UpperHalf};
 use super::{Mention, round_trip};
 use crate::aarch64::classes::Class;
 use crate::aarch64::opcodes;
@@ -63,6 +63,7 @@ pub(super) fn resolve<'a>(
             resolved.mentions.push(mention);
         }
     }
+    copies::spread(machine, &mut resolved.facts);
     Ok(resolved)
 }
 
