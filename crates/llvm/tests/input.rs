@@ -55,6 +55,7 @@ fn malformed_documents_are_refused() {
     refuses("name:            half", "name: ^third", "the IR defines no function `third`");
     refuses("name:            half", "name: ^sum", "`sum` appears twice");
     refuses("noPhis:", "^alignment: 4\nnoPhis:", "the key `alignment` appears twice");
+    refuses("--- |\n", "--- |^\r", "not in CR alone");
     refuses("id: 7,", "id: ^seven,", "expected a number");
     assert_eq!(allocate("", None).unwrap_err().to_string(), "1:1: the file holds no MIR");
 }

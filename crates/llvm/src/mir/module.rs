@@ -45,6 +45,9 @@ impl<'a> Module<'a> {
     }
 
     fn split(file: &'a str) -> Parsed<'a, Self> {
+        if let Some(at) = lines(file).next().and_then(|first| first.find('\r')) {
+            return Err(Fault::new(&file[at..], "lines must end in LF or CRLF, not in CR alone"));
+        }
         let mut module = Self { ir: None, tab_width: tab_width(file), functions: Vec::new() };
         let mut ir = Ir::default();
         let mut top_level =
