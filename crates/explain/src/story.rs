@@ -1,6 +1,6 @@
 //! Tells in words what happened to a variable.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use regsplit_greedy::{Event, Home, Piece, PieceId, SplitKind};
@@ -58,7 +58,7 @@ impl<'a> Narrator<'a> {
     /// The sentences, and where each part that they name is live.
     pub(crate) fn tell(mut self) -> (Vec<Sentence>, Vec<Vec<Span>>) {
         let info = &self.subject.variables[self.variable];
-        let mut events = info.events.clone();
+        let (mut events, changes) = set_changes_apart(&info.events);
         // Evicting from a register says that it was taken.
         events.dedup_by(|next, last| {
             matches!((*last, *next), (Event::Evicted { by, .. }, Event::Assigned { piece, .. }) if by == piece)
@@ -71,6 +71,11 @@ impl<'a> Narrator<'a> {
             if told < run.len() {
                 self.say(format!("{} more parts got registers.", run.len() - told)).stop();
             }
+        }
+        for (piece, reg) in changes {
+            self.name(self.subject.variables.piece(piece));
+            self.say(format!(" changed to {reg} in the end, so that a move nearby could go."))
+                .stop();
         }
         if info.events.is_empty() {
             self.say(format!("It needed no register, and {}.", waits(info.whole.home))).stop();
@@ -114,7 +119,12 @@ impl<'a> Narrator<'a> {
             self.link(Phrase::Variable { variable: loser });
         }
         let reason = if winner.weight.is_finite() {
-            format!(" (weight {} against {}).", figure(winner.weight), figure(victim.weight))
+            let why = if winner.weight < victim.weight {
+                "; the heavier one is not used there"
+            } else {
+                ""
+            };
+            format!(" (weight {} against {}{why}).", figure(winner.weight), figure(victim.weight))
         } else if loser == self.variable {
             ", which cannot do without a register there.".into()
         } else {
@@ -204,6 +214,22 @@ impl<'a> Narrator<'a> {
     }
 }
 
+/// The events without those that give a new register to a piece that has one, and then those.
+fn set_changes_apart(events: &[Event]) -> (Vec<Event>, Vec<(PieceId, PReg)>) {
+    let (mut others, mut changes, mut placed) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for &event in events {
+        match event {
+            Event::Assigned { piece, reg } if !placed.insert(piece) => changes.push((piece, reg)),
+            Event::Evicted { piece, .. } => {
+                placed.remove(&piece);
+                others.push(event);
+            }
+            _ => others.push(event),
+        }
+    }
+    (others, changes)
+}
+
 /// Where a variable ended up, and what the rows `inserted` for it cost.
 pub(crate) fn summary(rows: &Rows, bars: &[Bar], inserted: &[usize]) -> String {
     let reg = |bar: &Bar| if let Home::Register(reg) = bar.home { Some(reg) } else { None };
@@ -239,4 +265,19 @@ fn waits(home: Home) -> &'static str {
 fn figure(number: f32) -> String {
     let rounded = format!("{number:.1e}").parse::<f32>().unwrap_or(number);
     if number >= 100.0 { format!("{number:.0}") } else { rounded.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use regsplit_machine_ir::aarch64::x;
+
+    use super::*;
+
+    #[test]
+    fn a_second_register_is_a_change_unless_the_first_was_lost() {
+        let (piece, by) = (PieceId::from_u32(0), PieceId::from_u32(1));
+        let got = |number| Event::Assigned { piece, reg: x(number) };
+        let events = [got(0), Event::Evicted { piece, by, reg: x(0) }, got(1), got(2)];
+        assert_eq!(set_changes_apart(&events), (events[..3].to_vec(), vec![(piece, x(2))]));
+    }
 }
