@@ -82,6 +82,9 @@ impl Code {
 
     /// Finds the linker optimization hints. Their positions are offsets into [`Code::bytes`].
     pub fn hints(&self) -> Report {
+        if self.relocations.is_empty() {
+            return Report::default();
+        }
         regsplit_loh::find(&hints::describe(self))
     }
 

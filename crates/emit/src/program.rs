@@ -79,7 +79,7 @@ impl Program {
     /// The largest alignment of data.
     pub const MAX_ALIGN: u32 = 1 << 14;
 
-    /// Lays out the data of `module`, and the code of each of its functions.
+    /// Lays out the data of `module`, and the code that was emitted for each of its functions.
     pub fn new(
         module: &Module,
         functions: impl IntoIterator<Item = (Symbol, Code)>,
