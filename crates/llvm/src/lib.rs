@@ -48,4 +48,3 @@ pub use aarch64::registers::units;
 pub use error::Error;
 pub use hints::hint_listing;
 pub use lower::{Lowered, Options, Origin};
-pub use write::Overhead;

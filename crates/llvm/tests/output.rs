@@ -140,6 +140,20 @@ fn value_that_is_read_after_its_copy_stays_in_the_result_register() {
 }
 
 #[test]
+fn argument_of_a_tail_call_after_a_branch_is_still_copied() {
+    let insts = [
+        "%0:gpr64 = COPY $x1",
+        "$x0 = COPY %0",
+        "CBZX $x2, %bb.1",
+        "TCRETURNdi @g, 0, csr_aarch64_aapcs, implicit $sp, implicit $x0\n  bb.1:",
+        "$x0 = COPY $x3",
+        "RET_ReallyLR implicit $x0",
+    ];
+    let out = function("", &insts, None);
+    assert_eq!(lines(&out, "$x0 = COPY").len(), 2, "{out}");
+}
+
+#[test]
 fn argument_is_copied_before_its_value_changes() {
     let call = format!("{CALL}, implicit $x0, implicit $x1");
     let insts = [

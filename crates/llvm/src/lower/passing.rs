@@ -16,7 +16,7 @@ use regsplit_machine_ir::{InstKind, PReg, RegMask, RegSet};
 
 use super::resolve::Facts;
 use super::{Mention, copies};
-use crate::aarch64::masks;
+use crate::aarch64::{masks, opcodes};
 use crate::mir::{Block, MachineFunction, OperandKind, RegisterFlags, Virtual};
 
 /// A copy between a virtual register and a physical one.
@@ -78,7 +78,11 @@ impl Finder<'_> {
                     let [reads, writes] = self.accesses(copy, |_, _| {});
                     (reader, wanted) = (copy, reads & (destroyed | writes));
                     continue;
-                } else if wanted.is_empty() {
+                } else if wanted.is_empty()
+                    || opcodes::is_terminator(self.machine.insts[copy].opcode)
+                {
+                    // Several terminators are one flat instruction, which takes nothing for the later ones.
+                    wanted = RegSet::EMPTY;
                     continue;
                 }
                 if let Some([Mention::Physical(span), Mention::Virtual { register, .. }]) =

@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
-    Allocation, Block, DebugRange, EditKind, Function, Inst, InstKind, Location, PReg, RegSet,
-    SpillSlot,
+    Allocation, Block, DebugRange, EditKind, Inst, InstKind, Location, PReg, RegSet, SpillSlot,
 };
 
-use super::Overhead;
 use super::liveness::Live;
 use crate::Lowered;
 use crate::aarch64::registers::Span;
@@ -100,32 +98,6 @@ impl<'c> Code<'c> {
     pub(super) fn undefined_after(&self, line: usize) -> RegSet {
         let found = self.undefined.binary_search_by_key(&line, |&(call, _)| call);
         found.map_or(RegSet::EMPTY, |index| self.undefined[index].1)
-    }
-
-    pub(super) fn overhead(&self, function: &Function, allocation: &Allocation) -> Overhead {
-        let weight = |block| f64::from(function.frequency(block).unwrap_or(1.0));
-        let mut overhead = Overhead::default();
-        for (block, lines) in function.blocks().zip(&self.blocks) {
-            for line in &self.lines[lines.clone()] {
-                *match (line.kind, line.role, &self.touches[line.touches.clone()]) {
-                    (_, Role::Copy, [to, from]) if to.span == from.span => continue,
-                    (Kind::Dropped, ..) => continue,
-                    (_, Role::Copy | Role::ZeroExtension, _) => &mut overhead.moves,
-                    (Kind::Spill(_), ..) => &mut overhead.spills,
-                    (Kind::Reload(_), ..) => &mut overhead.reloads,
-                    (Kind::Remat(_), ..) => &mut overhead.remats,
-                    _ => continue,
-                } += weight(block);
-            }
-        }
-        let removed =
-            allocation.deleted.iter().filter(|&&inst| function.kind(inst) != InstKind::Copy);
-        overhead.removed = removed.fold(0.0, |sum, &inst| sum + weight(function.block_of(inst)));
-        let writes = self.touches.iter().filter(|touch| touch.writes);
-        let written: RegSet = writes.flat_map(|touch| touch.span.units()).collect();
-        overhead.saved_registers =
-            (written & function.reg_file().callee_saved).iter().count() as f64;
-        overhead
     }
 }
 
