@@ -51,7 +51,7 @@ pub enum SplitKind {
     Block,
     /// The interval lay within one block.
     Local,
-    /// The value is in memory during calls, instead of in a callee-saved register.
+    /// A callee-saved register was free, but memory during the calls was cheaper.
     AroundCalls,
 }
 

@@ -125,7 +125,7 @@ impl Splitter {
                 continue;
             }
             return Plan {
-                kind: self.graph.kind(subject),
+                kind: self.graph.kind(&self.analysis),
                 cost: summary.cost,
                 spill_cost: self.graph.spill_cost,
                 piece_count: summary.piece_count,

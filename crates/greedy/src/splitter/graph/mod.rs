@@ -125,17 +125,11 @@ impl Graph {
     }
 
     /// Names the form of the split, once the cut is made.
-    pub(super) fn kind(&self, subject: Subject) -> SplitKind {
-        let Subject { flow, board, analysis, interval, .. } = subject;
-        let is_call = |link: &Link| {
-            let open = || board.matrix.open(link.start, link.end, board.shape(flow, interval));
-            link.free.is_empty() && (open() - board.matrix.callee_saved).is_empty()
-        };
+    pub(super) fn kind(&self, analysis: &SplitAnalysis) -> SplitKind {
         match analysis.use_blocks() {
             _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
                 SplitKind::Region
             }
-            _ if self.links.iter().any(is_call) => SplitKind::AroundCalls,
             [only] if !only.live_in && !only.live_out => SplitKind::Local,
             _ => SplitKind::Block,
         }
