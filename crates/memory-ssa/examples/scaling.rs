@@ -11,7 +11,7 @@ use regsplit_machine_ir::text;
 
 const SIZES: [usize; 2] = [10_000, 100_000];
 const MOST_GROWTH: f64 = 15.0;
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 /// Text that is repeated with `#` as its number, `+` as the next and `$` as an offset, between a
 /// start and an end. Then `closing` is repeated with falling numbers.
@@ -101,11 +101,19 @@ fn build(shape: &Shape, pieces: usize) -> Module {
     text::parse(&source.replace("; ", "\n")).expect("the shapes are valid").module
 }
 
+/// The processor time of this thread where Linux tells it, so that other load matters less.
+fn processor_time() -> Option<Duration> {
+    // The figure is brought up to date when the thread yields.
+    std::thread::yield_now();
+    let text = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
+    Some(Duration::from_nanos(text.split(' ').next()?.parse().ok()?))
+}
+
 fn time(module: &Module) -> Duration {
     let mut body = module.functions().next().expect("there is one").1.clone();
-    let start = Instant::now();
+    let (start, before) = (Instant::now(), processor_time());
     regsplit_memory_ssa::optimize(module, &mut body);
-    let taken = start.elapsed();
+    let taken = processor_time().zip(before).map_or(start.elapsed(), |(now, then)| now - then);
     body.freeze().expect("the result is valid");
     taken
 }

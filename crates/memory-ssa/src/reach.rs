@@ -53,6 +53,14 @@ impl<D: Copy + Eq + Hash> Reaching<D> {
         self.found[self.numbers.get(&Reach::Phi(block))?.index()]
     }
 
+    /// The blocks that the search came by and that something reaches, in no particular order.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = BlockId> {
+        self.numbers.iter().filter_map(|(node, number)| match *node {
+            Reach::Phi(block) => self.found[number.index()].map(|_| block),
+            Reach::Def(_) => None,
+        })
+    }
+
     /// The definitions that the search ended at.
     pub(crate) fn defs(&self) -> impl Iterator<Item = D> {
         self.found.iter().filter_map(|found| match found {

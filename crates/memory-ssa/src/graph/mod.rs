@@ -10,6 +10,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl, packed_option::Pac
 use regsplit_machine_ir::editable::{BlockId, Body, InstId, MemoryRole};
 use smallvec::SmallVec;
 
+use self::resolve::Trust;
 pub use self::update::Updater;
 pub use self::verify::VerifyError;
 use crate::{Flow, Pred};
@@ -56,6 +57,8 @@ struct Node {
     next: PackedOption<AccessId>,
     /// Ascends through a block.
     rank: i64,
+    /// How often a new definition or edge has cut short the stretch in which it is current.
+    rewirings: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +66,8 @@ struct BlockNode {
     phi: PackedOption<AccessId>,
     first: PackedOption<AccessId>,
     last: PackedOption<AccessId>,
+    /// The version that a search found at its top, and the rewirings of that version until then.
+    cached: Option<(AccessId, u32)>,
     preds: SmallVec<[Pred; 2]>,
     /// Ascending, and each once.
     succs: SmallVec<[BlockId; 2]>,
@@ -92,7 +97,7 @@ impl MemorySsa {
         for block in body.blocks() {
             targets(body, block).into_iter().for_each(|succ| ssa.link_blocks(block, succ));
         }
-        ssa.fill_blocks(body, body.blocks());
+        ssa.fill_blocks(body, body.blocks(), Trust::None);
         ssa
     }
 
@@ -190,6 +195,7 @@ impl MemorySsa {
             prev: None.into(),
             next: None.into(),
             rank: i64::MIN,
+            rewirings: 0,
         })
     }
 

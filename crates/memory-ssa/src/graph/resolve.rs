@@ -6,16 +6,23 @@ use super::{AccessId, AccessKind, MemorySsa};
 use crate::Pred;
 use crate::reach::{self, Reach, Reaching};
 
-/// Whether a search may take the version that a use names for an answer.
+/// The blocks whose uses, and whose cached version, a search may take for an answer.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Uses {
-    Current,
-    Stale,
+pub(super) enum Trust {
+    All,
+    /// Those that were made before this one.
+    Before(BlockId),
+    None,
 }
 
 impl MemorySsa {
     /// Makes and wires the accesses of `blocks`, which have their edges but no access yet.
-    pub(super) fn fill_blocks(&mut self, body: &Body, blocks: impl Iterator<Item = BlockId>) {
+    pub(super) fn fill_blocks(
+        &mut self,
+        body: &Body,
+        blocks: impl Iterator<Item = BlockId>,
+        trust: Trust,
+    ) {
         let mut open = Vec::new();
         for block in blocks {
             let (mut prev, mut def) = (None, None);
@@ -28,7 +35,7 @@ impl MemorySsa {
                 (prev, def) = (Some(access), Some(access).filter(|&it| self.is_def(it)).or(def));
             }
         }
-        let found = self.search(open.iter().map(|entry| entry.1), Uses::Stale);
+        let found = self.search(open.iter().map(|entry| entry.1), trust);
         open.into_iter()
             .for_each(|(access, block)| self.set_defining(access, self.top(block, &found)));
     }
@@ -50,10 +57,14 @@ impl MemorySsa {
     /// The version at the top of each of `blocks`, after its phi.
     pub(crate) fn versions_entering(&mut self, blocks: &[BlockId]) -> Vec<AccessId> {
         let known = |ssa: &Self, block: BlockId| {
-            ssa.blocks[block].first.map(|first| ssa.defining(first)).or(ssa.phi(block))
+            ssa.blocks[block]
+                .first
+                .map(|first| ssa.defining(first))
+                .or(ssa.phi(block))
+                .or(ssa.cached(block))
         };
         let open: Vec<_> = blocks.iter().copied().filter(|&b| known(self, b).is_none()).collect();
-        let found = (!open.is_empty()).then(|| self.search(open, Uses::Current));
+        let found = (!open.is_empty()).then(|| self.search(open, Trust::All));
         let searched = |block| found.as_ref().map(|found| self.top(block, found));
         blocks.iter().filter_map(|&block| known(self, block).or_else(|| searched(block))).collect()
     }
@@ -61,6 +72,7 @@ impl MemorySsa {
     /// Looks again at everything that names `old`, after a new definition or edge has come between
     /// it and some of them.
     pub(super) fn rewire(&mut self, old: AccessId) {
+        self.nodes[old].rewirings += 1;
         let (mut heads, mut edges) = (Vec::new(), Vec::new());
         for user in self.users(old) {
             let block = self.block(user).expect("a user has not been removed");
@@ -72,14 +84,14 @@ impl MemorySsa {
             }
         }
         let through = edges.iter().map(|edge| edge.2);
-        let through = through.filter(|&pred| self.leaving(pred, Uses::Stale).is_none()).flatten();
+        let through = through.filter(|&pred| self.leaving(pred, Trust::None).is_none()).flatten();
         let starts: Vec<_> = heads.iter().map(|head| head.1).chain(through).collect();
-        let found = self.search(starts, Uses::Stale);
+        let found = self.search(starts, Trust::None);
         for (user, block) in heads {
             self.replace_defining(user, self.top(block, &found));
         }
         for (phi, position, pred) in edges {
-            let version = self.on_edge(pred, Uses::Stale, &found);
+            let version = self.on_edge(pred, Trust::None, &found);
             if version != old {
                 self.set_incoming(phi, position, version);
             }
@@ -123,26 +135,35 @@ impl MemorySsa {
     }
 
     /// The version on the edges from `pred`, if that block's own accesses tell.
-    fn leaving(&self, pred: Pred, uses: Uses) -> Option<AccessId> {
+    fn leaving(&self, pred: Pred, trust: Trust) -> Option<AccessId> {
         let Some(block) = pred else { return Some(AccessId::LIVE_ON_ENTRY) };
         let version = self.blocks[block].last.map(|last| match self.kind(last) {
             AccessKind::Def(_) => last,
             _ => self.defining(last),
         });
-        let is_known = |&version: &AccessId| uses == Uses::Current || self.block(version) == pred;
-        version.filter(is_known).or(self.phi(block))
+        let is_trusted =
+            trust == Trust::All || matches!(trust, Trust::Before(first) if block < first);
+        let version = version.filter(|&version| is_trusted || self.block(version) == pred);
+        version.or(self.phi(block)).or_else(|| self.cached(block).filter(|_| is_trusted))
+    }
+
+    /// What an earlier search found at the top of `block`, if that still holds.
+    fn cached(&self, block: BlockId) -> Option<AccessId> {
+        let (version, rewirings) = self.blocks[block].cached?;
+        let exists = version == AccessId::LIVE_ON_ENTRY || self.block(version).is_some();
+        (exists && self.nodes[version].rewirings == rewirings).then_some(version)
     }
 
     /// Searches from the tops of `starts`, and adds the phis that this calls for.
     fn search(
         &mut self,
         starts: impl IntoIterator<Item = BlockId>,
-        uses: Uses,
+        trust: Trust,
     ) -> Reaching<AccessId> {
         let found = reach::search(
             starts.into_iter().filter(|&block| self.phi(block).is_none()),
             |block| self.preds(block).iter().copied(),
-            |pred| self.leaving(pred, uses),
+            |pred| self.leaving(pred, trust),
         );
         let new_phi = |&block: &BlockId| {
             let phi = self.new_node(AccessKind::Phi, Some(block));
@@ -151,14 +172,18 @@ impl MemorySsa {
         };
         for (phi, block) in Vec::from_iter(found.phis.iter().map(new_phi)) {
             for (position, pred) in self.blocks[block].preds.clone().into_iter().enumerate() {
-                self.set_incoming(phi, position, self.on_edge(pred, uses, &found));
+                self.set_incoming(phi, position, self.on_edge(pred, trust, &found));
             }
+        }
+        for block in found.blocks() {
+            let version = self.top(block, &found);
+            self.blocks[block].cached = Some((version, self.nodes[version].rewirings));
         }
         found
     }
 
-    fn on_edge(&self, pred: Pred, uses: Uses, found: &Reaching<AccessId>) -> AccessId {
-        let version = self.leaving(pred, uses).or_else(|| Some(self.top(pred?, found)));
+    fn on_edge(&self, pred: Pred, trust: Trust, found: &Reaching<AccessId>) -> AccessId {
+        let version = self.leaving(pred, trust).or_else(|| Some(self.top(pred?, found)));
         version.expect("the caller leaves a version")
     }
 

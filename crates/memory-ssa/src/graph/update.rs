@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use regsplit_machine_ir::editable::{BlockId, Body, Clones, InstData, InstId, Position};
 
+use super::resolve::Trust;
 use super::{AccessId, MemorySsa, targets};
 
 /// Keeps a [`MemorySsa`] true through edits, at a cost that depends on what each one changes.
@@ -129,8 +130,6 @@ impl Updater<'_> {
         next: Option<BlockId>,
         (from, index): (BlockId, usize),
     ) -> Clones {
-        // With a version here, the search for those of the copies ends at once.
-        self.ssa.version_leaving(from);
         let clones = self.body.clone_blocks(blocks, next, |value| value);
         let entry = clones.blocks[&self.body.edges(from)[index].target];
         self.retarget(from, index, entry);
@@ -141,7 +140,7 @@ impl Updater<'_> {
             let inner = targets(self.body, copy).into_iter().filter(|&succ| succ >= copies[0]);
             inner.for_each(|succ| self.ssa.link_blocks(copy, succ));
         }
-        self.ssa.fill_blocks(self.body, copies.iter().copied());
+        self.ssa.fill_blocks(self.body, copies.iter().copied(), Trust::Before(copies[0]));
         copies.into_iter().chain([from]).for_each(|block| self.follow_edges(block));
         clones
     }

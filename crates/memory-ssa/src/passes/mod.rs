@@ -55,7 +55,7 @@ pub fn optimize(module: &Module, body: &mut Body) -> Stats {
     body.remove_unreachable_blocks();
     let (mut ssa, is_free) = (MemorySsa::new(body), values::can_normalize(body));
     let facts = if is_free {
-        transform(Subject::new(body, &mut ssa, module), &mut stats)
+        transform(Updater::new(body, &mut ssa), module, &mut stats)
     } else {
         Facts::of(body, module)
     };
@@ -63,13 +63,15 @@ pub fn optimize(module: &Module, body: &mut Body) -> Stats {
     stats
 }
 
-fn transform(mut subject: Subject, stats: &mut Stats) -> Facts {
-    let first_new_block = subject.edit.body.block_id_count();
-    subject.run(shape::add_preheaders);
-    (0..FORWARD_ROUNDS).all(|_| subject.run(|it| forward::run(it, stats)));
-    if subject.run(|it| shape::rotate_loops(it, stats)) {
-        subject.run(shape::add_preheaders);
+fn transform(mut edit: Updater, module: &Module, stats: &mut Stats) -> Facts {
+    // A permission that holds only over some instructions would not survive their moving.
+    for inst in Vec::from_iter(edit.body.all_insts()) {
+        edit.body[inst].repeat.take_if(|repeat| repeat.valid.is_some());
     }
+    let first_new_block = edit.body.block_id_count();
+    let mut subject = Subject { facts: Facts::normalizing(&mut edit, module), edit, module };
+    (0..FORWARD_ROUNDS).all(|_| subject.run(|it| forward::run(it, stats)));
+    subject.run(|it| shape::rotate_loops(it, stats));
     let mut checked = Checked::default();
     let mut has_moved = subject.run(|it| hoist::run(it, &checked, stats));
     if subject.run(|it| version::run(it, &mut checked, stats)) {
@@ -98,9 +100,13 @@ impl Facts {
         Self { aliases: Aliases::with_origins(body, &flow, &origins, module), flow, origins }
     }
 
-    /// The facts of `body`, once its values are in SSA form again.
-    fn normalizing(body: &mut Body, module: &Module) -> Self {
-        let flow = Flow::new(body);
+    /// The facts of the body, once its loops have preheaders and its values are in SSA form.
+    fn normalizing(edit: &mut Updater, module: &Module) -> Self {
+        let mut flow = Flow::new(edit.body);
+        if shape::add_preheaders(edit, &flow) {
+            flow = Flow::new(edit.body);
+        }
+        let body = &mut *edit.body;
         let origins = values::normalize(body, &flow);
         Self { aliases: Aliases::with_origins(body, &flow, &origins, module), flow, origins }
     }
@@ -117,21 +123,13 @@ struct Subject<'a> {
     module: &'a Module,
 }
 
-impl<'a> Subject<'a> {
-    fn new(body: &'a mut Body, ssa: &'a mut MemorySsa, module: &'a Module) -> Self {
-        // A permission that holds only over some instructions would not survive their moving.
-        for inst in Vec::from_iter(body.all_insts()) {
-            body[inst].repeat.take_if(|repeat| repeat.valid.is_some());
-        }
-        Self { facts: Facts::normalizing(body, module), edit: Updater::new(body, ssa), module }
-    }
-
+impl Subject<'_> {
     /// Runs a pass, which says whether it changed anything.
     fn run(&mut self, pass: impl FnOnce(&mut Self) -> bool) -> bool {
         let has_changed = pass(self);
         if has_changed {
             debug_assert_eq!(self.edit.ssa().verify(self.edit.body), Ok(()));
-            self.facts = Facts::normalizing(self.edit.body, self.module);
+            self.facts = Facts::normalizing(&mut self.edit, self.module);
         }
         has_changed
     }

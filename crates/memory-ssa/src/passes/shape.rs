@@ -5,15 +5,16 @@ use regsplit_machine_ir::editable::{BlockId, Body, Op};
 
 use super::{Facts, Subject};
 use crate::flow::LoopView;
-use crate::{MemorySsa, Stats, Updater};
+use crate::{Flow, MemorySsa, Stats, Updater};
 
 /// The most instructions in a header that is copied as its loop's guard. Too few leave loads in
 /// loops with a long test; too many grow the code for one load.
 const MAX_GUARD_INSTS: usize = 16;
 
-pub(super) fn add_preheaders(Subject { edit, facts, .. }: &mut Subject) -> bool {
+/// Says whether any was missing.
+pub(super) fn add_preheaders(edit: &mut Updater, flow: &Flow) -> bool {
     let blocks_before = edit.body.block_id_count();
-    for cycle in facts.flow.loops() {
+    for cycle in flow.loops() {
         if cycle.preheader(edit.body).is_none() {
             add_preheader(edit, cycle);
         }

@@ -131,5 +131,13 @@ pub(crate) fn normalize(body: &mut Body, flow: &Flow) -> Origins {
     }
     simplify::forward_copies(body, flow, &origins);
     simplify::remove_unused(body, &origins);
-    Origins::new(body, flow)
+    // The parameters that are left may have moved up.
+    for block in body.blocks() {
+        for (&param, position) in body[block].params.iter().zip(0..) {
+            if origins.is_stable(param) {
+                origins.0[param] = Origin::Param(block, position);
+            }
+        }
+    }
+    origins
 }

@@ -85,7 +85,7 @@ pub(super) fn remove_unused(body: &mut Body, origins: &Origins) {
     let needed = find_needed(body, origins);
     let is_kept = |value: &Value| needed[*value] || !origins.is_stable(*value);
     for inst in Vec::from_iter(body.all_insts()) {
-        if origins.is_pure(&body[inst]) && !body[inst].written_values().any(|it| needed[it]) {
+        if !body[inst].written_values().any(|it| needed[it]) && origins.is_pure(&body[inst]) {
             body.remove(inst);
         }
         let mut edges = std::mem::take(&mut body[inst].edges);
