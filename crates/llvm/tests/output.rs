@@ -201,3 +201,15 @@ fn addition_sinks_to_its_copy_unless_an_input_changes() {
     assert_eq!(order("STRXui $xzr, %0, 0"), (false, 0));
     assert!(order("early-clobber %0:gpr64sp = STRXpost $xzr, %0, 16").0);
 }
+
+#[test]
+fn slots_that_are_reloaded_together_are_neighbours() {
+    let defs = (0..4).map(|n| format!("%{n}:gpr64 = LDRXui $sp, {n}\n    {CALL}"));
+    let reads = ["STPXi %0, %2, $sp, 0", CALL, "STPXi %1, %3, $sp, 2", "RET_ReallyLR"];
+    let insts = Vec::from_iter(defs.chain(reads.map(String::from)));
+    let out = function("", &[&insts.join("\n    ")], Some(3));
+    let slot = |line: &str| line.split("%stack.").nth(1).unwrap().as_bytes()[0];
+    let reloaded = Vec::from_iter(lines(&out, "LDRXui %stack").into_iter().map(slot));
+    assert_eq!(reloaded.len(), 4, "{out}");
+    assert!(reloaded.chunks(2).all(|pair| pair[0].abs_diff(pair[1]) == 1), "{out}");
+}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use regsplit_machine_ir::{
     Allocation, Block, DebugRange, EditKind, Inst, InstKind, Location, PReg, RegSet, SpillSlot,
 };
@@ -70,6 +70,8 @@ pub(super) struct Code<'c> {
     /// Calls, by ascending line, and the registers that they destroy but that are read later: the
     /// lanes of a tuple that were never defined. Liveness fills it in.
     pub(super) undefined: Vec<(usize, RegSet)>,
+    /// The order of the spill slots in the frame. [`slots`](super::slots) fills it in.
+    pub(super) slot_positions: SecondaryMap<SpillSlot, u32>,
 }
 
 impl<'c> Code<'c> {
@@ -82,6 +84,7 @@ impl<'c> Code<'c> {
             debug_ranges: &allocation.debug_ranges,
             live_ins: Vec::new(),
             undefined: Vec::new(),
+            slot_positions: SecondaryMap::new(),
         };
         let mut layout = Layout {
             lowered,

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use cranelift_entity::EntityRef;
 use regsplit_machine_ir::Allocation;
 
 use super::code::{Code, Kind};
@@ -39,7 +38,7 @@ pub(super) fn write(lowered: &Lowered, allocation: &Allocation, code: &Code, out
         write_field(key, value, tab_width, out);
     }
     out.push_str("tracksRegLiveness: true\n");
-    write_stack(lowered, allocation, out);
+    write_stack(lowered, allocation, code, out);
 }
 
 fn write_field(key: &str, value: &str, tab_width: usize, out: &mut String) {
@@ -83,7 +82,7 @@ fn with_one_variable_each(header: &Header, key: &str) -> String {
     splice(header.get(key).unwrap_or_default(), surplus)
 }
 
-fn write_stack(lowered: &Lowered, allocation: &Allocation, out: &mut String) {
+fn write_stack(lowered: &Lowered, allocation: &Allocation, code: &Code, out: &mut String) {
     let objects = match (&lowered.frame.objects[..], allocation.slots.len()) {
         ([], 0) => "[]".to_owned(),
         ([], _) => String::new(),
@@ -93,8 +92,12 @@ fn write_stack(lowered: &Lowered, allocation: &Allocation, out: &mut String) {
     write_field("stack", &objects, lowered.machine.source.tab_width, out);
     // The new items line up with the old ones.
     let indent = lines(&out[start..]).nth(1).and_then(|item| item.find('-')).unwrap_or(2);
-    for (slot, info) in &allocation.slots {
-        let (id, bytes) = (lowered.first_slot() + slot.index() as u64, info.bytes);
+    let mut slots = Vec::from_iter(
+        allocation.slots.iter().map(|(slot, info)| (code.slot_positions[slot], info.bytes)),
+    );
+    slots.sort_unstable();
+    for (position, bytes) in slots {
+        let id = lowered.first_slot() + u64::from(position);
         let item =
             format!("- {{ id: {id}, type: spill-slot, size: {bytes}, alignment: {bytes} }}\n");
         out.extend(std::iter::repeat_n(' ', indent));

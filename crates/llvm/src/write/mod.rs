@@ -6,6 +6,7 @@ mod code;
 mod header;
 mod liveness;
 mod print;
+mod slots;
 
 use regsplit_machine_ir::Allocation;
 
@@ -36,12 +37,13 @@ impl Lowered<'_> {
     pub fn write(&self, allocation: &Allocation, out: &mut String) {
         let mut code = code::Code::new(self, allocation);
         liveness::annotate(&mut code, &self.function);
+        code.slot_positions = slots::positions(&code, &self.function, allocation.slots.len());
         header::write(self, allocation, &code, out);
         print::body(self, &code, out);
         out.push_str("...\n");
     }
 
-    /// The number of the stack object for spill slot 0.
+    /// The number of the stack object for the first spill slot.
     fn first_slot(&self) -> u64 {
         self.frame.objects.last().map_or(0, |&last| u64::from(last) + 1)
     }

@@ -1,6 +1,5 @@
 //! Spells out a function's body.
 
-use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, Inst, Location, SpillSlot};
 
 use super::code::{Code, Kind, Line, Touch, ranges_of};
@@ -276,7 +275,7 @@ impl Printer<'_> {
 
     fn slot(&mut self, slot: SpillSlot) {
         self.out.push_str("%stack.");
-        self.number(self.lowered.first_slot() + slot.index() as u64);
+        self.number(self.lowered.first_slot() + u64::from(self.code.slot_positions[slot]));
     }
 
     fn number(&mut self, number: u64) {
