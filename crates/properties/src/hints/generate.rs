@@ -99,9 +99,43 @@ impl Writer<'_, '_, '_> {
             12 => self.observe(reg),
             13 => self.put(Opcode::MOV_X, &[reg], &[other], &[]),
             14 => self.put(Opcode::MOV_W, &[reg], &[POINTER], &[]),
-            _ if self.dice.chance(50) => self.access(reg),
+            _ if self.dice.chance(30) => self.rivals(),
+            _ if self.dice.chance(30) => self.access(reg),
             _ => self.call(),
         }
+    }
+
+    /// Two sequences that overlap, of which the second writes a register of the first.
+    fn rivals(&mut self) {
+        let mut regs = REGS;
+        self.dice.shuffle(&mut regs);
+        let [first, second, address, ..] = regs;
+        let [a, b] = [(); 2].map(|()| {
+            SymbolRef::from(self.around.reachable[self.dice.below(self.around.reachable.len())])
+        });
+        self.refer(Opcode::ADRP, first, &[], a);
+        if self.dice.chance(50) {
+            self.refer(Opcode::ADD_LO12, address, &[first], a);
+            self.refer(Opcode::ADRP, second, &[], b);
+            if self.dice.chance(30) {
+                self.call();
+            }
+            self.access(address);
+            self.refer(Opcode::ADD_LO12, first, &[second], b);
+            self.observe(first);
+        } else {
+            self.refer(Opcode::ADRP, second, &[], b);
+            let [left, right, join] = [(); 3].map(|()| self.b.block());
+            self.branch(left, right);
+            for (block, page, target) in [(left, first, a), (right, second, b)] {
+                self.b.enter(block);
+                self.refer(Opcode::ADD_LO12, address, &[page], target);
+                self.b.jump(join);
+            }
+            self.b.enter(join);
+            self.observe(address);
+        }
+        regs[..3].iter().for_each(|&reg| self.put(Opcode::MOV_X, &[reg], &[POINTER], &[]));
     }
 
     fn begin_sequence(&mut self, reg: PReg) {
@@ -171,7 +205,9 @@ impl Writer<'_, '_, '_> {
     fn call(&mut self) {
         let argument = Operand::physical(x(0), Access::Read);
         self.b.push(InstData::new(Op::Call, [argument]).with_symbol(self.around.callee));
-        for &reg in self.regs.iter().filter(|reg| reg.number() < 19) {
+        // The others hold junk, which strict mode makes the same in each run.
+        let restored = if self.dice.chance(50) { 0..19 } else { 0..8 };
+        for &reg in self.regs.iter().filter(|reg| restored.contains(&reg.number())) {
             self.put(Opcode::MOV_X, &[reg], &[POINTER], &[]);
         }
     }
