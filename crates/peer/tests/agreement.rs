@@ -37,6 +37,11 @@ fn call_in_a_loop(live: usize) -> Case {
     Case::from_flat(&builder.finish(file.into()).unwrap()).unwrap()
 }
 
+fn small_synthetic_functions() -> impl Iterator<Item = Case> {
+    let groups = regsplit_peer::synthetic::variations().into_iter();
+    groups.map(|mut group| group.1.remove(0)).filter(|case| case.inst_count() < 2000)
+}
+
 #[test]
 fn every_contender_passes_both_checkers() {
     for contender in Contender::ALL {
@@ -57,11 +62,12 @@ fn both_checkers_notice_a_dropped_edit() {
 
 #[test]
 fn warm_context_allocates_no_memory() {
-    let cases = [40, 0, 5].map(call_in_a_loop);
+    let mut cases = Vec::from([40, 0, 5].map(call_in_a_loop));
+    cases.extend(small_synthetic_functions());
     for contender in [Contender::Regsplit, Contender::RegsplitLow] {
         let mut runner = Runner::new(contender);
         let mut pass = || cases.iter().for_each(|case| runner.run(case).unwrap());
-        (0..3).for_each(|_| pass());
+        pass();
         assert_eq!(allocation_counter::measure(pass).count_total, 0, "{contender}");
     }
 }
@@ -87,9 +93,7 @@ fn overhead_weighs_edits_by_their_loops() {
 #[test]
 fn small_synthetic_functions_pass_both_checkers() {
     let mut runner = Runner::new(Contender::Regsplit);
-    let cases =
-        regsplit_peer::synthetic::variations().into_iter().map(|mut group| group.1.remove(0));
-    for case in cases.filter(|case| case.inst_count() < 2000) {
+    for case in small_synthetic_functions() {
         case.check(&runner.output(&case).unwrap()).unwrap();
     }
 }
