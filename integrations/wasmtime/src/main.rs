@@ -61,11 +61,17 @@ impl Settings {
         if self.single_pass {
             config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
         }
-        if self.check {
-            // SAFETY: the flag adds a check, and does not change the code.
-            #[expect(unsafe_code, reason = "Wasmtime has no safe way to set this flag")]
+        let mut flags = Vec::from_iter(self.check.then_some("regalloc_checker"));
+        if self.target.as_ref().is_some_and(|target| target.starts_with("riscv64")) {
+            // Without the vector extension, Cranelift panics on SIMD before it allocates.
+            flags.extend(["has_v", "has_zvl128b"]);
+        }
+        for flag in flags {
+            // SAFETY: the checker does not change the code, and Wasmtime refuses to run code for
+            // an extension that the host lacks.
+            #[expect(unsafe_code, reason = "Wasmtime has no safe way to set these flags")]
             unsafe {
-                config.cranelift_flag_enable("regalloc_checker");
+                config.cranelift_flag_enable(flag);
             }
         }
         Engine::new(config.debug_info(self.debug_info))
