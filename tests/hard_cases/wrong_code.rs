@@ -2,11 +2,11 @@
 
 use regsplit_machine_ir::aarch64::{FPR64, FPR128, GPR32, GPR64, x};
 use regsplit_machine_ir::{
-    Constraint, EditKind, Inst, InstKind, Operand, Recipe, RecipeCost, RegClass, Value,
+    Constraint, EditKind, Inst, InstKind, Operand, Recipe, RecipeCost, RegClass, Value, text,
 };
 use regsplit_testgen::Sketch;
 
-use crate::outcome::{Inserted, Outcome, allocate};
+use crate::outcome::{Inserted, Outcome, allocate, allocate_function};
 
 /// A loop that makes a call and then updates a value of `class`.
 fn value_across_call_in_loop(class: RegClass) -> (Outcome, Inst) {
@@ -200,4 +200,34 @@ fn child_split_again_in_the_gap_where_it_was_entered_reads_the_original_value() 
         intervals.copies().map(|(_, copy)| copy).filter(|copy| copy.at == SlotIndex::early(first));
     let in_gap: Vec<_> = in_gap.map(|copy| (copy.kind, copy.source, copy.dest)).collect();
     assert_eq!(in_gap, [(CopyKind::Split, original, grandchild)]);
+}
+
+#[test]
+fn value_that_only_circles_is_not_reported_in_a_slot_that_it_never_reached() {
+    let source = r#"rir 1
+target aarch64-linux
+function @circle {
+    allocatable x0-x2
+    watch %2 label 0 over 0..5
+block0:
+    %0:gpr64 = "op"
+    "op" -> block3, block4
+block1(%1:gpr64):
+    "op" %1
+    "op" -> block5
+block2(%2:gpr64):
+    "op" -> block2(%2)
+block3:
+    "op" !clobbers(x0-x2)
+    "op" -> block1(%0)
+block4:
+    "op" -> block2(%0)
+block5: !cold
+    "op" -> block2(%1)
+}
+"#;
+    let document = text::parse(source).unwrap();
+    let (symbol, _) = document.module.functions().next().unwrap();
+    let outcome = allocate_function(document.freeze(symbol).unwrap().function().clone());
+    assert_eq!(outcome.inserted().spills, 1);
 }

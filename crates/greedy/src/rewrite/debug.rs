@@ -1,9 +1,11 @@
 //! Answers the function's debug values.
 
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Flow, Intervals, Segment, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex};
 use regsplit_machine_ir::{Allocation, DebugRange, Inst, InstRange, Location};
 
 use super::slots::Slots;
@@ -13,15 +15,20 @@ use crate::board::Board;
 /// Reports each value in its register where it has one, and else in its slot.
 pub(super) fn add_ranges(
     flow: Flow,
-    board: &Board,
+    board: &mut Board,
     slots: &Slots,
     whereabouts: &mut Whereabouts,
     out: &mut Allocation,
 ) {
-    let intervals = &board.intervals;
+    let (mut calc, mut is_tight) = (RangeCalc::default(), BTreeMap::new());
     for (index, request) in flow.function.debug_values().iter().enumerate() {
-        let Some(origin) = intervals.of_value(request.value) else { continue };
-        let slot = slots.of(origin).map(Location::from);
+        let Some(origin) = board.intervals.of_value(request.value) else { continue };
+        let slot = slots.of(origin).map(Location::from).filter(|_| {
+            *is_tight.entry(origin).or_insert_with(|| {
+                is_needed_throughout(flow, &mut board.intervals, origin, &mut calc)
+            })
+        });
+        let intervals = &board.intervals;
         let remat = board[origin].remat.expand();
         let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
         let mut report = |insts: Range<Inst>, location: Option<Location>| {
@@ -58,6 +65,22 @@ pub(super) fn add_ranges(
     out.debug_ranges.sort_unstable_by_key(|range| {
         (range.label, range.insts.start(), range.insts.end(), range.location)
     });
+}
+
+/// Whether a read follows wherever `origin` is live. Coalescing can leave it live in a cycle that
+/// only passed it on. A piece lets go of it there without a store, so its slot proves nothing.
+fn is_needed_throughout(
+    flow: Flow,
+    intervals: &mut Intervals,
+    origin: Interval,
+    calc: &mut RangeCalc,
+) -> bool {
+    let (mentions, mut needed) = (intervals.mentions(origin).to_vec(), Vec::new());
+    let length = |segments: &[Segment]| -> u32 {
+        segments.iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
+    };
+    calc.compute(flow, intervals, &mentions, &mut needed).is_ok()
+        && length(&needed) == length(intervals.segments(origin))
 }
 
 /// The instructions before whose edits `segment` is live.

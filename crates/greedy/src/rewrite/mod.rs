@@ -115,7 +115,7 @@ impl Rewriter {
     }
 
     /// Completes `out` once every bank is rewritten.
-    pub(crate) fn finish(&mut self, flow: Flow, board: &Board, out: &mut Allocation) {
+    pub(crate) fn finish(&mut self, flow: Flow, board: &mut Board, out: &mut Allocation) {
         if !out.deleted.is_sorted() {
             out.deleted.sort_unstable();
         }
