@@ -226,8 +226,44 @@ block5: !cold
     "op" -> block2(%1)
 }
 "#;
+    assert_eq!(allocate_text(source).inserted().spills, 1);
+}
+
+#[test]
+fn load_is_not_repeated_once_its_input_has_been_copied_to_itself() {
+    let source = r#"rir 1
+target aarch64-linux
+function @copied {
+    no_classes
+    class c0 int bytes 1 = x0-x3
+    allocatable x0-x3
+    callee_saved x0, x2
+block0: !frequency(8.0)
+    %0:c0 = "op"
+    "op" -> block1
+block1: !frequency(0.5)
+    %1:c0 = "op" %0 !repeat(load)
+    "op" -> block3, block2
+block2: !frequency(0.5)
+    x2 = "op"
+    %0 = copy %0
+    "op" -> block4
+block3: !frequency(1.0)
+    %2:c0 = "op"
+    "op" -> block5, block4
+block4: !frequency(8.0)
+    "op" %0, %1
+    "op"
+block5: !frequency(100.0)
+    "op" %2
+    "op"
+}
+"#;
+    assert_eq!(allocate_text(source).inserted().remats, 0);
+}
+
+fn allocate_text(source: &str) -> Outcome {
     let document = text::parse(source).unwrap();
     let (symbol, _) = document.module.functions().next().unwrap();
-    let outcome = allocate_function(document.freeze(symbol).unwrap().function().clone());
-    assert_eq!(outcome.inserted().spills, 1);
+    allocate_function(document.freeze(symbol).unwrap().function().clone())
 }

@@ -55,6 +55,9 @@ impl Liveness {
                 return Err(LivenessError::ResultOnSharedEdge { value, inst });
             }
         }
+        if function.recipes().iter().any(|recipe| function.operands(recipe.inst).len() > 1) {
+            intervals.own_segments.extend(intervals.intervals.values().map(|it| it.segments));
+        }
         for request in function.debug_values() {
             let segments = intervals.of_value(request.value).map(|it| intervals[it].segments);
             intervals.debug_segments.push(segments.unwrap_or_default());

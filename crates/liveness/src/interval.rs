@@ -135,6 +135,8 @@ pub struct Intervals {
     pub(crate) by_value: Vec<PackedOption<Interval>>,
     /// For each of the function's debug values, that value's segments before coalescing.
     pub(crate) debug_segments: Vec<Span>,
+    /// By interval, its segments before coalescing. Empty unless some recipe has an input.
+    pub(crate) own_segments: Vec<Span>,
 }
 
 impl Intervals {
@@ -146,6 +148,7 @@ impl Intervals {
         self.copies.clear();
         self.reservations.clear();
         self.debug_segments.clear();
+        self.own_segments.clear();
         self.by_value.clear();
         self.by_value.resize(value_count, None.into());
     }
@@ -185,6 +188,16 @@ impl Intervals {
     #[inline]
     pub fn value_at(&self, interval: Interval, slot: SlotIndex) -> Option<ValueNumber> {
         Segment::covering(self.segments(interval), slot).map(|segment| segment.value)
+    }
+
+    /// Whether the same definition of `input`, which a recipe reads, reaches both slots. Unlike with
+    /// value numbers, a copy that was coalesced counts as a definition.
+    pub fn has_same_definition(&self, input: Value, slots: [SlotIndex; 2]) -> bool {
+        let Some(interval) = self.by_value[input.index()].expand() else { return false };
+        let span = self.own_segments.get(interval.index()).copied().unwrap_or_default();
+        let [first, second] = slots
+            .map(|slot| Segment::covering(&self.segments[span.range()], slot).map(|it| it.value));
+        self[interval].writes == 1 || first.is_some() && first == second
     }
 
     /// The number of value numbers so far.

@@ -161,8 +161,10 @@ fn inputs_before(
         let stays = flow.function.kind(inst) != InstKind::Copy || holding.segment.end > end.next();
         let is_accepted =
             accepted(flow.function, recipe.inst, position).contains(holding.reg.number());
-        if !(is_there && stays && is_accepted && intervals.value_at(origin, end) == Some(original))
-        {
+        let is_unchanged = intervals.value_at(origin, end) == Some(original)
+            && intervals
+                .has_same_definition(operand.value()?, [SlotIndex::early(recipe.inst), end]);
+        if !(is_there && stays && is_accepted && is_unchanged) {
             return None;
         }
         inputs[position - 1] = Some(holding.reg);
