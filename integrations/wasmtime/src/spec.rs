@@ -14,6 +14,9 @@ use crate::Settings;
 /// The files that fail with the published regalloc2 too, each with the line at which it stops.
 const KNOWN_FAILURES: &str = include_str!("../known-failures.txt");
 
+/// Opens a module in quoted text, which cannot be saved.
+const QUOTED: &str = "(module quote";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Run only the files whose `suite/name` contains this
@@ -31,6 +34,7 @@ struct Test {
     /// `suite/name`.
     path: String,
     features: WasmFeatures,
+    source: String,
 }
 
 /// Where a file stopped, and why.
@@ -41,7 +45,11 @@ struct Failure {
 
 /// Runs the tests, and fails unless exactly the known failures occur.
 pub fn run(options: &Options, settings: &Settings) -> Result<()> {
-    let mut tests = all_tests();
+    let is_precompiled = options.save.is_some() || options.load.is_some();
+    let mut tests = all_tests(is_precompiled);
+    for test in tests.extract_if(.., |test| is_precompiled && test.source.contains(QUOTED)) {
+        eprintln!("left out {}: it defines a module in quoted text", test.path);
+    }
     tests.retain(|test| options.filter.as_ref().is_none_or(|filter| test.path.contains(filter)));
     ensure!(!tests.is_empty(), "no test matches the filter");
 
@@ -83,7 +91,7 @@ pub fn run(options: &Options, settings: &Settings) -> Result<()> {
 }
 
 /// Every file of every version and proposal, but none twice under the same features.
-fn all_tests() -> Vec<Test> {
+fn all_tests(is_precompiled: bool) -> Vec<Test> {
     let versions = SpecVersion::all().iter().flat_map(data::spec);
     let mut files: Vec<_> =
         versions.chain(Proposal::all().iter().flat_map(data::proposal)).collect();
@@ -93,9 +101,54 @@ fn all_tests() -> Vec<Test> {
     let test = |file: TestFile<'static>| Test {
         path: format!("{}/{}", file.parent, file.name),
         features: features(&file.parent),
+        source: if is_precompiled {
+            without_malformed(file.contents)
+        } else {
+            file.contents.into()
+        },
         file,
     };
     files.into_iter().map(test).collect()
+}
+
+/// Blanks the assertions that a module is malformed, or that quoted text is invalid, and keeps the
+/// lines. They reach no compiler, and saving refuses a file that has one.
+fn without_malformed(source: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), source);
+    while let Some(start) = rest.find("(assert_") {
+        let starts_line = rest[..start].rsplit('\n').next().is_some_and(|it| it.trim().is_empty());
+        let end = start + if starts_line { form_length(&rest[start..]) } else { 1 };
+        let form = &rest[start..end];
+        kept.push_str(&rest[..start]);
+        if form.starts_with("(assert_malformed") || form.contains(QUOTED) {
+            kept.extend(form.matches('\n'));
+        } else {
+            kept.push_str(form);
+        }
+        rest = &rest[end..];
+    }
+    // A file must not be empty.
+    kept + rest + if source.contains("(assert_") { "\n(module)\n" } else { "" }
+}
+
+/// The bytes up to the end of the first parenthesised form.
+fn form_length(text: &str) -> usize {
+    let (mut depth, mut bytes) = (0, text.bytes().enumerate());
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'(' => depth += 1,
+            b')' if depth == 1 => return at + 1,
+            b')' => depth -= 1,
+            b';' if text[at..].starts_with(";;") => _ = bytes.find(|next| next.1 == b'\n'),
+            b'"' => {
+                while let Some((_, b'\\')) = bytes.find(|next| matches!(next.1, b'"' | b'\\')) {
+                    bytes.next();
+                }
+            }
+            _ => {}
+        }
+    }
+    text.len()
 }
 
 /// The features that a suite assumes. It also asserts that later ones are refused.
@@ -148,14 +201,14 @@ impl Test {
                 let folder = folder.join(&self.path);
                 context.precompile_load(&folder).run_file(&folder.join(&self.file.name))
             }
-            None => context.run_wast(&self.file.name, self.file.contents.as_bytes()),
+            None => context.run_wast(&self.file.name, self.source.as_bytes()),
         }
     }
 
     /// The assertions that start a line above the one at which the file stopped.
     fn assertions_passed(&self, failure: Option<&Failure>) -> usize {
         let end = failure.map_or(usize::MAX, |failure| failure.line.unwrap_or(0).saturating_sub(2));
-        self.file.contents.lines().take(end).filter(|line| line.starts_with("(assert_")).count()
+        self.source.lines().take(end).filter(|line| line.starts_with("(assert_")).count()
     }
 }
 
