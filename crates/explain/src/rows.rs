@@ -213,7 +213,7 @@ fn block_infos(function: &Function) -> Vec<BlockInfo> {
     let mut frequencies = Frequencies::default();
     order.compute(function.cfg());
     loops.compute(function.cfg(), &order);
-    frequencies.compute(function, &loops);
+    frequencies.compute(function, &order, &loops);
     let info = |block| BlockInfo {
         row: 0,
         frequency: frequencies.get(block),

@@ -20,7 +20,7 @@ impl Analyses {
         self.order.compute(function.cfg());
         self.dominators.compute(function.cfg(), &self.order);
         self.loops.compute(function.cfg(), &self.order);
-        self.frequencies.compute(function, &self.loops);
+        self.frequencies.compute(function, &self.order, &self.loops);
         Flow { function, analyses: self }
     }
 }
@@ -62,6 +62,12 @@ impl<'a> Flow<'a> {
     #[inline]
     pub fn frequency_at(self, slot: SlotIndex) -> f32 {
         self.frequency(self.block_at(slot))
+    }
+
+    /// Whether the slots from `start` to `end` lie in one block.
+    #[inline]
+    pub fn is_local(self, start: SlotIndex, end: SlotIndex) -> bool {
+        self.block_at(start) == self.block_at(end.prev())
     }
 
     /// The block that holds `slot`.

@@ -223,23 +223,39 @@ fn frequencies_conserve_flow_in_reducible_graphs() {
     assert!(checked > 1000);
 }
 
-/// The frequencies of an entry, a loop and a cold exit.
-fn frequencies_of_loop(stated: Option<[f32; 3]>) -> [f32; 3] {
+fn frequencies_of<const N: usize>(
+    succs: [&[usize]; N],
+    describe: impl Fn(&mut FunctionBuilder, usize),
+) -> [f32; N] {
     let mut builder = FunctionBuilder::new();
-    for (block, succs) in [&[1][..], &[1, 2], &[]].into_iter().enumerate() {
+    for (block, succs) in succs.into_iter().enumerate() {
         builder.push_inst([]);
         succs.iter().for_each(|&succ| builder.add_edge(Block::new(succ), []));
-        stated.inspect(|stated| builder.set_frequency(stated[block]));
-        if block == 2 {
-            builder.set_cold();
-        }
+        describe(&mut builder, block);
         builder.end_block();
     }
     let function = builder.finish(RegFile::default().into()).unwrap();
     let (mut analyses, mut frequencies) = (Analyses::default(), Frequencies::default());
     analyses.compute(function.cfg());
-    frequencies.compute(&function, &analyses.loops);
-    [0, 1, 2].map(|block| frequencies.get(Block::new(block)))
+    frequencies.compute(&function, &analyses.order, &analyses.loops);
+    std::array::from_fn(|block| frequencies.get(Block::new(block)))
+}
+
+/// The frequencies of an entry, a loop and a cold exit.
+fn frequencies_of_loop(stated: Option<[f32; 3]>) -> [f32; 3] {
+    frequencies_of([&[1], &[1, 2], &[]], |builder, block| {
+        stated.inspect(|stated| builder.set_frequency(stated[block]));
+        if block == 2 {
+            builder.set_cold();
+        }
+    })
+}
+
+#[test]
+fn arms_of_a_switch_in_a_loop_are_colder_than_its_header_and_its_latch() {
+    let succs: [&[usize]; 8] = [&[1], &[2, 3, 4, 5], &[6], &[6], &[6], &[6], &[1, 7], &[]];
+    let [entry, header, arm, .., latch, exit] = frequencies_of(succs, |_, _| {});
+    assert_eq!((arm, latch, exit), (header / 2.0, header, entry));
 }
 
 #[test]

@@ -82,14 +82,20 @@ impl Dominators {
             let parent = order.parents[number as usize];
             let mut semi = parent;
             for &pred in cfg.preds(order.preorder[number as usize]) {
-                if order.is_reachable(pred) {
-                    let least = self.least_above(order.preorder_number(pred), number + 1);
+                let pred_number = order.preorder_number(pred);
+                if pred_number <= number {
+                    semi = semi.min(pred_number);
+                } else if order.is_reachable(pred) {
+                    let least = self.least_above(pred_number, number + 1);
                     semi = semi.min(self.vertices[least as usize].semi);
                 }
             }
             self.vertices[number as usize].semi = semi;
-            self.vertices[number as usize].next_waiting =
-                core::mem::replace(&mut self.vertices[semi as usize].first_waiting, number);
+            // Most blocks are dominated by their parent, and have that answer already.
+            if semi != parent {
+                self.vertices[number as usize].next_waiting =
+                    core::mem::replace(&mut self.vertices[semi as usize].first_waiting, number);
+            }
 
             let mut waiting =
                 core::mem::replace(&mut self.vertices[parent as usize].first_waiting, NONE);

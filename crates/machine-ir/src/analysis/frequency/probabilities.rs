@@ -1,53 +1,19 @@
-//! How often each block runs.
+//! Frequencies from branch probabilities.
 
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 
-use super::{Cfg, DepthFirst, Loops, refill};
-use crate::{Block, Function};
+use super::super::{Cfg, DepthFirst, Loops, refill};
+use super::Frequencies;
+use crate::Block;
 
-/// Estimated iterations of a loop for each entry. Too low, and values that a loop uses lose their
-/// registers to those around it; too high, and code outside inner loops counts for nothing.
-const LOOP_FACTOR: f32 = 4.0;
-/// Loops deeper than this are estimated no hotter, which keeps sums of frequencies precise.
-const MAX_LOOP_DEPTH: u32 = 10;
-/// A cold block's frequency relative to its surroundings. Too high, and the usual path pays for
-/// the unusual one; too low, and cold code grows for no measurable gain.
-const COLD_FACTOR: f32 = 1.0 / 64.0;
 /// The most iterations for each entry that branch probabilities can give a loop.
 const MAX_ITERATIONS: f64 = 4096.0;
 /// How many levels of loops an exit edge is credited to. Further ones take it as staying inside.
 const MAX_EXIT_LEVELS: usize = 64;
 
-/// Block frequencies relative to the entry's, between [`Frequencies::MIN`] and [`Frequencies::MAX`].
-#[derive(Clone, Debug, Default)]
-pub struct Frequencies {
-    by_block: Vec<f32>,
-}
-
 impl Frequencies {
-    /// The lowest frequency. It is not zero, so that no code is free.
-    pub const MIN: f32 = 1.0 / (1u32 << 20) as f32;
-    /// The highest frequency, at which deeper loops saturate.
-    pub const MAX: f32 = (1u64 << 32) as f32;
-
-    /// Takes the frequencies that `function` states, or else estimates them from loops and cold
-    /// marks.
-    pub fn compute(&mut self, function: &Function, loops: &Loops) {
-        self.by_block.clear();
-        let entry = function.frequency(Block::ENTRY).filter(|&entry| entry > 0.0).unwrap_or(1.0);
-        self.by_block.extend(function.blocks().map(|block| {
-            let frequency =
-                function.frequency(block).map(|given| given / entry).unwrap_or_else(|| {
-                    let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
-                    let base = if function.is_cold(block) { COLD_FACTOR } else { 1.0 };
-                    (0..depth).fold(base, |frequency, _| frequency * LOOP_FACTOR)
-                });
-            frequency.clamp(Self::MIN, Self::MAX)
-        }));
-    }
-
     /// Derives frequencies from branch probabilities, one for each edge as [`Cfg::edge_range`]
     /// numbers them. The result is exact for natural loops and approximate for other cycles.
     ///
@@ -133,12 +99,6 @@ impl Frequencies {
             by_block[block.index()] =
                 if frequency.is_nan() { Self::MIN } else { frequency.clamp(Self::MIN, Self::MAX) };
         }
-        Self { by_block }
-    }
-
-    /// How often `block` runs for each run of the entry.
-    #[inline]
-    pub fn get(&self, block: Block) -> f32 {
-        self.by_block[block.index()]
+        Self { by_block, ..Self::default() }
     }
 }

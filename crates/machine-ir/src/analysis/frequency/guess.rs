@@ -1,0 +1,92 @@
+//! Guesses frequencies from the shape of a function.
+//!
+//! A block's *share* is the chance of reaching it if every loop ran once. Branches divide it, joins
+//! add it up, and the exits of a loop divide the share of its header. A wrong guess at a branch
+//! costs more than a right one gains, so only the square root of the share counts.
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+
+use super::super::{DepthFirst, Loops, refill};
+use crate::{Block, Function};
+
+/// Iterations of a loop for each entry. Too low, and values that a loop uses lose their registers to
+/// those around it; too high, and code outside inner loops counts for nothing.
+const LOOP_FACTOR: f32 = 6.0;
+/// Loops deeper than this are guessed no hotter, which keeps sums of frequencies precise.
+const MAX_LOOP_DEPTH: u32 = 10;
+/// The odds of a branch to a cold block. Too high, and the usual path pays for the unusual one; too
+/// low, and cold code grows for no measurable gain.
+const COLD_ODDS: f32 = 1.0 / 64.0;
+
+#[derive(Clone, Copy, Debug)]
+struct Guess {
+    /// How likely a branch to it is, against one to an ordinary block.
+    odds: f32,
+    share: f32,
+    /// For a loop's header, the summed odds of the edges that leave the loop.
+    exit_odds: f32,
+}
+
+/// The buffer for guessing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Guesses(Vec<Guess>);
+
+impl Guesses {
+    /// Gives the frequency of each block.
+    pub(super) fn compute(
+        &mut self,
+        function: &Function,
+        order: &DepthFirst,
+        loops: &Loops,
+    ) -> impl Iterator<Item = f32> {
+        let guess = Guess { odds: 1.0, share: 0.0, exit_odds: 0.0 };
+        refill(&mut self.0, function.block_count(), guess);
+        for block in function.blocks().filter(|&block| function.is_cold(block)) {
+            self.0[block.index()].odds = COLD_ODDS;
+        }
+        self.spread(function, order, loops);
+        function.blocks().zip(&self.0).map(|(block, guess)| {
+            // A mark is no guess, so its odds count in full.
+            let share = guess.share * if function.is_cold(block) { COLD_ODDS } else { 1.0 };
+            let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
+            (0..depth).fold(rough_sqrt(share), |frequency, _| frequency * LOOP_FACTOR)
+        })
+    }
+
+    fn spread(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
+        let (cfg, guesses) = (function.cfg(), &mut self.0[..]);
+        let left_header = |from: Block, to: Block| {
+            let left = loops.innermost(from).filter(|&id| !loops.contains(id, to));
+            left.map(|id| loops.header(id))
+        };
+        for block in function.blocks().filter(|&block| loops.innermost(block).is_some()) {
+            for &succ in cfg.succs(block) {
+                if let Some(header) = left_header(block, succ) {
+                    guesses[header.index()].exit_odds += guesses[succ.index()].odds;
+                }
+            }
+        }
+        guesses[Block::ENTRY.index()].share = 1.0;
+        for &block in order.rpo() {
+            let (share, succs) = (guesses[block.index()].share.min(1.0), cfg.succs(block));
+            guesses[block.index()].share = share;
+            let staying = succs.iter().filter(|&&succ| left_header(block, succ).is_none());
+            let staying_odds: f32 = staying.map(|succ| guesses[succ.index()].odds).sum();
+            for &succ in succs.iter().filter(|&&it| order.rpo_number(block) < order.rpo_number(it))
+            {
+                let (share, odds) = match left_header(block, succ).map(|it| guesses[it.index()]) {
+                    Some(header) => (header.share, header.exit_odds),
+                    None => (share, staying_odds),
+                };
+                guesses[succ.index()].share += share * guesses[succ.index()].odds / odds;
+            }
+        }
+    }
+}
+
+/// The square root, to within 7%. Halving the bits halves the exponent.
+fn rough_sqrt(number: f32) -> f32 {
+    f32::from_bits(u32::midpoint(number.to_bits(), 1.0f32.to_bits()))
+}

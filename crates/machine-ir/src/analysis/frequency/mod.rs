@@ -1,0 +1,46 @@
+//! How often each block runs.
+
+mod guess;
+mod probabilities;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+
+use self::guess::Guesses;
+use super::{DepthFirst, Loops};
+use crate::{Block, Function};
+
+/// Block frequencies relative to the entry's, between [`Frequencies::MIN`] and [`Frequencies::MAX`].
+#[derive(Clone, Debug, Default)]
+pub struct Frequencies {
+    by_block: Vec<f32>,
+    guesses: Guesses,
+}
+
+impl Frequencies {
+    /// The lowest frequency. It is not zero, so that no code is free.
+    pub const MIN: f32 = 1.0 / (1u32 << 20) as f32;
+    /// The highest frequency, at which deeper loops saturate.
+    pub const MAX: f32 = (1u64 << 32) as f32;
+
+    /// Takes the frequencies that `function` states, or else guesses them from its loops, branches
+    /// and cold marks.
+    pub fn compute(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
+        self.by_block.clear();
+        let clamp = |frequency: f32| frequency.clamp(Self::MIN, Self::MAX);
+        if let Some(entry) = function.frequency(Block::ENTRY) {
+            let entry = if entry > 0.0 { entry } else { 1.0 };
+            let stated = function.blocks().filter_map(|block| function.frequency(block));
+            self.by_block.extend(stated.map(|frequency| clamp(frequency / entry)));
+        } else {
+            self.by_block.extend(self.guesses.compute(function, order, loops).map(clamp));
+        }
+    }
+
+    /// How often `block` runs for each run of the entry.
+    #[inline]
+    pub fn get(&self, block: Block) -> f32 {
+        self.by_block[block.index()]
+    }
+}
