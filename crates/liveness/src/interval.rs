@@ -102,6 +102,7 @@ pub struct LiveInterval {
     pub(crate) class: RegClass,
     /// Whether it must stay in a slot, and so cannot be coalesced.
     pub(crate) is_confined: bool,
+    pub(crate) is_plain: bool,
     /// How many of its mentions write, as lowering made them; it saturates.
     pub(crate) writes: u16,
 }
@@ -118,6 +119,12 @@ impl LiveInterval {
     #[inline]
     pub fn class(&self) -> RegClass {
         self.class
+    }
+
+    /// If true, every mention is an operand that takes any register of [the class](Self::class).
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
     }
 }
 
@@ -238,7 +245,7 @@ impl Intervals {
         segments: Option<&[Segment]>,
         mentions: &[Mention],
     ) -> Interval {
-        let mut piece = self[parent];
+        let mut piece = LiveInterval { is_plain: false, ..self[parent] };
         if let Some(segments) = segments {
             piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
             self.segments.extend_from_slice(segments);

@@ -72,7 +72,10 @@ impl Evictor {
         if weight.is_finite() && self.budget.is_spent() {
             return None;
         }
-        let is_pressed = finds_no_register(board, interval, wishes);
+        let segments = board.intervals.segments(interval);
+        let extent = Segment { end: segments[segments.len() - 1].end, ..segments[0] };
+        let is_local = flow.is_local(extent.start, extent.end);
+        let is_pressed = is_local && finds_no_register(board, interval, wishes);
         let Board { intervals, standings, matrix, occupants, .. } = board;
         occupants.update(intervals);
         let cascade = match standings[interval].cascade {
@@ -80,8 +83,6 @@ impl Evictor {
             _ => u32::MAX,
         };
         let segments = intervals.segments(interval);
-        let extent = Segment { end: segments[segments.len() - 1].end, ..segments[0] };
-        let is_local = flow.block_at(extent.start) == flow.block_at(extent.end.prev());
         let open = matrix.open_among(wishes.allowed, segments, wishes.shape);
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in (open & wishes.hinted).iter().chain((open - wishes.hinted).iter()) {

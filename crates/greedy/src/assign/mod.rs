@@ -17,7 +17,7 @@ use self::recolour::Recolourer;
 use self::wishes::Wishes;
 use crate::board::Board;
 use crate::matrix::Matrix;
-use crate::splitter::{LAST_ROUND, Plan, Splitter};
+use crate::splitter::{LAST_ROUND, Plan, Splitter, must_cost};
 use crate::{Effort, Event, History, Options, SplitKind, Stats, cost};
 
 /// The least that a split around calls must be able to gain, in moves, to be looked into. Too low,
@@ -60,9 +60,7 @@ impl Assigner {
         self.splitter.reset(flow);
         self.crowded.clear();
         self.wishes.looks_ahead = options.effort == Effort::Full;
-        // Where no block is colder than the entry, any spill costs more than a saved register.
-
-        let is_thrifty = options.effort == Effort::Full && self.splitter.has_cold_blocks();
+        let is_thrifty = options.effort == Effort::Full && has_cold_blocks(flow);
         self.saving_left = if is_thrifty { cost::CALLEE_SAVED } else { 0.0 };
         while let Some((interval, turn)) = self.queue.pop() {
             self.wishes.gather(flow, board, interval);
@@ -122,11 +120,12 @@ impl Assigner {
         let missed = self.wishes.best_saving(allocatable - callee_saved) - self.wishes.saving(reg);
         let moves = cost::EXTRA_MOVE * missed.max(0.0);
         let stake = if is_new { self.saving_left + moves } else { moves };
+        let regs = allocatable - if is_new { untouched } else { callee_saved };
         if stake > MIN_STAKE
             && board[interval].round == 0
             && board.weight(flow, interval).is_finite()
+            && !must_cost(flow, board, interval, regs, stake)
         {
-            let regs = allocatable - if is_new { untouched } else { callee_saved };
             let plan = self.splitter.plan(flow, options, board, interval, regs);
             if plan.fits && plan.cost < stake {
                 self.saving_left -= (plan.cost - moves).max(0.0);
@@ -206,4 +205,14 @@ impl Assigner {
         log.stats.complex_mappings += work.complex_mappings;
         log.stats.phis += work.phis;
     }
+}
+
+/// Whether the client says that some block is much colder than the entry. If none is, any spill costs
+/// more than a saved register; and a guess is too weak a reason to look into it.
+fn has_cold_blocks(flow: Flow) -> bool {
+    let function = flow.function;
+    function.blocks().any(|block| match function.frequency(block) {
+        Some(_) => flow.frequency(block) < 0.5,
+        None => function.is_cold(block),
+    })
 }

@@ -49,8 +49,7 @@ impl Queue {
         let Board { intervals, standings, members, .. } = board;
         for &interval in members.iter().rev() {
             let segments = intervals.segments(interval);
-            let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
-            if flow.block_at(start) == flow.block_at(end.prev()) {
+            if flow.is_local(segments[0].start, segments[segments.len() - 1].end) {
                 self.local.push(interval);
             } else {
                 self.global

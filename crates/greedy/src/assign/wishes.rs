@@ -58,6 +58,10 @@ impl Wishes {
         self.has_open_hints = false;
         let remat = board[interval].remat.expand();
         self.preferred = remat.map_or(RegMask::ALL, |inst| accepted(flow.function, inst, 0));
+        if intervals[interval].is_plain() {
+            self.allowed = file.class(intervals[interval].class()).starts;
+            return;
+        }
         for mention in intervals.mentions(interval) {
             match mention.role {
                 Role::Operand { class, need, .. } => {

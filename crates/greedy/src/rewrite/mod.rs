@@ -104,7 +104,7 @@ impl Rewriter {
         }
         for &interval in &board.members {
             if board[interval].home != Home::Split && self.place_operands(board, interval, out) {
-                self.add_moves(flow, board, interval);
+                self.add_moves(flow, effort, board, interval);
             }
         }
         self.lingering.reserve(&mut board.matrix);
@@ -167,7 +167,7 @@ impl Rewriter {
     }
 
     /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, flow: Flow, board: &Board, interval: Interval) {
+    fn add_moves(&mut self, flow: Flow, effort: Effort, board: &Board, interval: Interval) {
         let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
         let is_in_reg = matches!(board[interval].home, Home::Register(_));
         let origin = board.intervals[interval].origin();
@@ -177,8 +177,9 @@ impl Rewriter {
             let (at, from, to) = match (mention.role, location) {
                 (Role::ToReg(reg), _) => {
                     let at = mention.slot.next();
-                    let may_linger =
-                        arrivals.contains(reg.number()) && location != Some(reg.into());
+                    let may_linger = effort == Effort::Full
+                        && arrivals.contains(reg.number())
+                        && location != Some(reg.into());
                     if may_linger && self.lingering.claim(flow, board, origin, reg, at) {
                         continue;
                     }

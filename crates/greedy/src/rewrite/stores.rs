@@ -75,18 +75,18 @@ impl Stores {
             }
         }
 
-        let node = |value: ValueNumber| self.nodes[value.index()] as usize;
+        let node = |value: ValueNumber| self.nodes[value.index()];
         self.min_cut.reset(node_count as usize);
-        for candidate in &self.candidates {
-            match (candidate.from.map(node), candidate.to.map(node)) {
-                (Some(from), Some(to)) => self.min_cut.add_edge(from, to, candidate.frequency, 0.0),
-                (Some(from), None) => self.min_cut.add_gain(from, -candidate.frequency),
-                (None, Some(to)) => self.min_cut.add_gain(to, candidate.frequency),
+        for &Candidate { from, to, frequency, .. } in &self.candidates {
+            match (from.map(node), to.map(node)) {
+                (Some(from), Some(to)) => self.min_cut.connect([from, to], [0.0, frequency]),
+                (Some(from), None) => self.min_cut.add_gain(from, frequency),
+                (None, Some(to)) => self.min_cut.add_gain(to, -frequency),
                 (None, None) => {}
             }
         }
         self.min_cut.solve();
-        let is_stale = |value| self.min_cut.is_chosen(node(value));
+        let is_stale = |value| !self.min_cut.is_chosen(node(value));
         for candidate in &self.candidates {
             if candidate.from.is_none_or(is_stale) && !candidate.to.is_some_and(is_stale) {
                 store(candidate.time, candidate.reg);

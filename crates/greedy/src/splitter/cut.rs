@@ -1,4 +1,4 @@
-//! Decides which nodes of the graph have the value in a register.
+//! The prices in a graph, and the cut that takes moves into account.
 
 use super::graph::{Graph, Link};
 use crate::board::Prices;
@@ -24,15 +24,16 @@ impl Terms {
         self.prices.store * link.frequency.min(STORE_SHARE * self.def_frequency)
     }
 
-    /// Whether a store anywhere can cost more than one at `frequency`.
-    pub(super) fn gains_from_sinking(self, frequency: f32) -> bool {
-        self.prices.store > 0.0 && STORE_SHARE * self.def_frequency > frequency
-    }
-
     /// The cost of coming from memory in `link`.
     #[inline]
     pub(super) fn load(self, link: &Link) -> f32 {
         self.prices.load * link.frequency
+    }
+
+    /// The costs of having the value in a register only at the top of `link`, or only at its bottom.
+    #[inline]
+    pub(super) fn crossing(self, link: &Link) -> [f32; 2] {
+        [self.store(link), self.load(link)]
     }
 
     /// The cost of keeping a register through `link`, if that is cheaper than a trip to memory.
@@ -43,29 +44,29 @@ impl Terms {
     }
 }
 
-/// Sets `is_in_reg` of every node, and gives the number of steps that took. The cut chooses the
-/// nodes in memory, so that a tie leaves the register to others.
-pub(super) fn cut(graph: &mut Graph, terms: Terms, min_cut: &mut MinCut) -> usize {
-    min_cut.reset(graph.nodes.len());
-    for (index, node) in graph.nodes.iter().enumerate() {
-        let gain = if node.free.is_empty() { f32::INFINITY } else { -node.gain };
-        min_cut.add_gain(index, if node.needs_reg { f32::NEG_INFINITY } else { gain });
+/// Sends to memory the nodes whose registers are not worth the moves that their links foresee.
+/// Gives the number of steps that took.
+pub(super) fn cut_again(graph: &mut Graph, terms: Terms, cut: &mut MinCut) -> usize {
+    cut.reset(graph.nodes.len());
+    for (node, id) in graph.nodes.iter().zip(0..) {
+        if node.needs_reg || !node.is_in_reg {
+            cut.force(id, node.needs_reg);
+        } else {
+            cut.add_gain(id, node.gain);
+        }
     }
     for link in &graph.links {
         // Both ends in registers cost `stay`. Charge that to the ends, and the rest to the edge.
-        let (store, load) = (terms.store(link), terms.load(link));
-        let (from, to) = (link.from as usize, link.to as usize);
-        let stay = terms.stay(link);
+        let [store, load] = terms.crossing(link);
+        let stay = terms.stay(link).filter(|_| graph.is_between_regs(link));
         let share = stay.map_or(1.0, |stay| stay / (store + load));
-        min_cut.add_gain(from, share * store);
-        min_cut.add_gain(to, share * load);
-        if stay.is_some() && from != to {
-            min_cut.add_edge(from, to, (1.0 - share) * load, (1.0 - share) * store);
+        cut.add_gain(link.nodes[0], -share * store);
+        cut.add_gain(link.nodes[1], -share * load);
+        if stay.is_some() {
+            cut.connect(link.nodes, [(1.0 - share) * store, (1.0 - share) * load]);
         }
     }
-    let steps = min_cut.solve();
-    for (index, node) in graph.nodes.iter_mut().enumerate() {
-        node.is_in_reg = !min_cut.is_chosen(index);
-    }
-    steps
+    cut.solve();
+    graph.read_answers(cut);
+    cut.steps()
 }

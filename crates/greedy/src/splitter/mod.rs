@@ -16,11 +16,11 @@ mod graph;
 mod pieces;
 mod script;
 
-use regsplit_liveness::{Flow, Interval, Intervals};
+use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
 use regsplit_machine_ir::RegMask;
 use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, SplitStats};
 
-use self::cut::{Terms, cut};
+use self::cut::{Terms, cut_again};
 use self::graph::{Graph, Reach, Subject};
 use self::pieces::Pieces;
 use crate::board::{Board, Standing};
@@ -55,8 +55,6 @@ pub(crate) struct Plan {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Splitter {
     budget: Budget,
-    /// The lowest frequency in the function.
-    coldest: f32,
     analysis: SplitAnalysis,
     graph: Graph,
     min_cut: MinCut,
@@ -67,13 +65,6 @@ pub(crate) struct Splitter {
 impl Splitter {
     pub(crate) fn reset(&mut self, flow: Flow) {
         self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
-        self.coldest =
-            flow.function.blocks().map(|block| flow.frequency(block)).fold(1.0, f32::min);
-    }
-
-    /// Whether some block is much colder than the entry.
-    pub(crate) fn has_cold_blocks(&self) -> bool {
-        self.coldest < 0.5
     }
 
     /// Finds the cheapest way to split `interval` among `regs`.
@@ -96,28 +87,18 @@ impl Splitter {
         self.editor.reset(interval);
         let prices = board.standings.prices(flow, interval);
         let terms = Terms { prices, def_frequency: board[interval].def_frequency };
-        let sinks_above =
-            if terms.gains_from_sinking(self.coldest) { self.coldest } else { f32::MAX };
         loop {
             let reach = match round {
                 LAST_ROUND.. => Reach::Mentions,
                 _ if is_regional => Reach::Function,
                 _ => Reach::Blocks,
             };
-            let subject = Subject {
-                flow,
-                board,
-                analysis: &self.analysis,
-                interval,
-                regs,
-                reach,
-                sinks_above,
-            };
-            self.budget.spend(self.graph.build(subject));
-            self.pieces.foresee_moves(&mut self.graph);
-            let st = cut(&mut self.graph, terms, &mut self.min_cut);
-            self.budget.spend(st);
-
+            let subject =
+                Subject { flow, board, analysis: &self.analysis, interval, regs, reach, terms };
+            self.budget.spend(self.graph.build(subject, &mut self.min_cut));
+            if self.pieces.foresee_moves(&mut self.graph) {
+                self.budget.spend(cut_again(&mut self.graph, terms, &mut self.min_cut));
+            }
             let summary = self.pieces.join(&mut self.graph, terms);
             let is_last = reach == Reach::Mentions;
             if summary.is_whole && !is_last {
@@ -155,4 +136,26 @@ impl Splitter {
     pub(crate) fn take_stats(&mut self) -> SplitStats {
         self.editor.take_stats()
     }
+}
+
+/// Whether every split of `interval` among `regs` costs `limit` or more. This looks only at the
+/// reloads that single blocks need, and so is much quicker than a plan.
+pub(crate) fn must_cost(
+    flow: Flow,
+    board: &Board,
+    interval: Interval,
+    regs: RegMask,
+    mut limit: f32,
+) -> bool {
+    let (shape, prices) = (board.shape(flow, interval), board.standings.prices(flow, interval));
+    let mut previous = SlotIndex::default();
+    board.intervals.mentions(interval).iter().any(|mention| {
+        let block = flow.block_at(mention.slot);
+        let start = core::mem::replace(&mut previous, mention.slot).max(flow.start(block));
+        if !mention.writes() && (board.matrix.free(start, mention.slot, shape) & regs).is_empty() {
+            let gain = board.standings.gain(&board.intervals, interval, mention, prices);
+            limit -= gain * flow.frequency(block);
+        }
+        limit <= 0.0
+    })
 }

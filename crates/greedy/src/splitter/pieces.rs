@@ -8,7 +8,7 @@ use regsplit_machine_ir::RegMask;
 use regsplit_split::Piece;
 
 use super::cut::Terms;
-use super::graph::{Graph, Link};
+use super::graph::{Graph, Link, Node};
 use crate::cost;
 
 /// What a graph's pieces come to.
@@ -41,12 +41,11 @@ impl Pieces {
     /// Sets the piece of every node and link.
     pub(super) fn join(&mut self, graph: &mut Graph, terms: Terms) -> Summary {
         // What went to memory no longer narrows the choice, so a foreseen move may have gone.
-        let is_kept = |link: &Link| {
-            let is_in_reg = |node: u32| graph.nodes[node as usize].is_in_reg;
-            is_in_reg(link.from) && is_in_reg(link.to) && terms.stay(link).is_some()
-        };
-        self.order.retain(|&entry| is_kept(&graph.links[entry as u32 as usize]));
-        if self.order.iter().any(|&entry| graph.links[entry as u32 as usize].moves > 0) {
+        if !self.unjoined.is_empty() {
+            self.order.retain(|&entry| {
+                let link = &graph.links[entry as u32 as usize];
+                graph.is_between_regs(link) && terms.stay(link).is_some()
+            });
             self.group(graph);
         }
         self.count = 0;
@@ -61,9 +60,13 @@ impl Pieces {
                 graph.nodes[index].piece = self.pieces[root];
             }
         }
-        for index in 0..self.order.len() {
-            let link = &mut graph.links[self.order[index] as u32 as usize];
-            let host = [link.from, link.to].into_iter().find(|&end| self.try_host(end, link));
+        for &entry in &self.order {
+            let link = &mut graph.links[entry as u32 as usize];
+            link.piece = graph.nodes[link.nodes[0] as usize].piece;
+        }
+        for index in 0..self.unjoined.len() {
+            let link = &mut graph.links[self.unjoined[index] as usize];
+            let host = link.nodes.into_iter().find(|&end| self.try_host(end, link));
             link.piece = match host {
                 Some(end) => graph.nodes[end as usize].piece,
                 None => self.new_piece(),
@@ -72,22 +75,30 @@ impl Pieces {
         self.summarize(graph, terms)
     }
 
-    /// Finds the links in which the value would change registers if it never went to memory.
-    pub(super) fn foresee_moves(&mut self, graph: &mut Graph) {
+    /// Finds the links in which the value would change registers, and says whether there are any.
+    pub(super) fn foresee_moves(&mut self, graph: &mut Graph) -> bool {
         self.order.clear();
         for (index, link) in graph.links.iter().enumerate() {
-            let has_room = |node: u32| !graph.nodes[node as usize].free.is_empty();
-            if !link.free.is_empty() && has_room(link.from) && has_room(link.to) {
+            let has_reg = |node: &Node| node.is_in_reg && !node.free.is_empty();
+            if !link.free.is_empty()
+                && link.nodes.iter().all(|&id| has_reg(&graph.nodes[id as usize]))
+            {
                 self.order.push(u64::from(!link.frequency.to_bits()) << 32 | index as u64);
             }
+        }
+        // The order matters only if some link must give way.
+        self.group(graph);
+        if self.unjoined.is_empty() {
+            return false;
         }
         self.order.sort_unstable();
         self.group(graph);
         for index in 0..self.unjoined.len() {
             let link = &mut graph.links[self.unjoined[index] as usize];
-            let is_hosted = [link.from, link.to].into_iter().any(|end| self.try_host(end, link));
+            let is_hosted = link.nodes.into_iter().any(|end| self.try_host(end, link));
             link.moves = if is_hosted { 1 } else { 2 };
         }
+        true
     }
 
     /// Joins nodes along the links of `order`.
@@ -98,8 +109,10 @@ impl Pieces {
         self.regs.extend(graph.nodes.iter().map(|node| node.free));
         for index in 0..self.order.len() {
             let link = &graph.links[self.order[index] as u32 as usize];
-            let (from, to) =
-                (self.groups.find(link.from as usize), self.groups.find(link.to as usize));
+            let (from, to) = (
+                self.groups.find(link.nodes[0] as usize),
+                self.groups.find(link.nodes[1] as usize),
+            );
             let regs = self.regs[from] & link.free & self.regs[to];
             if regs.is_empty() {
                 self.unjoined.push(self.order[index] as u32);
@@ -139,7 +152,7 @@ impl Pieces {
             is_whole &= node.is_in_reg;
         }
         for link in &graph.links {
-            let [from, to] = [link.from, link.to].map(|end| graph.nodes[end as usize].piece);
+            let [from, to] = graph.pieces_at(link);
             if link.piece == Piece::COMPLEMENT {
                 is_whole = false;
                 stores += if from == Piece::COMPLEMENT { 0.0 } else { link.frequency };

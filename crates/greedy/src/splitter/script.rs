@@ -28,7 +28,7 @@ pub(super) fn write(
         }
     }
     for link in &graph.links {
-        write_link(flow, analysis, link, [piece(link.from), piece(link.to)], editor);
+        write_link(flow, analysis, link, graph.pieces_at(link), editor);
     }
 }
 

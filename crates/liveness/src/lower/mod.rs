@@ -120,6 +120,7 @@ impl Lowering<'_> {
             origin,
             class,
             is_confined: false,
+            is_plain: true,
             writes: 0,
         })
     }
@@ -137,6 +138,8 @@ impl Lowering<'_> {
     fn mention(&mut self, interval: Interval, slot: SlotIndex, role: Role) {
         let (mention, info) = (Mention { slot, role }, &mut self.intervals.intervals[interval]);
         info.mentions.end += 1;
+        info.is_plain &=
+            matches!(role, Role::Operand { class, need: Need::Reg, .. } if class == info.class);
         info.writes = info.writes.saturating_add(mention.writes().into());
         self.out.mentions.push((interval, mention));
     }

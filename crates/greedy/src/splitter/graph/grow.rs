@@ -1,4 +1,4 @@
-//! Grows the graph of an interval from its sites.
+//! Grows the graph of an interval from its sites, as far as the search for the cut asks.
 
 use alloc::vec::Vec;
 
@@ -9,46 +9,52 @@ use regsplit_split::{Piece, Site, UseBlock};
 
 use super::{BOTTOM, Borders, End, Graph, Link, MEMORY, Node, NodeId, Reach, Subject, TOP};
 use crate::matrix::Shape;
+use crate::min_cut::{MinCut, Missing, Port};
 
-/// The links at which a graph stops growing outside loops, and how many more each site earns it.
-/// Too few, and values are reloaded needlessly; too many, and time goes into carrying registers far
-/// for one load.
-const BASE_LINKS: usize = 64;
-const LINKS_PER_SITE: usize = 8;
-/// How many more it may grow within loops. Too few, and an interpreter reloads its state in every
-/// round although there was room; too many, and large loops take long.
-const LOOP_LINKS: usize = 1024;
+/// What holding a register through a bundle is charged, in moves for each run of it. It stands for
+/// the loss to other values, and ends the search where a register would hardly pay. Too low, and
+/// time goes into carrying registers far for one load; too high, and values are reloaded needlessly.
+const RENT: f32 = 0.25;
+/// The most rent at one bundle, as a share of what spilling everywhere costs. Too low, and cold
+/// values search hot regions; too high, and they are spilled around any loop although there is room.
+const MAX_RENT_SHARE: f32 = 0.0075;
 
 impl Graph {
-    /// Builds the graph, and gives the number of steps that took.
-    pub(in crate::splitter) fn build(&mut self, subject: Subject) -> usize {
-        self.ends.drain(..).for_each(|(block, _)| self.borders[block.index()] = Borders::default());
-        let block_count = subject.flow.function.block_count();
-        self.borders.resize(self.borders.len().max(block_count), Borders::default());
-        self.nodes.clear();
-        self.nodes.push(Node::new(RegMask::EMPTY, true));
-        self.links.clear();
-        self.site_nodes.clear();
-        self.spill_cost = 0.0;
-
+    /// Builds the graph, and puts in registers the nodes that gain from one if moves are free.
+    /// Gives the number of steps that took.
+    pub(in crate::splitter) fn build(&mut self, subject: Subject, cut: &mut MinCut) -> usize {
+        self.clear(subject.flow.function.block_count());
+        cut.reset(1);
         let shape = subject.board.shape(subject.flow, subject.interval);
-        let regs = subject.regs.tuple_starts(shape.lanes);
-        let mut builder =
-            Builder { subject: Subject { regs, ..subject }, shape, graph: self, steps: 0 };
+        let subject = Subject { regs: subject.regs.tuple_starts(shape.lanes), ..subject };
+        let mut builder = Builder { subject, shape, graph: self, cut, steps: 0 };
         subject.analysis.use_blocks().iter().for_each(|block| builder.add_use_block(block));
-        builder.add_through_blocks();
+        while let Some(missing) = builder.cut.advance() {
+            match missing {
+                Missing::Edges(bundle) => builder.add_through_blocks(bundle),
+                Missing::Node(port) => {
+                    builder.add_bundle(builder.graph.links[port.edge()].block, port.side());
+                }
+            }
+        }
         let steps = builder.steps;
         for (site, block, side) in self.border_sites.drain(..) {
             self.site_nodes[site] = self.borders[block.index()].nodes[side];
         }
-        for link in &mut self.links {
-            let node = |side: usize| match link.ends[side] {
-                End::Edge => self.borders[link.block.index()].nodes[side],
-                End::Site(site) => self.site_nodes[site as usize],
-            };
-            (link.from, link.to) = (node(TOP), node(BOTTOM));
+        self.read_answers(cut);
+        steps + self.links.len() + cut.steps()
+    }
+
+    fn clear(&mut self, block_count: usize) {
+        let linked = self.links.drain(..).map(|link| link.block);
+        for block in linked.chain(self.ends.drain(..).map(|end| end.0)) {
+            self.borders[block.index()] = Borders::default();
         }
-        steps + self.links.len()
+        self.borders.resize(self.borders.len().max(block_count), Borders::default());
+        self.nodes.clear();
+        self.nodes.push(Node::new(RegMask::EMPTY, 0..0));
+        self.site_nodes.clear();
+        self.spill_cost = 0.0;
     }
 }
 
@@ -56,6 +62,8 @@ struct Builder<'a> {
     subject: Subject<'a>,
     shape: Shape,
     graph: &'a mut Graph,
+    /// It has a node for each node, and an edge for each link.
+    cut: &'a mut MinCut,
     steps: usize,
 }
 
@@ -82,31 +90,34 @@ impl Builder<'_> {
             self.add_site(site, side.map(|side| (block, side)), frequency);
             let here = End::Site(index as u32);
             if let Some((from, start)) = previous.filter(|_| site.reads && side != Some(TOP)) {
-                self.add_link(block, [from, here], start, site.start);
+                self.add_site_link(block, [from, here], start, site.start);
             }
             previous = (side != Some(BOTTOM)).then(|| (here, site.first_exit()));
         }
         if let Some((from, start)) = previous.filter(|_| use_block.live_out) {
-            self.add_link(block, [from, End::Edge], start, flow.last_split_point(block));
+            self.add_site_link(block, [from, End::Edge], start, flow.last_split_point(block));
         }
     }
 
     fn add_site(&mut self, site: &Site, border: Option<(Block, usize)>, frequency: f32) {
-        let Subject { flow, board, interval, mut regs, reach, .. } = self.subject;
-        let prices = board.standings.prices(flow, interval);
+        let Subject { flow, board, interval, mut regs, reach, terms, .. } = self.subject;
         let (mut gain, mut needs_reg) = (0.0, false);
         for mention in &board.intervals.mentions(interval)[site.mentions.clone()] {
             if let Role::Operand { class, .. } = mention.role {
                 regs &= flow.function.reg_file().class(class).starts;
             }
             needs_reg |= board.standings.needs_reg(interval, mention);
-            gain += frequency * board.standings.gain(&board.intervals, interval, mention, prices);
+            gain +=
+                frequency * board.standings.gain(&board.intervals, interval, mention, terms.prices);
         }
         self.graph.spill_cost += gain.max(0.0);
         let is_wanted = needs_reg || reach != Reach::Mentions;
         let id = match border {
             Some((block, side)) if needs_reg || reach == Reach::Function => {
-                self.bundle(block, side)
+                match self.graph.borders(block)[side] {
+                    MEMORY => self.add_bundle(block, side),
+                    id => id,
+                }
             }
             // Another site may yet pull the bundle into a register.
             Some((block, side)) => {
@@ -116,7 +127,8 @@ impl Builder<'_> {
             None => {
                 let free =
                     if is_wanted { self.free(regs, site.start, site.end) } else { RegMask::EMPTY };
-                self.graph.nodes.push(Node::new(free, false));
+                self.graph.nodes.push(Node::new(free, 0..0));
+                self.cut.add_node(true);
                 self.graph.nodes.len() as NodeId - 1
             }
         };
@@ -125,126 +137,128 @@ impl Builder<'_> {
         node.free &= regs;
         node.gain += gain;
         node.needs_reg |= needs_reg;
-    }
-
-    #[inline(always)]
-    fn add_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
-        let Subject { regs, reach, .. } = self.subject;
-        let is_within_reach = matches!(
-            (reach, ends),
-            (Reach::Function, _) | (Reach::Blocks, [End::Site(_), End::Site(_)])
-        );
-        let free = if is_within_reach { self.free(regs, start, end) } else { RegMask::EMPTY };
-        if !free.is_empty() {
-            for side in [TOP, BOTTOM] {
-                if let End::Edge = ends[side] {
-                    self.bundle(block, side);
-                }
-            }
+        if node.needs_reg || node.free.is_empty() {
+            self.cut.force(id, node.needs_reg);
+        } else {
+            self.cut.add_gain(id, gain);
         }
-        self.push_link(block, ends, (start, end), free);
     }
 
     #[inline]
-    fn push_link(
+    fn add_site_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
+        let node = |end| match end {
+            End::Site(site) => self.graph.site_nodes[site as usize],
+            End::Edge => MEMORY,
+        };
+        let nodes = [node(ends[TOP]), node(ends[BOTTOM])];
+        let is_within_reach = match self.subject.reach {
+            Reach::Function => true,
+            Reach::Blocks => !nodes.contains(&MEMORY),
+            Reach::Mentions => false,
+        };
+        let free =
+            if is_within_reach { self.free(self.subject.regs, start, end) } else { RegMask::EMPTY };
+        self.add_link(block, ends, nodes, (start, end), free);
+    }
+
+    /// Links the blocks that the value passes through next to `bundle`.
+    fn add_through_blocks(&mut self, bundle: NodeId) {
+        let Subject { flow, analysis, regs, reach, .. } = self.subject;
+        for index in self.graph.nodes[bundle as usize].ends.clone() {
+            let (block, side) = self.graph.ends[index as usize];
+            let is_linked = self.graph.borders[block.index()].ports[side].is_some();
+            if is_linked || !analysis.is_through(block) {
+                continue;
+            }
+            let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
+            let free =
+                if reach == Reach::Function { self.free(regs, start, end) } else { RegMask::EMPTY };
+            self.add_link(block, [End::Edge; 2], [MEMORY; 2], (start, end), free);
+        }
+    }
+
+    /// Where `nodes` has [`MEMORY`], the link ends at the block's bundle, which may come later.
+    #[inline(always)]
+    fn add_link(
         &mut self,
         block: Block,
         ends: [End; 2],
+        mut nodes: [NodeId; 2],
         (start, end): (SlotIndex, SlotIndex),
         free: RegMask,
     ) {
+        let (edge, borders) = (self.graph.links.len(), &mut self.graph.borders[block.index()]);
+        for side in [TOP, BOTTOM] {
+            if nodes[side] == MEMORY {
+                borders.ports[side] = Some(Port::new(edge, side));
+                nodes[side] = borders.nodes[side];
+            }
+        }
         let (frequency, piece) = (self.subject.flow.frequency(block), Piece::COMPLEMENT);
-        let (from, to) = (MEMORY, MEMORY);
-        self.graph.links.push(Link {
-            block,
-            ends,
-            from,
-            to,
-            start,
-            end,
-            frequency,
-            free,
-            moves: 0,
-            piece,
-        });
-    }
-
-    /// Links the blocks that the value passes through, next to bundles that may be in a register.
-    ///
-    /// A register is worth keeping only on the way to a read or to a cheaper store. So the graph
-    /// grows backwards, and forwards only while it is hot.
-    fn add_through_blocks(&mut self) {
-        let Subject { flow, analysis, sinks_above, .. } = self.subject;
-        let limit = BASE_LINKS + LINKS_PER_SITE * self.graph.site_nodes.len();
-        let mut next = 0;
-        while let Some(&(block, side)) = self.graph.ends.get(next) {
-            next += 1;
-            let Borders { nodes, is_linked } = self.graph.borders[block.index()];
-            let node = &self.graph.nodes[nodes[side] as usize];
-            if is_linked || !analysis.is_through(block) || node.free.is_empty() && !node.needs_reg {
-                continue;
-            }
-            let size = self.graph.links.len();
-            let may_grow =
-                size < limit || size < limit + LOOP_LINKS && flow.loops().depth(block) > 0;
-            let is_wanted = side == BOTTOM || flow.frequency(block) > sinks_above;
-            if may_grow && is_wanted || nodes[1 - side] != MEMORY {
-                self.graph.borders[block.index()].is_linked = true;
-                let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
-                self.add_link(block, [End::Edge; 2], start, end);
-            } else {
-                self.graph.frontier.push(block);
-            }
-        }
-        while let Some(block) = self.graph.frontier.pop() {
-            if !self.graph.borders[block.index()].is_linked {
-                let extent = (flow.start(block).next(), flow.last_split_point(block));
-                self.push_link(block, [End::Edge; 2], extent, RegMask::EMPTY);
+        let link = Link { block, ends, nodes, start, end, frequency, free, moves: 0, piece };
+        self.graph.links.push(link);
+        self.cut.add_edge(self.subject.terms.crossing(&link));
+        for side in [TOP, BOTTOM] {
+            if nodes[side] != MEMORY {
+                self.attach(&link, Port::new(edge, side), nodes[side]);
             }
         }
     }
 
-    /// The bundle at one side of `block`.
+    /// A link without a free register ties nothing together: each end pays for its own trip.
     #[inline(always)]
-    fn bundle(&mut self, block: Block, side: usize) -> NodeId {
-        match self.graph.borders[block.index()].nodes[side] {
-            MEMORY => self.add_bundle(block, side),
-            id => id,
+    fn attach(&mut self, link: &Link, port: Port, node: NodeId) {
+        if link.free.is_empty() {
+            self.cut.add_gain(node, -self.subject.terms.crossing(link)[port.side()]);
+        } else {
+            self.cut.attach(port, node);
         }
     }
 
-    /// Gathers a bundle, following only the edges on which the value is live.
+    /// Gathers the bundle at one side of `block`, following only the edges on which the value is
+    /// live.
     #[inline(never)]
     fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
         let Subject { flow, analysis, board, regs: mut free, .. } = self.subject;
-        let Graph { nodes, borders, ends, .. } = self.graph;
-        let (id, mut next) = (nodes.len() as NodeId, ends.len());
-        let mut add = |ends: &mut Vec<_>, block: Block, side: usize| {
+        let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
+        self.cut.add_node(false);
+        let add = |ends: &mut Vec<_>, borders: &mut [Borders], block: Block, side: usize| {
             let node = &mut borders[block.index()].nodes[side];
             if *node == MEMORY {
                 *node = id;
                 ends.push((block, side));
             }
         };
-        add(ends, block, side);
-        while let Some(&(block, side)) = ends.get(next) {
+        add(&mut self.graph.ends, &mut self.graph.borders, block, side);
+        let mut next = first;
+        while let Some(&(block, side)) = self.graph.ends.get(next) {
             next += 1;
+            if let Some(port) = self.graph.borders[block.index()].ports[side] {
+                self.graph.links[port.edge()].nodes[side] = id;
+                self.attach(&self.graph.links[port.edge()].clone(), port, id);
+            }
+            let Graph { borders, ends, .. } = self.graph;
             if side == TOP {
                 let (slot, preds) = (flow.start(block), flow.preds(block));
                 free &= board.matrix.free_at(slot, slot, self.shape);
                 self.steps += preds.len();
-                preds.iter().for_each(|&pred| add(ends, pred, BOTTOM));
+                preds.iter().for_each(|&pred| add(ends, borders, pred, BOTTOM));
             } else {
                 let (slot, succs) = (flow.last_split_point(block), flow.succs(block));
                 free &= board.matrix.free_at(slot, slot.next(), self.shape);
                 self.steps += succs.len();
-                succs
-                    .iter()
-                    .filter(|&&it| analysis.is_live_in(it))
-                    .for_each(|&it| add(ends, it, TOP));
+                let live = succs.iter().filter(|&&succ| analysis.is_live_in(succ));
+                live.for_each(|&succ| add(ends, borders, succ, TOP));
             }
         }
-        nodes.push(Node::new(free, true));
+        self.graph.nodes.push(Node::new(free, first as u32..next as u32));
+        if free.is_empty() {
+            self.cut.force(id, false);
+        }
+        self.cut.add_gain(
+            id,
+            -(RENT * flow.frequency(block)).min(MAX_RENT_SHARE * self.graph.spill_cost),
+        );
         id
     }
 }

@@ -11,14 +11,17 @@
 mod grow;
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{Flow, Interval, SlotIndex};
 use regsplit_machine_ir::{Block, RegMask};
 use regsplit_split::{Piece, SplitAnalysis};
 
+use super::cut::Terms;
 use crate::SplitKind;
 use crate::board::Board;
+use crate::min_cut::{MinCut, Port};
 
 /// A node's position in [`Graph::nodes`].
 pub(super) type NodeId = u32;
@@ -33,23 +36,24 @@ pub(super) enum Reach {
     Mentions,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Node {
     /// The registers that could hold the value there.
     pub(super) free: RegMask,
     /// What its mentions save if it is in a register.
     pub(super) gain: f32,
     pub(super) needs_reg: bool,
-    pub(super) is_bundle: bool,
+    /// A bundle's positions in [`Graph::ends`].
+    ends: Range<u32>,
     /// The answer of the cut.
     pub(super) is_in_reg: bool,
     pub(super) piece: Piece,
 }
 
 impl Node {
-    fn new(free: RegMask, is_bundle: bool) -> Self {
+    fn new(free: RegMask, ends: Range<u32>) -> Self {
         let piece = Piece::COMPLEMENT;
-        Self { free, gain: 0.0, needs_reg: false, is_bundle, is_in_reg: false, piece }
+        Self { free, gain: 0.0, needs_reg: false, ends, is_in_reg: false, piece }
     }
 }
 
@@ -66,8 +70,7 @@ pub(super) enum End {
 pub(super) struct Link {
     pub(super) block: Block,
     pub(super) ends: [End; 2],
-    pub(super) from: NodeId,
-    pub(super) to: NodeId,
+    pub(super) nodes: [NodeId; 2],
     pub(super) start: SlotIndex,
     pub(super) end: SlotIndex,
     pub(super) frequency: f32,
@@ -77,11 +80,11 @@ pub(super) struct Link {
     pub(super) piece: Piece,
 }
 
-/// The nodes at the top and the bottom of a block.
+/// The bundles at the top and the bottom of a block, and the links that end at them.
 #[derive(Clone, Copy, Debug, Default)]
 struct Borders {
     nodes: [NodeId; 2],
-    is_linked: bool,
+    ports: [Option<Port>; 2],
 }
 
 const TOP: usize = 0;
@@ -97,11 +100,10 @@ pub(super) struct Subject<'a> {
     /// The registers that pieces may use.
     pub(super) regs: RegMask,
     pub(super) reach: Reach,
-    /// The frequency above which a store gains from moving to a colder block.
-    pub(super) sinks_above: f32,
+    pub(super) terms: Terms,
 }
 
-/// The graph of one interval. It grows from the sites only as far as a register could follow.
+/// The graph of one interval. It grows from the sites only as far as a register could pay off.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
@@ -112,8 +114,6 @@ pub(super) struct Graph {
     borders: Vec<Borders>,
     /// The ends of blocks that belong to bundles, in the order of discovery.
     ends: Vec<(Block, usize)>,
-    /// The blocks into which the graph did not grow when it reached them.
-    frontier: Vec<Block>,
     /// The sites at an edge that did not call for its bundle.
     border_sites: Vec<(usize, Block, usize)>,
 }
@@ -124,10 +124,28 @@ impl Graph {
         self.borders[block.index()].nodes
     }
 
+    #[inline]
+    pub(super) fn is_between_regs(&self, link: &Link) -> bool {
+        link.nodes.iter().all(|&node| self.nodes[node as usize].is_in_reg)
+    }
+
+    /// The pieces at the ends of `link`.
+    #[inline]
+    pub(super) fn pieces_at(&self, link: &Link) -> [Piece; 2] {
+        let [top, bottom] = link.nodes;
+        [self.nodes[top as usize].piece, self.nodes[bottom as usize].piece]
+    }
+
+    pub(super) fn read_answers(&mut self, cut: &MinCut) {
+        for (node, id) in self.nodes.iter_mut().zip(0..) {
+            node.is_in_reg = cut.is_chosen(id);
+        }
+    }
+
     /// Names the form of the split, once the cut is made.
     pub(super) fn kind(&self, analysis: &SplitAnalysis) -> SplitKind {
         match analysis.use_blocks() {
-            _ if self.nodes.iter().any(|node| node.is_bundle && node.is_in_reg) => {
+            _ if self.nodes.iter().any(|node| node.is_in_reg && !node.ends.is_empty()) => {
                 SplitKind::Region
             }
             [only] if !only.live_in && !only.live_out => SplitKind::Local,
