@@ -12,6 +12,13 @@ from programs import PROGRAMS, WORKLOADS
 # With --quick, a file with more MIR than this is cut down to the functions that execute this share.
 QUICK_BYTES, QUICK_SHARE = 5_000_000, 0.999
 LLVM_PASSES = ("Live Interval Analysis", "Greedy Register Allocator", "Virtual Register Rewriter")
+RACE_ROUNDS = 3
+
+
+def pass_seconds(report):
+    """What LLVM's allocation took. The last column is the time on the clock, as regsplit's is."""
+    lines = [line for line in report.splitlines() if line.endswith(LLVM_PASSES)]
+    return sum(float(re.findall(r"([\d.]+) \(", line)[-1]) for line in lines)
 
 
 class Execution:
@@ -106,9 +113,17 @@ class Build:
         return make(product, [mir], *shell, *command, f"-info-output-file={times}", mir, "-o", product)
 
     def llvm_seconds(self):
-        lines = [line for mir in self.units for line in mir.with_suffix(".times").read_text().splitlines()]
-        # The last column is the time on the clock, as regsplit's is.
-        return sum(float(re.findall(r"([\d.]+) \(", line)[-1]) for line in lines if line.endswith(LLVM_PASSES))
+        return sum(pass_seconds(mir.with_suffix(".times").read_text()) for mir in self.units)
+
+    def race(self, command):
+        """Returns regsplit's and LLVM's seconds. They take turns on each file, and the quickest counts."""
+        llc = ["llc-22", "-O2", "-start-before=greedy", "-stop-after=virtregrewriter", "-time-passes"]
+        sides = [
+            lambda mir: llvm.read_stats(run(*command, "--jobs=1", "--stats", mir).stderr)["allocate-microseconds"] / 1e6,
+            lambda mir: pass_seconds(run(*llc, "-info-output-file=-", "-o", "/dev/null", mir).stdout.decode()),
+        ]
+        quickest = lambda mir: map(min, zip(*([side(mir) for side in sides] for _ in range(RACE_ROUNDS))))
+        return tuple(map(sum, zip(*map(quickest, self.units))))
 
     def execute(self, path, objects):
         return Execution(self, path, objects + self.shared)
