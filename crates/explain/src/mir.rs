@@ -1,8 +1,6 @@
 //! The listing of a function of LLVM's MIR, without what would bury its registers.
 
-use cranelift_entity::EntityRef;
 use regsplit_llvm::Lowered;
-use regsplit_machine_ir::Block;
 
 use crate::Listing;
 
@@ -20,12 +18,11 @@ const SILENT_OPERANDS: [&str; 7] = [
 impl Listing {
     /// A function of LLVM's MIR, without classes, target flags and memory operands.
     pub fn of_lowered(lowered: &Lowered) -> Self {
-        let machine = lowered.machine();
         Self::new(
-            machine.name(),
+            lowered.name(),
             lowered.function(),
             |value| lowered.value_name(value).into(),
-            |block: Block| format!("bb.{}", machine.blocks()[block.index()].number),
+            |block| format!("bb.{}", lowered.block_number(block)),
             |inst| shorten(lowered.origin(inst).text),
         )
     }

@@ -6,10 +6,12 @@ use cranelift_entity::EntityRef;
 use regsplit_loh::{Address, Listing, Role};
 use regsplit_machine_ir::{Bank, Block, RegMask};
 
+use crate::Error;
+use crate::aarch64::masks::clobbers;
 use crate::aarch64::opcodes;
+use crate::aarch64::registers::units;
 use crate::error::{Fault, Parsed, quoted};
 use crate::mir::{self, MachineFunction, Operand, OperandKind, Register};
-use crate::{Error, clobbers, units};
 
 const NOT_ALLOCATED: &str = "hints are found after register allocation; write the MIR with \
     `llc -O2 -mtriple=arm64-apple-macosx -stop-before=aarch64-collect-loh`";

@@ -43,8 +43,6 @@ mod lower;
 pub mod mir;
 mod write;
 
-pub use aarch64::masks::clobbers;
-pub use aarch64::registers::units;
 pub use error::Error;
 pub use hints::hint_listing;
 pub use lower::{Lowered, Options, Origin};

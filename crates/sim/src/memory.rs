@@ -15,6 +15,7 @@ const HINTS: usize = 256;
 
 /// What a program may do with a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Protection {
     /// Read it.
     ReadOnly,

@@ -8,7 +8,7 @@ use super::registers::Span;
 ///
 /// As in LLVM, most masks preserve the link register, which the call writes through an operand.
 /// An unknown mask gives `None`.
-pub fn clobbers(mask: &str) -> Option<Clobbers> {
+pub(crate) fn clobbers(mask: &str) -> Option<Clobbers> {
     let kept = match mask.strip_prefix("CustomRegMask(") {
         Some(list) => listed(list.strip_suffix(')')?),
         None => named(mask)?,

@@ -102,7 +102,7 @@ fn single(name: &str) -> Option<Span> {
 /// The register units behind the name of a physical register, such as `w3`, `lr` or `q31_q0`.
 ///
 /// Flags and `noreg` have none. An unknown name, or one from SVE, gives `None`.
-pub fn units(name: &str) -> Option<RegSet> {
+pub(crate) fn units(name: &str) -> Option<RegSet> {
     name.split('_').try_fold(RegSet::EMPTY, |set, part| {
         Some(set | Span::parse(part).ok()?.into_iter().flat_map(Span::units).collect())
     })

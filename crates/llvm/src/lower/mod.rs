@@ -126,9 +126,14 @@ impl<'a> Lowered<'a> {
         &self.function
     }
 
-    /// The MIR that it stands for. An addition may have moved down within its block.
-    pub fn machine(&self) -> &MachineFunction<'a> {
-        &self.machine
+    /// The function's name.
+    pub fn name(&self) -> &'a str {
+        self.machine.name()
+    }
+
+    /// The number by which the MIR knows a block of [`Lowered::function`].
+    pub fn block_number(&self, block: regsplit_machine_ir::Block) -> u32 {
+        self.machine.blocks[block.index()].number
     }
 
     /// The source of an instruction of [`Lowered::function`].

@@ -46,8 +46,10 @@ impl Finder<'_> {
             return Vec::new();
         }
         let live_outs = blocks[0].successors.iter().flat_map(|edge| &blocks[edge.block].live_ins);
-        let mut shared: RegSet =
-            live_outs.flat_map(|name| crate::units(name)).flat_map(RegSet::iter).collect();
+        let mut shared: RegSet = live_outs
+            .flat_map(|name| crate::aarch64::registers::units(name))
+            .flat_map(RegSet::iter)
+            .collect();
         let (mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
         let (mut found, mut is_mentioned) = (Vec::new(), SecondaryMap::<Virtual, bool>::new());
         for copy in blocks[0].insts.clone() {

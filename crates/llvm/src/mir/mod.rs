@@ -3,14 +3,11 @@
 //! [`Module::parse`] only finds the functions, so that each can be parsed on a thread of its own.
 //!
 //! ```
-//! use regsplit_llvm::mir::{Module, OperandKind, Register};
+//! use regsplit_llvm::mir::Module;
 //!
 //! let module = Module::parse("---\nname: f\nbody: |\n  bb.0:\n    RET undef $lr\n...\n")?;
 //! let function = module.functions()[0].parse()?;
-//! let inst = &function.insts()[0];
-//! assert_eq!((inst.opcode, inst.line), ("RET", 5));
-//! let OperandKind::Register(operand) = function.operands(inst)[0].kind else { panic!() };
-//! assert_eq!(operand.register, Register::Physical("lr"));
+//! assert_eq!(function.name(), "f");
 //! # Ok::<(), regsplit_llvm::Error>(())
 //! ```
 
@@ -28,22 +25,21 @@ pub use module::{FunctionText, Module};
 
 /// A virtual register, numbered in the order in which the body first mentions it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Virtual(u32);
+pub(crate) struct Virtual(u32);
 entity_impl!(Virtual, "virtual");
 
 /// What the text says about a virtual register.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct VirtualInfo<'a> {
+pub(crate) struct VirtualInfo<'a> {
     /// Its first mention, such as `%12`.
-    pub name: &'a str,
+    pub(crate) name: &'a str,
     /// The name of its class, such as `gpr64`.
-    pub class: Option<&'a str>,
+    pub(crate) class: Option<&'a str>,
 }
 
 /// The register that an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Register<'a> {
+pub(crate) enum Register<'a> {
     /// A virtual register.
     Virtual(Virtual),
     /// A physical register or `noreg`, without the `$`. [`units`](crate::units) decodes it.
@@ -52,38 +48,35 @@ pub enum Register<'a> {
 
 /// The words in front of a register, but for `renamable`, `killed`, `internal` and `debug-use`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RegisterFlags {
+pub(crate) struct RegisterFlags {
     /// The instruction writes it.
-    pub def: bool,
+    pub(crate) def: bool,
     /// It is no part of the encoding.
-    pub implicit: bool,
+    pub(crate) implicit: bool,
     /// Nothing reads what is written.
-    pub dead: bool,
+    pub(crate) dead: bool,
     /// The earlier contents do not matter.
-    pub undef: bool,
+    pub(crate) undef: bool,
     /// It is written before the inputs are read.
-    pub early_clobber: bool,
+    pub(crate) early_clobber: bool,
 }
 
 /// An operand that names a register.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct RegisterOperand<'a> {
+pub(crate) struct RegisterOperand<'a> {
     /// The register.
-    pub register: Register<'a>,
+    pub(crate) register: Register<'a>,
     /// How it is accessed.
-    pub flags: RegisterFlags,
+    pub(crate) flags: RegisterFlags,
     /// The sub-register index, such as `sub_32`.
-    pub sub_register: Option<&'a str>,
+    pub(crate) sub_register: Option<&'a str>,
     /// The position of the definition that it is tied to, where the text says so.
-    pub tied_def: Option<u32>,
+    pub(crate) tied_def: Option<u32>,
 }
 
 /// What an operand is.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum OperandKind<'a> {
+pub(crate) enum OperandKind<'a> {
     /// A register.
     Register(RegisterOperand<'a>),
     /// A block, by its position in [`MachineFunction::blocks`].
@@ -96,18 +89,17 @@ pub enum OperandKind<'a> {
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Operand<'a> {
+pub(crate) struct Operand<'a> {
     /// All of it, with its flags or `target-flags(...)`.
-    pub text: &'a str,
+    pub(crate) text: &'a str,
     /// What it is.
-    pub kind: OperandKind<'a>,
+    pub(crate) kind: OperandKind<'a>,
 }
 
 impl<'a> Operand<'a> {
     /// The register, if the operand names one.
     #[inline]
-    pub fn register(&self) -> Option<&RegisterOperand<'a>> {
+    pub(crate) fn register(&self) -> Option<&RegisterOperand<'a>> {
         match &self.kind {
             OperandKind::Register(register) => Some(register),
             _ => None,
@@ -117,61 +109,58 @@ impl<'a> Operand<'a> {
 
 /// An instruction: `RESULTS = FLAGS OPCODE OPERANDS, ATTRIBUTES :: MEMORY`.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Inst<'a> {
+pub(crate) struct Inst<'a> {
     /// Its line in the file, from 1.
-    pub line: usize,
+    pub(crate) line: usize,
     /// All of it, without indentation and comment.
-    pub text: &'a str,
+    pub(crate) text: &'a str,
     /// Words such as `nsw` and `frame-setup`; may be empty.
-    pub flags: &'a str,
+    pub(crate) flags: &'a str,
     /// The opcode.
-    pub opcode: &'a str,
+    pub(crate) opcode: &'a str,
     /// How many of its operands stand left of the `=`.
-    pub result_count: usize,
+    pub(crate) result_count: usize,
     /// `debug-location !7` and the like; may be empty.
-    pub attributes: &'a str,
+    pub(crate) attributes: &'a str,
     /// The memory operands; may be empty.
-    pub memory: &'a str,
+    pub(crate) memory: &'a str,
     /// Whether it is inside the braces of a bundle.
-    pub bundled: bool,
+    pub(crate) bundled: bool,
     pub(crate) operands: Range<usize>,
 }
 
 impl Inst<'_> {
     /// Whether it only carries debug information.
     #[inline]
-    pub fn is_debug(&self) -> bool {
+    pub(crate) fn is_debug(&self) -> bool {
         self.opcode.starts_with("DBG_")
     }
 }
 
 /// An edge to another block.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Successor {
+pub(crate) struct Successor {
     /// The position in [`MachineFunction::blocks`].
-    pub block: usize,
+    pub(crate) block: usize,
     /// The chance that it is taken, in units of 2^-31, where the text gives one.
-    pub probability: Option<u32>,
+    pub(crate) probability: Option<u32>,
 }
 
 /// A basic block.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Block<'a> {
+pub(crate) struct Block<'a> {
     /// The N of `bb.N`.
-    pub number: u32,
+    pub(crate) number: u32,
     /// The line of its label in the file, from 1.
-    pub line: usize,
+    pub(crate) line: usize,
     /// Its first line, with its attributes and the colon.
-    pub label: &'a str,
+    pub(crate) label: &'a str,
     /// Its successors: those listed, or else those that its instructions imply.
-    pub successors: Vec<Successor>,
+    pub(crate) successors: Vec<Successor>,
     /// The physical registers listed as live on entry, without the `$`.
-    pub live_ins: Vec<&'a str>,
+    pub(crate) live_ins: Vec<&'a str>,
     /// Its part of [`MachineFunction::insts`].
-    pub insts: Range<usize>,
+    pub(crate) insts: Range<usize>,
 }
 
 /// A parsed function.
@@ -191,29 +180,19 @@ impl<'a> MachineFunction<'a> {
         self.source.name()
     }
 
-    /// The text of a top-level key's value, such as that of `jumpTable`, with its nested lines.
-    pub fn field(&self, key: &str) -> Option<&'a str> {
-        self.header.get(key)
-    }
-
     /// The blocks in layout order.
-    pub fn blocks(&self) -> &[Block<'a>] {
+    pub(crate) fn blocks(&self) -> &[Block<'a>] {
         &self.blocks
     }
 
     /// The instructions of all blocks, in order.
-    pub fn insts(&self) -> &[Inst<'a>] {
+    pub(crate) fn insts(&self) -> &[Inst<'a>] {
         &self.insts
     }
 
     /// The operands of `inst`, results first.
     #[inline]
-    pub fn operands(&self, inst: &Inst<'a>) -> &[Operand<'a>] {
+    pub(crate) fn operands(&self, inst: &Inst<'a>) -> &[Operand<'a>] {
         &self.operands[inst.operands.clone()]
-    }
-
-    /// The name and class of a virtual register.
-    pub fn virtual_info(&self, register: Virtual) -> VirtualInfo<'a> {
-        self.virtuals[register]
     }
 }

@@ -45,6 +45,7 @@ pub struct Watch {
 
 /// A place for an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Position {
     /// In front of this instruction.
     Before(InstId),

@@ -12,6 +12,7 @@ use crate::{Access, Constraint, Lanes, Operand, RegClass, Value};
 
 /// What a call reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Callee {
     /// A function of the module, or an external one.
     Direct(Symbol),
