@@ -5,7 +5,9 @@ use core::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use regsplit_liveness::{CopyKind, Flow, Interval, Intervals, Mention, Need, Role, SlotIndex};
+use regsplit_liveness::{
+    CopyKind, Flow, Interval, Intervals, Mention, Need, Role, Segment, SlotIndex,
+};
 use regsplit_machine_ir::{Bank, Function, Inst, PReg, RecipeCost};
 
 use crate::cost;
@@ -179,7 +181,7 @@ impl Standings {
             self.gain(intervals, interval, mention, prices).max(0.0)
                 * flow.frequency_at(mention.slot)
         });
-        gains.sum::<f32>() / (length(intervals, interval) as f32 / 4.0 + LENGTH_BIAS)
+        gains.sum::<f32>() / (length(segments) as f32 / 4.0 + LENGTH_BIAS)
     }
 
     #[inline]
@@ -239,10 +241,10 @@ impl Standings {
     }
 }
 
-/// The number of slots in which `interval` is live.
+/// The number of slots in `segments`.
 #[inline]
-pub(crate) fn length(intervals: &Intervals, interval: Interval) -> u32 {
-    intervals.segments(interval).iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
+pub(crate) fn length(segments: &[Segment]) -> u32 {
+    segments.iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
 }
 
 impl Index<Interval> for Standings {

@@ -50,7 +50,7 @@ impl Evictor {
     pub(super) fn bars(&self, board: &Board, interval: Interval) -> bool {
         self.vacating.is_spent()
             && !board[interval].is_final
-            && length(&board.intervals, interval) >= LONG
+            && length(board.intervals.segments(interval)) >= LONG
     }
 
     /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
@@ -126,7 +126,7 @@ impl Evictor {
         for victim in self.victims.drain(..) {
             if let Some(reg) = board.unassign(flow, victim) {
                 board[victim].cascade = board[victim].cascade.max(board[interval].cascade);
-                let vacated = length(&board.intervals, victim);
+                let vacated = length(board.intervals.segments(victim));
                 self.vacating.spend(if vacated >= LONG { vacated as usize } else { 0 });
                 evicted(victim, reg, board.weight(flow, victim) >= board.weight(flow, interval));
             }

@@ -1,86 +1,98 @@
 //! Answers the function's debug values.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Intervals, Mention, RangeCalc, Segment, SlotIndex};
 use regsplit_machine_ir::{Allocation, DebugRange, Inst, InstRange, Location};
 
 use super::slots::Slots;
 use super::whereabouts::Whereabouts;
-use crate::board::Board;
+use crate::board::{Board, length};
 
-/// Reports each value in its register where it has one, and else in its slot.
-pub(super) fn add_ranges(
-    flow: Flow,
-    board: &mut Board,
-    slots: &Slots,
-    whereabouts: &mut Whereabouts,
-    out: &mut Allocation,
-) {
-    let (mut calc, mut is_tight) = (RangeCalc::default(), BTreeMap::new());
-    for (index, request) in flow.function.debug_values().iter().enumerate() {
-        let Some(origin) = board.intervals.of_value(request.value) else { continue };
-        let slot = slots.of(origin).map(Location::from).filter(|_| {
-            *is_tight.entry(origin).or_insert_with(|| {
-                is_needed_throughout(flow, &mut board.intervals, origin, &mut calc)
-            })
-        });
-        let intervals = &board.intervals;
-        let remat = board[origin].remat.expand();
-        let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
-        let mut report = |insts: Range<Inst>, location: Option<Location>| {
-            if let Some(location) = location.filter(|_| !insts.is_empty()) {
-                let insts = InstRange::new(insts.start, insts.end);
-                out.debug_ranges.push(DebugRange { label: request.label, insts, location });
-            }
-        };
-        let (first, last) = (request.insts.start(), request.insts.end());
-        let segments = intervals.debug_segments(index);
-        let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
-        for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
-            let mut live = covered(flow, intervals, segment);
-            // What is read only as an edge's argument may already be that block's parameter.
-            if segment.end == flow.start(flow.block_at(segment.end.prev())).next() {
-                live.end = segment.end.inst();
-            }
-            let (mut next, end) = (live.start.max(first), live.end.min(last));
-            for holding in whereabouts.from(board, origin, SlotIndex::entry(next).prev()) {
-                let held = covered(flow, intervals, &holding.segment);
-                let def = intervals[holding.segment.value].def;
-                if held.is_empty() || deleted_def == Some(def) {
-                    continue;
-                } else if held.start >= end {
-                    break;
-                }
-                report(next..held.start, slot);
-                report(next.max(held.start)..held.end.min(end), Some(holding.reg.into()));
-                next = next.max(held.end);
-            }
-            report(next..end, slot);
-        }
-    }
-    out.debug_ranges.sort_unstable_by_key(|range| {
-        (range.label, range.insts.start(), range.insts.end(), range.location)
-    });
+/// The pass that finds debug ranges, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct DebugRanges {
+    /// By origin, the answer of [`Self::is_needed_throughout`] once it is known.
+    is_needed: Vec<Option<bool>>,
+    calc: RangeCalc,
+    mentions: Vec<Mention>,
+    needed: Vec<Segment>,
 }
 
-/// Whether a read follows wherever `origin` is live. Coalescing can leave it live in a cycle that
-/// only passed it on. A piece lets go of it there without a store, so its slot proves nothing.
-fn is_needed_throughout(
-    flow: Flow,
-    intervals: &mut Intervals,
-    origin: Interval,
-    calc: &mut RangeCalc,
-) -> bool {
-    let (mentions, mut needed) = (intervals.mentions(origin).to_vec(), Vec::new());
-    let length = |segments: &[Segment]| -> u32 {
-        segments.iter().map(|it| it.end.as_u32() - it.start.as_u32()).sum()
-    };
-    calc.compute(flow, intervals, &mentions, &mut needed).is_ok()
-        && length(&needed) == length(intervals.segments(origin))
+impl DebugRanges {
+    /// Reports each value in its register where it has one, and else in its slot.
+    pub(super) fn add(
+        &mut self,
+        flow: Flow,
+        board: &mut Board,
+        slots: &Slots,
+        whereabouts: &mut Whereabouts,
+        out: &mut Allocation,
+    ) {
+        self.is_needed.clear();
+        for (index, request) in flow.function.debug_values().iter().enumerate() {
+            let Some(origin) = board.intervals.of_value(request.value) else { continue };
+            let slot = slots.of(origin).map(Location::from);
+            let slot =
+                slot.filter(|_| self.is_needed_throughout(flow, &mut board.intervals, origin));
+            let intervals = &board.intervals;
+            let remat = board[origin].remat.expand();
+            let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
+            let mut report = |insts: Range<Inst>, location: Option<Location>| {
+                if let Some(location) = location.filter(|_| !insts.is_empty()) {
+                    let insts = InstRange::new(insts.start, insts.end);
+                    out.debug_ranges.push(DebugRange { label: request.label, insts, location });
+                }
+            };
+            let (first, last) = (request.insts.start(), request.insts.end());
+            let segments = intervals.debug_segments(index);
+            let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
+            for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
+                let mut live = covered(flow, intervals, segment);
+                // What is read only as an edge's argument may already be that block's parameter.
+                if segment.end == flow.start(flow.block_at(segment.end.prev())).next() {
+                    live.end = segment.end.inst();
+                }
+                let (mut next, end) = (live.start.max(first), live.end.min(last));
+                for holding in whereabouts.from(board, origin, SlotIndex::entry(next).prev()) {
+                    let held = covered(flow, intervals, &holding.segment);
+                    let def = intervals[holding.segment.value].def;
+                    if held.is_empty() || deleted_def == Some(def) {
+                        continue;
+                    } else if held.start >= end {
+                        break;
+                    }
+                    report(next..held.start, slot);
+                    report(next.max(held.start)..held.end.min(end), Some(holding.reg.into()));
+                    next = next.max(held.end);
+                }
+                report(next..end, slot);
+            }
+        }
+        out.debug_ranges.sort_unstable_by_key(|range| {
+            (range.label, range.insts.start(), range.insts.end(), range.location)
+        });
+    }
+
+    /// Whether a read follows wherever `origin` is live. Coalescing can leave it live in a cycle that
+    /// only passed it on. A piece lets go of it there without a store, so its slot proves nothing.
+    fn is_needed_throughout(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        origin: Interval,
+    ) -> bool {
+        self.is_needed.resize(intervals.iter().len(), None);
+        *self.is_needed[origin.index()].get_or_insert_with(|| {
+            self.mentions.clear();
+            self.mentions.extend_from_slice(intervals.mentions(origin));
+            self.needed.clear();
+            self.calc.compute(flow, intervals, &self.mentions, &mut self.needed).is_ok()
+                && length(&self.needed) == length(intervals.segments(origin))
+        })
+    }
 }
 
 /// The instructions before whose edits `segment` is live.

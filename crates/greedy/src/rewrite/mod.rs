@@ -17,6 +17,7 @@ use regsplit_machine_ir::{
     Allocation, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
 };
 
+use self::debug::DebugRanges;
 use self::lingering::Lingering;
 use self::moves::{Moves, Source, Time};
 use self::remat::Repeats;
@@ -38,6 +39,7 @@ pub(crate) struct Rewriter {
     stores: Stores,
     lingering: Lingering,
     moves: Moves,
+    debug_ranges: DebugRanges,
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
 }
@@ -124,7 +126,7 @@ impl Rewriter {
         }
         slots::lay_out(&mut out.slots);
         self.whereabouts.forget();
-        debug::add_ranges(flow, board, &self.slots, &mut self.whereabouts, out);
+        self.debug_ranges.add(flow, board, &self.slots, &mut self.whereabouts, out);
     }
 
     fn find_families(&mut self, board: &Board) {
