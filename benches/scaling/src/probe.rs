@@ -59,6 +59,7 @@ impl Probe {
         command.args(["-c", LIMITED, "sh"]).arg(std::env::current_exe().expect("there is a path"));
         command.args([shape.name(), "--insts", &insts.to_string(), "--probe"]);
         command.arg(self.to_possible_value()?.get_name());
+        command.env("RUST_BACKTRACE", "0");
         if self == Self::Memory {
             // Otherwise glibc would serve the allocator from pages that building the function left.
             command.env("MALLOC_MMAP_THRESHOLD_", "4096").env("MALLOC_TOP_PAD_", "0");

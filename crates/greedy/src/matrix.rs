@@ -81,18 +81,25 @@ impl Matrix {
     }
 
     #[inline(always)]
-    fn starts(&self, taken: &Plane, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
-        let mut units = self.allocatable - taken.union(start, end);
+    fn starts(
+        &self,
+        taken: &Plane,
+        regs: RegMask,
+        (start, end): (SlotIndex, SlotIndex),
+        shape: Shape,
+    ) -> RegMask {
+        let wanted = if shape.lanes == 1 { regs } else { RegMask::ALL };
+        let mut units = taken.absent(self.allocatable & wanted, start, end);
         if self.has_upper && shape.lane_bytes > Clobbers::KEPT_BYTES {
-            units -= self.upper.union(start, end);
+            units = self.upper.absent(units, start, end);
         }
-        shape.starts(units)
+        regs & shape.starts(units)
     }
 
     /// Where a value can start that is live from `start` to `end`.
     #[inline]
     pub(crate) fn free(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
-        self.starts(&self.busy, start, end, shape)
+        self.starts(&self.busy, RegMask::ALL, (start, end), shape)
     }
 
     /// [`Matrix::free`] for the slots `first` to `last`, which are at most two of one instruction.
@@ -108,19 +115,19 @@ impl Matrix {
     /// Where it could start if other intervals were evicted.
     #[inline]
     pub(crate) fn open(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
-        self.starts(&self.fixed, start, end, shape)
+        self.starts(&self.fixed, RegMask::ALL, (start, end), shape)
     }
 
     /// Those of `regs` that are [free](Self::free) in all `segments`.
     #[inline]
     pub(crate) fn free_among(&self, regs: RegMask, segments: &[Segment], shape: Shape) -> RegMask {
-        narrow(regs, segments, |segment| self.free(segment.start, segment.end, shape))
+        narrow(regs, segments, |regs, it| self.starts(&self.busy, regs, (it.start, it.end), shape))
     }
 
     /// Those of `regs` that are [open](Self::open) in all `segments`.
     #[inline]
     pub(crate) fn open_among(&self, regs: RegMask, segments: &[Segment], shape: Shape) -> RegMask {
-        narrow(regs, segments, |segment| self.open(segment.start, segment.end, shape))
+        narrow(regs, segments, |regs, it| self.starts(&self.fixed, regs, (it.start, it.end), shape))
     }
 
     /// Takes `units`, which are free.
@@ -142,9 +149,13 @@ impl Matrix {
 }
 
 #[inline]
-fn narrow(mut regs: RegMask, segments: &[Segment], fits: impl Fn(&Segment) -> RegMask) -> RegMask {
+fn narrow(
+    mut regs: RegMask,
+    segments: &[Segment],
+    fits: impl Fn(RegMask, &Segment) -> RegMask,
+) -> RegMask {
     for segment in segments {
-        regs &= fits(segment);
+        regs = fits(regs, segment);
         if regs.is_empty() {
             break;
         }

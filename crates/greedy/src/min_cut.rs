@@ -74,8 +74,51 @@ struct Step {
     first_end: u32,
     /// The node's position in [`MinCut::reached`].
     rank: u32,
+    /// The gain that came here, and how much of it is not absorbed yet.
     brought: f32,
     left: f32,
+}
+
+impl Step {
+    #[inline]
+    fn arrive(node: u32, brought: f32, reached: &mut Vec<u32>) -> Self {
+        let rank = reached.len() as u32;
+        reached.push(node);
+        Self { node, end: ARRIVED, first_end: NONE, rank, brought, left: brought }
+    }
+
+    /// Lets `node` absorb what it can, and turns to its first end.
+    #[inline]
+    fn start(&mut self, node: &mut Node) {
+        if node.gain < 0.0 {
+            let absorbed = self.at_most(-node.gain);
+            node.gain += absorbed;
+            self.left -= absorbed;
+        }
+        (self.end, self.first_end) = (node.first_end, node.first_end);
+    }
+
+    #[inline]
+    fn at_most(&self, room: f32) -> f32 {
+        if self.left < room { self.left } else { room }
+    }
+
+    /// Notes what went through the end at hand, and turns to the next.
+    #[inline]
+    fn send(&mut self, sent: f32, nodes: &mut [Node], ends: &mut [End]) {
+        ends[self.end as usize].room -= sent;
+        ends[self.end as usize ^ 1].room += sent;
+        self.left -= sent;
+        if self.left == 0.0 {
+            nodes[self.node as usize].first_end = self.end;
+        }
+        self.turn_to(ends[self.end as usize].next);
+    }
+
+    #[inline]
+    fn turn_to(&mut self, next: u32) {
+        self.end = if next == self.first_end { NONE } else { next };
+    }
 }
 
 /// A minimum cut. Of several, it chooses the fewest nodes.
@@ -180,12 +223,7 @@ impl MinCut {
                     node.is_complete = true;
                     break Missing::Edges(step.node);
                 }
-                if node.gain < 0.0 {
-                    let absorbed = if step.left < -node.gain { step.left } else { -node.gain };
-                    node.gain += absorbed;
-                    step.left -= absorbed;
-                }
-                (step.end, step.first_end) = (node.first_end, node.first_end);
+                step.start(node);
             }
             while step.left > 0.0
                 && let Some(&End { next, room, .. }) = ends.get(step.end as usize)
@@ -199,22 +237,14 @@ impl MinCut {
                     if !node.is_chosen {
                         node.is_chosen = true;
                         path.push(step);
-                        let brought = if step.left < room { step.left } else { room };
-                        let left = if *steps < limit { brought } else { 0.0 };
-                        step = Step {
-                            node: target,
-                            end: ARRIVED,
-                            first_end: NONE,
-                            rank: reached.len() as u32,
-                            brought,
-                            left,
-                        };
-                        reached.push(target);
+                        step = Step::arrive(target, step.at_most(room), reached);
+                        step.left = if *steps < limit { step.left } else { 0.0 };
                         continue 'search;
                     }
                 }
-                step.end = if next == step.first_end { NONE } else { next };
+                step.turn_to(next);
             }
+            // Where the gain ran out, nothing is decided: another may come by, and get further.
             if step.left == 0.0 {
                 reached
                     .drain(step.rank as usize..)
@@ -222,15 +252,9 @@ impl MinCut {
             }
             let sent = step.brought - step.left;
             step = match path.pop() {
-                Some(step) => {
-                    ends[step.end as usize ^ 1].room += sent;
-                    ends[step.end as usize].room -= sent;
-                    if sent == step.left {
-                        nodes[step.node as usize].first_end = step.end;
-                    }
-                    let next = ends[step.end as usize].next;
-                    let end = if next == step.first_end { NONE } else { next };
-                    Step { end, left: step.left - sent, ..step }
+                Some(mut previous) => {
+                    previous.send(sent, nodes, ends);
+                    previous
                 }
                 None => next_root(nodes, root, reached)?,
             };
@@ -248,16 +272,7 @@ fn next_root(nodes: &mut [Node], root: &mut usize, reached: &mut Vec<u32>) -> Op
     *root = index + 1;
     nodes[index].is_chosen = true;
     reached.clear();
-    reached.push(index as u32);
-    let gain = core::mem::take(&mut nodes[index].gain);
-    Some(Step {
-        node: index as u32,
-        end: ARRIVED,
-        first_end: NONE,
-        rank: 0,
-        brought: gain,
-        left: gain,
-    })
+    Some(Step::arrive(index as u32, core::mem::take(&mut nodes[index].gain), reached))
 }
 
 #[cfg(test)]

@@ -96,12 +96,15 @@ impl Occupants {
         steps: &mut usize,
         mut visit: impl FnMut(Interval) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
+        let mut latest = None;
         for (chunk, slots) in segments.iter().flat_map(chunks) {
             *steps += 1;
             for reg in units.iter() {
                 let mut current = self.first_stays[chunk * self.reg_count + usize::from(reg)];
                 while let Some(stay) = self.stays.get(current as usize) {
-                    if stay.slots & slots != 0 {
+                    if stay.slots & slots != 0
+                        && latest.replace(stay.occupant) != Some(stay.occupant)
+                    {
                         visit(stay.occupant)?;
                     }
                     current = stay.next;

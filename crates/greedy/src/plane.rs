@@ -8,7 +8,10 @@ use regsplit_machine_ir::RegMask;
 
 /// How many cells of one level a cell of the next sums up.
 const FANOUT: usize = 32;
-const LEVELS: usize = 4;
+const LEVELS: usize = 5;
+/// The most cells in the top level. Too few, and each insertion updates a level that saves nothing;
+/// too many, and long ranges are slow to look at.
+const MAX_TOP_CELLS: usize = 256;
 
 /// Level 0 has a cell for each slot, and each cell above is the union of [`FANOUT`] below. A range
 /// that spans a whole cell of level 1 is noted in `covers` instead of in each of its slots.
@@ -25,7 +28,7 @@ impl Plane {
         // One cell more lets an empty range lie at the very end.
         let mut len = slot_count + 1;
         self.depth = 0;
-        while self.depth < 2 || self.depth < LEVELS && len > 4 * FANOUT {
+        while self.depth < 2 || self.depth < LEVELS && len * FANOUT > MAX_TOP_CELLS {
             self.levels[self.depth].clear();
             self.levels[self.depth].resize(len.next_multiple_of(FANOUT), RegMask::EMPTY);
             (len, self.depth) = (len.div_ceil(FANOUT), self.depth + 1);
@@ -42,39 +45,39 @@ impl Plane {
         }
     }
 
-    /// The registers that are in the set of any slot from `start` to `end`.
+    /// Those of `regs` that are in the set of no slot from `start` to `end`.
     #[inline]
-    pub(crate) fn union(&self, start: SlotIndex, end: SlotIndex) -> RegMask {
+    pub(crate) fn absent(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> RegMask {
         let cells = cells(start, end);
         if cells.is_empty() {
-            return RegMask::EMPTY;
+            return regs;
         }
-        let ends = self.covers[cells.start / FANOUT] | self.covers[(cells.end - 1) / FANOUT];
-        ends | if cells.len() <= FANOUT {
-            union(&self.levels[0][cells])
+        let regs = regs - self.covers[cells.start / FANOUT] - self.covers[(cells.end - 1) / FANOUT];
+        if cells.len() <= FANOUT {
+            regs - union(&self.levels[0][cells])
         } else {
-            self.long_union(cells)
+            self.absent_from(0, cells, regs)
         }
     }
 
-    /// [`Plane::union`] for one or two slots of one instruction.
+    /// The union of the sets of one or two slots of one instruction.
     #[inline]
     pub(crate) fn pair(&self, first: SlotIndex, last: SlotIndex) -> RegMask {
         let (first, last) = (first.as_u32() as usize, last.as_u32() as usize);
         self.covers[first / FANOUT] | self.levels[0][first] | self.levels[0][last]
     }
 
-    fn long_union(&self, mut cells: Range<usize>) -> RegMask {
-        let mut regs = RegMask::EMPTY;
-        for level in &self.levels[..self.depth - 1] {
-            let [head, whole, tail] = divide(cells);
-            regs |= union(&level[head]) | union(&level[tail]);
-            if whole.is_empty() {
-                return regs;
-            }
-            cells = whole;
+    /// Looks at the summaries first, since they rule out the most.
+    fn absent_from(&self, level: usize, cells: Range<usize>, regs: RegMask) -> RegMask {
+        let [head, whole, tail] = divide(cells.clone());
+        if whole.is_empty() || level + 1 == self.depth {
+            return regs - union(&self.levels[level][cells]);
         }
-        regs | union(&self.levels[self.depth - 1][cells])
+        let regs = self.absent_from(level + 1, whole, regs);
+        if regs.is_empty() {
+            return regs;
+        }
+        regs - union(&self.levels[level][head]) - union(&self.levels[level][tail])
     }
 
     /// Adds `regs` to some slots, of which there is at least one.
@@ -90,34 +93,44 @@ impl Plane {
                 level[last] |= regs;
             }
         } else {
-            self.update_long(cells, |cell| cell | regs);
+            self.insert_long(cells, regs);
+        }
+    }
+
+    fn insert_long(&mut self, mut cells: Range<usize>, regs: RegMask) {
+        self.update_slots(cells.clone(), |cell| cell | regs);
+        for level in &mut self.levels[1..self.depth] {
+            cells = above(cells);
+            update(&mut level[cells.clone()], |cell| cell | regs);
         }
     }
 
     /// Undoes an [insertion](Self::insert) of registers that were not in those slots.
     pub(crate) fn remove(&mut self, start: SlotIndex, end: SlotIndex, regs: RegMask) {
         let mut cells = cells(start, end);
-        self.update_long(cells.clone(), |cell| cell - regs);
+        self.update_slots(cells.clone(), |cell| cell - regs);
         for level in 1..self.depth {
             cells = above(cells);
-            for partial in [cells.start, cells.end - 1] {
+            let before = self.levels[level][cells.start];
+            update(&mut self.levels[level][cells.clone()], |cell| cell - regs);
+            for &partial in &[cells.start, cells.end - 1][..cells.len().min(2)] {
                 let cover = if level == 1 { self.covers[partial] } else { RegMask::EMPTY };
                 let below = &self.levels[level - 1][partial * FANOUT..][..FANOUT];
                 self.levels[level][partial] = cover | union(below);
             }
+            if self.levels[level][cells.clone()] == [before] {
+                break;
+            }
         }
     }
 
-    /// Changes every cell that stands for some of `cells`.
-    fn update_long(&mut self, mut cells: Range<usize>, change: impl Fn(RegMask) -> RegMask + Copy) {
-        let [head, whole, tail] = divide(cells.clone());
+    /// Changes the sets of some slots, but not their summaries.
+    #[inline]
+    fn update_slots(&mut self, cells: Range<usize>, change: impl Fn(RegMask) -> RegMask + Copy) {
+        let [head, whole, tail] = divide(cells);
         update(&mut self.levels[0][head], change);
         update(&mut self.covers[whole], change);
         update(&mut self.levels[0][tail], change);
-        for level in &mut self.levels[1..self.depth] {
-            cells = above(cells);
-            update(&mut level[cells.clone()], change);
-        }
     }
 }
 
@@ -149,4 +162,31 @@ fn above(cells: Range<usize>) -> Range<usize> {
 #[inline]
 fn union(cells: &[RegMask]) -> RegMask {
     cells.iter().fold(RegMask::EMPTY, |regs, &cell| regs | cell)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_of_every_length_are_found_until_they_are_removed() {
+        const SLOTS: u32 = 400_000;
+        let (mut plane, reg) = (Plane::default(), RegMask::single(3));
+        plane.reset(SLOTS as usize);
+        assert!(plane.levels[plane.depth - 1].len() <= MAX_TOP_CELLS);
+        let slot = SlotIndex::from_u32;
+        let has = |plane: &Plane, start, end| plane.absent(reg, slot(start), slot(end)).is_empty();
+        for start in [1, 31, 32, 1023, 32_768, 40_001] {
+            for end in [1, 2, 32, 33, 1025, 70_000, 300_000].map(|len| start + len) {
+                plane.insert(slot(start - 1), slot(start), reg);
+                plane.insert(slot(start), slot(end), reg);
+                plane.remove(slot(start - 1), slot(start), reg);
+                assert!(has(&plane, 0, SLOTS) && has(&plane, 0, start + 1));
+                assert!(has(&plane, end - 1, SLOTS));
+                assert!(!has(&plane, 0, start) && !has(&plane, end, SLOTS));
+                plane.remove(slot(start), slot(end), reg);
+                assert!(!has(&plane, 0, SLOTS));
+            }
+        }
+    }
 }

@@ -14,8 +14,8 @@ use regsplit_machine_ir::RegMask;
 
 use crate::interval::Span;
 use crate::{
-    CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, UnionFind,
-    ValueNumber,
+    CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex,
+    UnionFind, ValueNumber,
 };
 
 /// Segments that coalescing may visit, for each instruction of the function. Too low, and copies
@@ -23,6 +23,9 @@ use crate::{
 const STEPS_PER_INST: usize = 64;
 /// Steps that even the smallest function gets.
 const BASE_STEPS: usize = 1 << 14;
+/// How many segments to either side of the latest search the next one tries first. Too few, and it
+/// seldom helps; too many, and it saves little.
+const NEAR: usize = 8;
 
 /// A set of joined intervals, described at its representative.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +36,8 @@ struct Group {
     capacity_end: u32,
     /// The members form a ring.
     next_member: Interval,
+    /// The position among its segments at which the latest search ended.
+    cursor: u32,
 }
 
 /// The coalescing pass, with its buffers.
@@ -97,6 +102,7 @@ impl Coalescer {
             },
             capacity_end: 0,
             next_member: id,
+            cursor: 0,
         }));
         self.steps_left = BASE_STEPS + STEPS_PER_INST * flow.function.inst_count();
     }
@@ -109,11 +115,48 @@ impl Coalescer {
         ValueNumber::new(self.equal_values.find(value.index()))
     }
 
+    /// How many segments of `group` lie before the first for which `is_before` fails. One search is
+    /// mostly near the last, and a group can be far larger than the caches.
+    #[inline]
+    fn seek(
+        &mut self,
+        intervals: &Intervals,
+        group: Interval,
+        is_before: impl Fn(&Segment) -> bool,
+    ) -> usize {
+        let (segments, cursor) =
+            (intervals.segments(group), &mut self.groups[group.index()].cursor);
+        let (mut low, mut high) = (0, segments.len());
+        if high > 4 * NEAR {
+            let near = *cursor as usize;
+            let (before, after) = (near.saturating_sub(NEAR), near + NEAR);
+            if segments.get(before).is_some_and(&is_before) {
+                low = before;
+            }
+            if segments.get(after).is_some_and(|segment| !is_before(segment)) {
+                high = after;
+            }
+        }
+        let position = low + segments[low..high].partition_point(is_before);
+        *cursor = position as u32;
+        position
+    }
+
+    fn value_at(
+        &mut self,
+        intervals: &Intervals,
+        group: Interval,
+        slot: SlotIndex,
+    ) -> Option<ValueNumber> {
+        let position = self.seek(intervals, group, |segment| segment.end <= slot);
+        intervals.segments(group).get(position).filter(|it| it.start <= slot).map(|it| it.value)
+    }
+
     fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId) -> bool {
         let copy = intervals[id];
         let (source, dest) = (self.find(copy.source), self.find(copy.dest));
-        let read = intervals.value_at(source, copy.at.prev());
-        let (Some(read), Some(written)) = (read, intervals.value_at(dest, copy.at)) else {
+        let read = self.value_at(intervals, source, copy.at.prev());
+        let (Some(read), Some(written)) = (read, self.value_at(intervals, dest, copy.at)) else {
             return false;
         };
         let copied = [self.canonical(read), self.canonical(written)];
@@ -144,13 +187,13 @@ impl Coalescer {
         small: Interval,
         copied: [ValueNumber; 2],
     ) -> bool {
-        let mut rest = intervals.segments(large);
         for segment in intervals.segments(small) {
             if self.steps_left == 0 {
                 return true;
             }
             self.steps_left -= 1;
-            rest = &rest[rest.partition_point(|other| other.end <= segment.start)..];
+            let first = self.seek(intervals, large, |other| other.end <= segment.start);
+            let rest = &intervals.segments(large)[first..];
             for other in rest.iter().take_while(|other| other.start < segment.end) {
                 let (a, b) = (self.canonical(segment.value), self.canonical(other.value));
                 if a != b && [a, b] != copied && [b, a] != copied {
@@ -181,9 +224,9 @@ impl Coalescer {
     fn join(&mut self, intervals: &mut Intervals, large: Interval, small: Interval) {
         self.note_joined(intervals, large);
         let (all, mut others) = (intervals.segments(large), intervals.segments(small));
-        let before = all.partition_point(|segment| segment.end < others[0].start);
+        let before = self.seek(intervals, large, |segment| segment.end < others[0].start);
         let last_end = others[others.len() - 1].end;
-        let through = all.partition_point(|segment| segment.start <= last_end);
+        let through = self.seek(intervals, large, |segment| segment.start <= last_end);
         let mut own = &all[before..through];
         self.merged.clear();
         loop {

@@ -17,6 +17,7 @@ use self::recolour::Recolourer;
 use self::wishes::Wishes;
 use crate::board::Board;
 use crate::matrix::Matrix;
+use crate::pins::is_hopeless;
 use crate::splitter::{LAST_ROUND, Plan, Splitter, must_cost};
 use crate::{Effort, Event, History, Options, SplitKind, Stats, cost};
 
@@ -47,7 +48,7 @@ pub(crate) struct Assigner {
 
 impl Assigner {
     /// Assigns the members of the board. Returns the instructions for which an operand found no
-    /// register.
+    /// register, and stops once those are [too many](is_hopeless).
     pub(crate) fn run(
         &mut self,
         flow: Flow,
@@ -62,7 +63,9 @@ impl Assigner {
         self.wishes.looks_ahead = options.effort == Effort::Full;
         let is_thrifty = options.effort == Effort::Full && has_cold_blocks(flow);
         self.saving_left = if is_thrifty { cost::CALLEE_SAVED } else { 0.0 };
-        while let Some((interval, turn)) = self.queue.pop() {
+        while !is_hopeless(flow.function, &self.crowded)
+            && let Some((interval, turn)) = self.queue.pop()
+        {
             self.wishes.gather(flow, board, interval);
             if self.wishes.needs_slot {
                 board.spill(interval);

@@ -46,6 +46,10 @@ impl Ranked {
 impl Queue {
     /// Queues the members of the board.
     pub(super) fn fill(&mut self, flow: Flow, board: &mut Board) {
+        self.urgent.clear();
+        self.global.clear();
+        self.local.clear();
+        self.deferred.clear();
         let Board { intervals, standings, members, .. } = board;
         for &interval in members.iter().rev() {
             let segments = intervals.segments(interval);

@@ -76,7 +76,7 @@ impl Recolourer {
         let reg = self.wishes.best_hint(open)?;
         let gain = gain(reg);
         self.find_displaced(board, interval, shape.units(reg))?;
-        (self.relocate(flow, board)? < gain).then_some(reg)
+        (self.relocate(flow, board, current)? < gain).then_some(reg)
     }
 
     fn find_displaced(
@@ -105,7 +105,7 @@ impl Recolourer {
     /// Finds the displaced intervals other registers, and gives the moves that this costs.
     ///
     /// All are single registers that shared one, so they cannot collide with each other.
-    fn relocate(&mut self, flow: Flow, board: &Board) -> Option<f32> {
+    fn relocate(&mut self, flow: Flow, board: &Board, vacated: u8) -> Option<f32> {
         let mut loss = 0.0;
         for (other, target) in &mut self.displaced {
             let Home::Register(reg) = board[*other].home else { return None };
@@ -119,7 +119,8 @@ impl Recolourer {
             let segments = board.intervals.segments(*other);
             let free = board.matrix.free_among(regs, segments, wishes.shape);
             *target = wishes.choose(free, &board.matrix)?;
-            loss += wishes.saving(reg.number()) - wishes.saving(*target);
+            // One that wishes for the vacated register is a partner, and takes its hint along.
+            loss += wishes.saving(reg.number()) - wishes.saving(*target) + wishes.saving(vacated);
         }
         Some(loss)
     }

@@ -16,6 +16,17 @@ use crate::matrix::{Matrix, Shape};
 /// crowded instruction spoils a whole function; too many, and allocation is repeated that often.
 const SPARING_ATTEMPTS: u8 = 4;
 
+/// One crowded operand in this many instructions, beyond the first few, ends the sparing attempts.
+/// Too high, and a few spoil a whole function; too low, and it is allocated many times over.
+const INSTS_PER_CROWDED: usize = 256;
+const BASE_CROWDED: usize = 64;
+
+/// Whether so many instructions are `crowded` that all are going to be pinned.
+#[inline]
+pub(crate) fn is_hopeless(function: &Function, crowded: &[Inst]) -> bool {
+    crowded.len() > BASE_CROWDED + function.inst_count() / INSTS_PER_CROWDED
+}
+
 /// The registers to which operands are pinned, and the search for them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pins {
@@ -54,7 +65,8 @@ impl Pins {
     ) -> Result<(), AllocError> {
         self.regs.resize(function.all_operands().len(), None);
         self.attempts[bank.index()] += 1;
-        let is_sparing = self.attempts[bank.index()] <= SPARING_ATTEMPTS;
+        let is_sparing =
+            self.attempts[bank.index()] <= SPARING_ATTEMPTS && !is_hopeless(function, crowded);
         let all = (0..if is_sparing { 0 } else { function.inst_count() }).map(Inst::new);
         crowded
             .iter()

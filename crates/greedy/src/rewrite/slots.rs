@@ -6,7 +6,7 @@ use core::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Intervals, Segment, SlotIndex};
 use regsplit_machine_ir::{RegMask, SlotInfo, SpillSlot};
 
 use crate::board::Board;
@@ -94,8 +94,8 @@ impl Slots {
         let mut made = [None; u64::BITS as usize];
         self.waiting.retain(|&origin| {
             let segments = intervals.segments(origin);
-            let taken = segments.iter().map(|it| self.taken.union(it.start, it.end));
-            let Some(number) = taken.fold(RegMask::ALL, |free, taken| free - taken).first() else {
+            let narrow = |free, it: &Segment| self.taken.absent(free, it.start, it.end);
+            let Some(number) = segments.iter().fold(RegMask::ALL, narrow).first() else {
                 return true;
             };
             segments

@@ -61,7 +61,9 @@ impl Guesses {
             let left = loops.innermost(from).filter(|&id| !loops.contains(id, to));
             left.map(|id| loops.header(id))
         };
-        for block in function.blocks().filter(|&block| loops.innermost(block).is_some()) {
+        let may_exit =
+            |&block: &Block| loops.innermost(block).is_some() && cfg.succs(block).len() > 1;
+        for block in function.blocks().filter(may_exit) {
             for &succ in cfg.succs(block) {
                 if let Some(header) = left_header(block, succ) {
                     guesses[header.index()].exit_odds += guesses[succ.index()].odds;
@@ -72,10 +74,14 @@ impl Guesses {
         for &block in order.rpo() {
             let (share, succs) = (guesses[block.index()].share.min(1.0), cfg.succs(block));
             guesses[block.index()].share = share;
+            let is_ahead = |succ: &&Block| order.rpo_number(block) < order.rpo_number(**succ);
+            if let [succ] = succs {
+                guesses[succ.index()].share += if is_ahead(&succ) { share } else { 0.0 };
+                continue;
+            }
             let staying = succs.iter().filter(|&&succ| left_header(block, succ).is_none());
             let staying_odds: f32 = staying.map(|succ| guesses[succ.index()].odds).sum();
-            for &succ in succs.iter().filter(|&&it| order.rpo_number(block) < order.rpo_number(it))
-            {
+            for &succ in succs.iter().filter(is_ahead) {
                 let (share, odds) = match left_header(block, succ).map(|it| guesses[it.index()]) {
                     Some(header) => (header.share, header.exit_odds),
                     None => (share, staying_odds),
