@@ -35,6 +35,11 @@ pub enum AllocError {
         /// The instruction.
         inst: Inst,
     },
+    /// An instruction has so many tuples for its registers that the search for their places gave up.
+    TooIntricate {
+        /// The instruction.
+        inst: Inst,
+    },
 }
 
 impl AllocError {
@@ -44,7 +49,8 @@ impl AllocError {
             Self::Undefined { inst, .. }
             | Self::ResultOnSharedEdge { inst, .. }
             | Self::FixedConflict { inst, .. }
-            | Self::Unsolvable { inst } => Place::Inst(inst),
+            | Self::Unsolvable { inst }
+            | Self::TooIntricate { inst } => Place::Inst(inst),
         }
     }
 }
@@ -72,6 +78,9 @@ impl fmt::Display for AllocError {
             Self::FixedConflict { reg, inst } => LivenessError::FixedConflict { reg, inst }.fmt(f),
             Self::Unsolvable { inst } => {
                 write!(f, "{inst}: its operands need more registers than they may use")
+            }
+            Self::TooIntricate { inst } => {
+                write!(f, "{inst}: the search for a way to fit its operands reached its limit")
             }
         }
     }

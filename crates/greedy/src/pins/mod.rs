@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
 
-use self::search::{Content, Demand, Search};
+use self::search::{Content, Demand, Failure, Search};
 use crate::AllocError;
 use crate::matrix::{Matrix, Shape};
 
@@ -16,6 +16,9 @@ use crate::matrix::{Matrix, Shape};
 /// crowded instruction spoils a whole function; too many, and allocation is repeated that often.
 const SPARING_ATTEMPTS: u8 = 4;
 
+/// Placements after which the search for one instruction gives up. Too few, and solvable instructions are refused; too
+/// many, and one instruction can take minutes.
+const MAX_PLACEMENTS: usize = 1 << 22;
 /// One crowded operand in this many instructions, beyond the first few, ends the sparing attempts.
 /// Too high, and a few spoil a whole function; too low, and it is allocated many times over.
 const INSTS_PER_CROWDED: usize = 256;
@@ -87,7 +90,11 @@ impl Pins {
         if self.operands.iter().all(|&(position, _)| self.regs[first + position].is_some()) {
             return Ok(());
         }
-        let chosen = self.search.run(&self.demands).ok_or(AllocError::Unsolvable { inst })?;
+        let chosen =
+            self.search.run(&self.demands, MAX_PLACEMENTS).map_err(|failure| match failure {
+                Failure::Impossible => AllocError::Unsolvable { inst },
+                Failure::GaveUp => AllocError::TooIntricate { inst },
+            })?;
         for &(position, demand) in &self.operands {
             let index = self.demands.iter().position(|&other| other == demand);
             self.regs[first + position] = index.map(|index| PReg::new(bank, chosen[index]));
@@ -157,11 +164,7 @@ impl Pins {
             }
             self.demands.push(*demand);
         }
-        let key = |it: &Demand| {
-            let halves = it.contents.map(|content| content.is_none());
-            (it.starts.len() > 1, !it.lanes, it.starts.len(), it.starts.0, halves, it.contents)
-        };
-        self.demands.sort_unstable_by_key(key);
+        self.demands.sort_unstable_by_key(Demand::rank);
         self.demands.dedup();
     }
 }

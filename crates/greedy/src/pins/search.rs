@@ -1,8 +1,18 @@
 //! A backtracking search for registers that meet all demands of one instruction.
+//!
+//! With tuples this is bin packing, so the worst case is exponential. Demands that last through both
+//! halves of the instruction go first. Each half is then a problem of its own.
 
 use alloc::vec::Vec;
 
 use regsplit_machine_ir::{RegMask, Value};
+
+/// Why the search has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Failure {
+    Impossible,
+    GaveUp,
+}
 
 /// What a register holds during one half of the instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,8 +54,29 @@ impl Demand {
         }
     }
 
+    /// Whether the two may hold one thing in one place.
     fn shares_with(self, other: Self) -> bool {
-        self.contents.into_iter().zip(other.contents).any(|(a, b)| a.is_some() && a == b)
+        let pairs = || self.contents.into_iter().zip(other.contents).filter_map(|(a, b)| a.zip(b));
+        pairs().any(|(a, b)| a == b && matches!(a, Content::New(_)))
+            || pairs().next().is_some() && pairs().all(|(a, b)| a == b)
+    }
+
+    /// Whether it only reads, and so can always join `other` at no cost to the rest.
+    fn follows(self, other: Self) -> bool {
+        self.contents == [other.contents[0], None] && (other.starts - self.starts).is_empty()
+    }
+
+    /// The order of the search.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        let halves = self.contents.map(|content| content.is_none());
+        (
+            self.starts.len() > 1,
+            halves,
+            !self.lanes,
+            self.starts.len(),
+            self.starts.0,
+            self.contents,
+        )
     }
 }
 
@@ -55,29 +86,38 @@ pub(super) struct Search {
     /// A row for each depth: the starts that each demand has left, or has still to try.
     rows: Vec<RegMask>,
     chosen: Vec<u8>,
-    /// By demand: whether it shares its contents with no other.
+    /// By demand: whether no other can share its place, apart from those that follow it anywhere.
     is_alone: Vec<bool>,
-    counted: Vec<Content>,
+    counted: Vec<Demand>,
 }
 
 impl Search {
-    /// A start for each of `demands`, of which those that are alike must be neighbours.
-    pub(super) fn run(&mut self, demands: &[Demand]) -> Option<&[u8]> {
+    /// A start for each of `demands`, which are distinct and [ranked](Demand::rank).
+    pub(super) fn run(
+        &mut self,
+        demands: &[Demand],
+        max_placements: usize,
+    ) -> Result<&[u8], Failure> {
         let count = demands.len();
         self.chosen.clear();
         self.rows.clear();
         self.rows.extend(demands.iter().map(|demand| demand.starts));
         if !self.has_room(demands, 0, RegMask::ALL) {
-            return None;
+            return Err(Failure::Impossible);
         }
-        let is_alone = |&it: &Demand| demands.iter().filter(|o| o.shares_with(it)).count() == 1;
+        let is_alone = |&it: &Demand| {
+            demands.iter().all(|&other| other.follows(it) || other == it || !other.shares_with(it))
+        };
         self.is_alone.clear();
         self.is_alone.extend(demands.iter().map(is_alone));
-        while self.chosen.len() < count {
+        for _ in 0..max_placements {
             let depth = self.chosen.len();
+            if depth == count {
+                return Ok(&self.chosen);
+            }
             self.rows.truncate((depth + 1) * count);
             let Some(first) = self.next_start(demands, depth) else {
-                self.chosen.pop()?;
+                self.backtrack(demands)?;
                 continue;
             };
             self.chosen.push(first);
@@ -87,12 +127,29 @@ impl Search {
                 self.chosen.pop();
             }
         }
-        Some(&self.chosen)
+        Err(Failure::GaveUp)
+    }
+
+    /// Undoes the latest placement that can be to blame. One in the early half alone is not, if all
+    /// that is left lies in the late half.
+    fn backtrack(&mut self, demands: &[Demand]) -> Result<(), Failure> {
+        let (placed, rest) = demands.split_at(self.chosen.len());
+        let is_late = rest.iter().all(|demand| demand.contents[0].is_none());
+        let culprit = placed.iter().rposition(|demand| !is_late || demand.contents[1].is_some());
+        self.chosen.truncate(culprit.ok_or(Failure::Impossible)?);
+        Ok(())
     }
 
     /// Takes the next start to try at `depth`, and with it those that would fare the same.
     fn next_start(&mut self, demands: &[Demand], depth: usize) -> Option<u8> {
         let row = &mut self.rows[depth * demands.len()..][depth..];
+        let can_join = |&(other, &first): &(&Demand, &u8)| {
+            demands[depth].contents == [other.contents[0], None] && row[0].contains(first)
+        };
+        if let Some((_, &first)) = demands.iter().zip(&self.chosen).find(can_join) {
+            row[0] = RegMask::EMPTY;
+            return Some(first);
+        }
         let first = row[0].first()?;
         let mut alike = RegMask::single(first);
         if demands[depth..].iter().all(|demand| demand.lanes == 1) {
@@ -109,10 +166,11 @@ impl Search {
     fn narrow(&mut self, demands: &[Demand], depth: usize, first: u8) {
         let (placed, row) = (demands[depth], &mut self.rows[(depth + 1) * demands.len()..]);
         let form = |it: Demand| (it.starts, it.lanes, it.contents.map(|content| content.is_some()));
+        let has_tuples = demands[depth..].iter().any(|demand| demand.lanes > 1);
         for (index, &demand) in demands.iter().enumerate().skip(depth + 1) {
             row[index] &= demand.starts_beside(placed, first);
-            // Tuples that could swap places are tried in ascending order only.
-            if demand.lanes > 1
+            // Until `next_start` sees to it, those that could swap places are tried in one order.
+            if has_tuples
                 && form(demand) == form(placed)
                 && self.is_alone[depth]
                 && self.is_alone[index]
@@ -143,16 +201,63 @@ impl Search {
                 demands.iter().zip(&self.rows[depth * demands.len()..]).skip(depth)
             {
                 let units = starts.tuple_units(demand.lanes);
-                let Some(content) = demand.contents[half] else { continue };
-                if (units - limit).is_empty() && needed <= limit.len() {
+                if demand.contents[half].is_some()
+                    && (units - limit).is_empty()
+                    && needed <= limit.len()
+                {
                     reached |= units;
-                    if !self.counted.contains(&content) {
-                        self.counted.push(content);
+                    if !self.counted.iter().any(|other| other.shares_with(*demand)) {
+                        self.counted.push(*demand);
                         needed += usize::from(demand.lanes);
                     }
                 }
             }
+            let longest = self.counted.iter().map(|demand| demand.lanes).max().unwrap_or(0);
+            let takes = |lanes| self.counted.iter().map(|it| usize::from(it.lanes / lanes)).sum();
             needed <= reached.len()
+                && (2..=longest).all(|lanes| holds(reached, lanes, takes(lanes)))
         })
+    }
+}
+
+/// Whether `count` runs of `lanes` registers fit side by side in `units`.
+fn holds(units: RegMask, lanes: u8, count: usize) -> bool {
+    let take = |starts: RegMask, _| Some(starts - RegMask::range(0, starts.first()? + lanes - 1));
+    (0..count).try_fold(units.tuple_starts(lanes), take).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Pairs in 32 registers. Two fixed results leave the other `results` no room to waste.
+    fn crowded_pairs(results: usize) -> Vec<Demand> {
+        let mut values = (0..).map(Value::from_u32);
+        let mut pair = |starts, reads: bool, writes: bool| {
+            let value = values.next().unwrap();
+            let contents =
+                [reads.then_some(Content::Old(value)), writes.then_some(Content::New(value))];
+            Demand { contents, starts, lanes: 2 }
+        };
+        let mut demands = Vec::new();
+        demands.extend([1, 10].map(|first| pair(RegMask::single(first), true, false)));
+        demands.extend([4, 21].map(|first| pair(RegMask::single(first), false, true)));
+        for (count, reads, writes) in [(4, true, true), (5, true, false), (results, false, true)] {
+            demands.extend((0..count).map(|_| pair(RegMask::range(0, 30), reads, writes)));
+        }
+        demands.sort_unstable_by_key(Demand::rank);
+        demands
+    }
+
+    #[test]
+    fn a_full_late_half_is_settled_without_permuting_the_early_one() {
+        let mut search = Search::default();
+        assert_eq!(search.run(&crowded_pairs(9), 1000).map(<[u8]>::len), Ok(22));
+        assert_eq!(search.run(&crowded_pairs(10), 1000), Err(Failure::Impossible));
+    }
+
+    #[test]
+    fn search_ends_at_its_limit() {
+        assert_eq!(Search::default().run(&crowded_pairs(9), 10), Err(Failure::GaveUp));
     }
 }
