@@ -127,13 +127,14 @@ impl Liveness {
 
 /// Sorts the mentions by interval. Each interval's span holds its count on entry.
 fn group_mentions(mentions: &[(Interval, Mention)], intervals: &mut Intervals) {
-    let Some(&(_, filler)) = mentions.first() else { return };
+    let Some(&(_, filler)) = mentions.first() else { return intervals.mentions.clear() };
     let mut next = 0;
     for interval in intervals.intervals.values_mut() {
         let count = interval.mentions.end;
         interval.mentions = Span { start: next, end: next };
         next += count;
     }
+    // Every entry is overwritten, so those of the last function need not be cleared.
     intervals.mentions.resize(mentions.len(), filler);
     for &(interval, mention) in mentions {
         let span = &mut intervals.intervals[interval].mentions;

@@ -150,7 +150,6 @@ impl Intervals {
     pub(crate) fn reset(&mut self, value_count: usize) {
         self.intervals.clear();
         self.segments.clear();
-        self.mentions.clear();
         self.values.clear();
         self.copies.clear();
         self.reservations.clear();

@@ -53,23 +53,18 @@ impl Rewriter {
         out: &mut Allocation,
     ) {
         out.clear();
-        let mut has_ties = false;
-        out.locations.extend(function.all_operands().iter().map(|operand| {
-            has_ties |= matches!(operand.constraint(), Constraint::Tied(_));
-            if let Constraint::Fixed(reg) = operand.constraint() {
-                reg.into()
-            } else {
-                Location::NONE
-            }
-        }));
-        for inst in (0..if has_ties { function.inst_count() } else { 0 }).map(Inst::new) {
-            let locations = &mut out.locations[function.operand_range(inst)];
-            for (position, operand) in function.operands(inst).iter().enumerate() {
-                if let Constraint::Tied(input) = operand.constraint() {
-                    locations[position] = locations[usize::from(input)];
+        // A result is fixed if it is tied to a fixed input. Few are tied, so `inst` lags behind.
+        let (operands, mut inst) = (function.all_operands(), Inst::new(0));
+        out.locations.extend(operands.iter().enumerate().map(|(index, operand)| {
+            let mut constraint = operand.constraint();
+            if let Constraint::Tied(input) = constraint {
+                while function.operand_range(inst).end <= index {
+                    inst = Inst::new(inst.index() + 1);
                 }
+                constraint = function.operands(inst)[usize::from(input)].constraint();
             }
-        }
+            if let Constraint::Fixed(reg) = constraint { reg.into() } else { Location::NONE }
+        }));
         let insts = (0..function.inst_count()).map(Inst::new);
         out.deleted.extend(insts.filter(|&inst| function.kind(inst) == InstKind::Copy));
         for (pin, location) in pins.iter().zip(&mut out.locations) {

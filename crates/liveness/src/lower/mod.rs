@@ -37,6 +37,8 @@ pub(crate) struct Lowered {
     pub(crate) contested: Vec<Inst>,
     /// The registers that physical operands name.
     pub(crate) named: RegSet,
+    /// Where the latest run of operands ends that just want registers.
+    simple_end: usize,
     blocks: Vec<BlockArgs>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: Vec<bool>,
@@ -88,6 +90,7 @@ impl Lowering<'_> {
         self.out.temporaries.clear();
         self.out.wants_reg.clear();
         self.out.named = RegSet::EMPTY;
+        self.out.simple_end = 0;
         self.out.blocks.clear();
         self.out.blocks.resize(function.block_count(), BlockArgs::default());
         for block in function.blocks() {
@@ -189,13 +192,17 @@ impl Lowering<'_> {
     /// Lowers the usual instruction, whose operands just want registers. Declines any other.
     #[inline(always)]
     fn lower_simple(&mut self, inst: Inst) -> bool {
-        let operands = self.function.operands(inst);
-        let is_simple =
-            |op: &Operand| op.constraint() == Constraint::Reg && op.access() != Access::Undef;
-        if !self.pins.is_empty() || !operands.iter().all(is_simple) {
+        let (all, range) = (self.function.all_operands(), self.function.operand_range(inst));
+        if self.out.simple_end <= range.start && self.pins.is_empty() {
+            let is_simple =
+                |op: &&Operand| op.constraint() == Constraint::Reg && op.access() != Access::Undef;
+            self.out.simple_end =
+                range.start + all[range.start..].iter().take_while(is_simple).count();
+        }
+        if self.out.simple_end < range.end {
             return false;
         }
-        for (operand, index) in operands.iter().zip(self.function.operand_range(inst)) {
+        for (operand, index) in all[range.clone()].iter().zip(range) {
             if let Some(value) = operand.value() {
                 let (interval, class) = (self.interval(value), self.function.class(value));
                 self.operand(interval, inst, index, operand.access(), class, Need::Reg);
