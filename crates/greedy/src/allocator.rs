@@ -42,7 +42,10 @@ impl Allocator {
         function: &Function,
         options: &Options,
     ) -> Result<&Allocation, AllocError> {
-        let flow = self.analyses.compute(function);
+        let flow = match options.effort {
+            Effort::Full => self.analyses.compute(function),
+            Effort::Low => self.analyses.compute_roughly(function),
+        };
         let (board, log) = (&mut self.board, &mut self.log);
         self.pins.reset();
         // Operands that crowd each other out are pinned to registers, and everything starts over.

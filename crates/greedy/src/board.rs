@@ -181,7 +181,7 @@ impl Standings {
             self.gain(intervals, interval, mention, prices).max(0.0)
                 * flow.frequency_at(mention.slot)
         });
-        gains.sum::<f32>() / (length(segments) as f32 / 4.0 + LENGTH_BIAS)
+        per_instruction(gains.sum(), length(segments))
     }
 
     #[inline]
@@ -239,6 +239,24 @@ impl Standings {
             _ => 0.0,
         }
     }
+}
+
+/// A quick stand-in for the [weight](Standings::weight) of an interval from `start` to `end`: all of
+/// its `mentions` gain the same, and its holes count as length.
+#[inline]
+pub(crate) fn rough_weight(
+    flow: Flow,
+    mentions: &[Mention],
+    start: SlotIndex,
+    end: SlotIndex,
+) -> f32 {
+    let gains = mentions.iter().map(|mention| flow.frequency_at(mention.slot));
+    per_instruction(gains.sum(), end.as_u32() - start.as_u32())
+}
+
+#[inline]
+fn per_instruction(gain: f32, slots: u32) -> f32 {
+    gain / (slots as f32 / SlotIndex::PER_INST as f32 + LENGTH_BIAS)
 }
 
 /// The number of slots in `segments`.

@@ -17,11 +17,22 @@ pub struct Analyses {
 impl Analyses {
     /// Analyses `function`.
     pub fn compute<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
+        self.find_structure(function);
+        self.frequencies.compute(function, &self.order, &self.loops);
+        Flow { function, analyses: self }
+    }
+
+    /// Analyses `function`, with [rough](Frequencies::compute_roughly) frequencies.
+    pub fn compute_roughly<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
+        self.find_structure(function);
+        self.frequencies.compute_roughly(function, &self.loops);
+        Flow { function, analyses: self }
+    }
+
+    fn find_structure(&mut self, function: &Function) {
         self.order.compute(function.cfg());
         self.dominators.compute(function.cfg(), &self.order);
         self.loops.compute(function.cfg(), &self.order);
-        self.frequencies.compute(function, &self.order, &self.loops);
-        Flow { function, analyses: self }
     }
 }
 

@@ -223,10 +223,11 @@ fn frequencies_conserve_flow_in_reducible_graphs() {
     assert!(checked > 1000);
 }
 
+/// The usual frequencies and the rough ones.
 fn frequencies_of<const N: usize>(
     succs: [&[usize]; N],
     describe: impl Fn(&mut FunctionBuilder, usize),
-) -> [f32; N] {
+) -> [[f32; N]; 2] {
     let mut builder = FunctionBuilder::new();
     for (block, succs) in succs.into_iter().enumerate() {
         builder.push_inst([]);
@@ -238,11 +239,13 @@ fn frequencies_of<const N: usize>(
     let (mut analyses, mut frequencies) = (Analyses::default(), Frequencies::default());
     analyses.compute(function.cfg());
     frequencies.compute(&function, &analyses.order, &analyses.loops);
-    std::array::from_fn(|block| frequencies.get(Block::new(block)))
+    let mut rough = frequencies.clone();
+    rough.compute_roughly(&function, &analyses.loops);
+    [frequencies, rough].map(|found| std::array::from_fn(|block| found.get(Block::new(block))))
 }
 
 /// The frequencies of an entry, a loop and a cold exit.
-fn frequencies_of_loop(stated: Option<[f32; 3]>) -> [f32; 3] {
+fn frequencies_of_loop(stated: Option<[f32; 3]>) -> [[f32; 3]; 2] {
     frequencies_of([&[1], &[1, 2], &[]], |builder, block| {
         stated.inspect(|stated| builder.set_frequency(stated[block]));
         if block == 2 {
@@ -254,17 +257,19 @@ fn frequencies_of_loop(stated: Option<[f32; 3]>) -> [f32; 3] {
 #[test]
 fn arms_of_a_switch_in_a_loop_are_colder_than_its_header_and_its_latch() {
     let succs: [&[usize]; 8] = [&[1], &[2, 3, 4, 5], &[6], &[6], &[6], &[6], &[1, 7], &[]];
-    let [entry, header, arm, .., latch, exit] = frequencies_of(succs, |_, _| {});
+    let [[entry, header, arm, .., latch, exit], rough] = frequencies_of(succs, |_, _| {});
     assert_eq!((arm, latch, exit), (header / 2.0, header, entry));
+    assert_eq!(rough[1..7], [header; 6], "a rough guess ignores branches");
 }
 
 #[test]
 fn estimates_come_from_loops_and_cold_marks() {
-    let [entry, body, exit] = frequencies_of_loop(None);
-    assert!(exit < entry && entry == 1.0 && entry < body);
+    for [entry, body, exit] in frequencies_of_loop(None) {
+        assert!(exit < entry && entry == 1.0 && entry < body);
+    }
 }
 
 #[test]
 fn stated_frequencies_are_relative_to_the_entry_and_never_zero() {
-    assert_eq!(frequencies_of_loop(Some([2.0, 50.0, 0.0])), [1.0, 25.0, Frequencies::MIN]);
+    assert_eq!(frequencies_of_loop(Some([2.0, 50.0, 0.0])), [[1.0, 25.0, Frequencies::MIN]; 2]);
 }

@@ -56,7 +56,7 @@ impl Assigner {
         board: &mut Board,
         log: &mut Log,
     ) -> &[Inst] {
-        self.queue.fill(flow, board);
+        self.queue.fill(flow, options.effort, board);
         self.evictor.reset(flow.function);
         self.splitter.reset(flow);
         self.crowded.clear();

@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 
 use regsplit_liveness::{Flow, Interval};
 
-use crate::board::Board;
+use crate::Effort;
+use crate::board::{Board, rough_weight};
 
 /// What an interval may do if no register is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +46,7 @@ impl Ranked {
 
 impl Queue {
     /// Queues the members of the board.
-    pub(super) fn fill(&mut self, flow: Flow, board: &mut Board) {
+    pub(super) fn fill(&mut self, flow: Flow, effort: Effort, board: &mut Board) {
         self.urgent.clear();
         self.global.clear();
         self.local.clear();
@@ -53,11 +54,15 @@ impl Queue {
         let Board { intervals, standings, members, .. } = board;
         for &interval in members.iter().rev() {
             let segments = intervals.segments(interval);
-            if flow.is_local(segments[0].start, segments[segments.len() - 1].end) {
+            let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
+            if flow.is_local(start, end) {
                 self.local.push(interval);
             } else {
-                self.global
-                    .push(Ranked::new(standings.weight(flow, intervals, interval), interval));
+                let weight = match effort {
+                    Effort::Full => standings.weight(flow, intervals, interval),
+                    Effort::Low => rough_weight(flow, intervals.mentions(interval), start, end),
+                };
+                self.global.push(Ranked::new(weight, interval));
             }
         }
         self.global.sort_unstable();

@@ -47,12 +47,10 @@ impl Guesses {
             self.0[block.index()].odds = COLD_ODDS;
         }
         self.spread(function, order, loops);
-        function.blocks().zip(&self.0).map(|(block, guess)| {
-            // A mark is no guess, so its odds count in full.
-            let share = guess.share * if function.is_cold(block) { COLD_ODDS } else { 1.0 };
-            let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
-            (0..depth).fold(rough_sqrt(share), |frequency, _| frequency * LOOP_FACTOR)
-        })
+        function
+            .blocks()
+            .zip(&self.0)
+            .map(|(block, guess)| frequency(function, loops, block, guess.share))
     }
 
     fn spread(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
@@ -90,6 +88,15 @@ impl Guesses {
             }
         }
     }
+}
+
+/// The frequency of `block`, given its `share`.
+#[inline]
+pub(super) fn frequency(function: &Function, loops: &Loops, block: Block, share: f32) -> f32 {
+    // A mark is no guess, so its odds count in full.
+    let share = share * if function.is_cold(block) { COLD_ODDS } else { 1.0 };
+    let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
+    (0..depth).fold(rough_sqrt(share), |frequency, _| frequency * LOOP_FACTOR)
 }
 
 /// The square root, to within 7%. Halving the bits halves the exponent.

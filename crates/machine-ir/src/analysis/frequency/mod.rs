@@ -27,15 +27,27 @@ impl Frequencies {
     /// Takes the frequencies that `function` states, or else guesses them from its loops, branches
     /// and cold marks.
     pub fn compute(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
-        self.by_block.clear();
-        let clamp = |frequency: f32| frequency.clamp(Self::MIN, Self::MAX);
-        if let Some(entry) = function.frequency(Block::ENTRY) {
-            let entry = if entry > 0.0 { entry } else { 1.0 };
-            let stated = function.blocks().filter_map(|block| function.frequency(block));
-            self.by_block.extend(stated.map(|frequency| clamp(frequency / entry)));
-        } else {
+        if !self.take_stated(function) {
             self.by_block.extend(self.guesses.compute(function, order, loops).map(clamp));
         }
+    }
+
+    /// Like [`Frequencies::compute`], but quicker: a guess takes no account of branches.
+    pub fn compute_roughly(&mut self, function: &Function, loops: &Loops) {
+        if !self.take_stated(function) {
+            let guess = |block| guess::frequency(function, loops, block, 1.0);
+            self.by_block.extend(function.blocks().map(guess).map(clamp));
+        }
+    }
+
+    /// Starts over with the frequencies that `function` states, and says whether it states any.
+    fn take_stated(&mut self, function: &Function) -> bool {
+        self.by_block.clear();
+        let Some(entry) = function.frequency(Block::ENTRY) else { return false };
+        let entry = if entry > 0.0 { entry } else { 1.0 };
+        let stated = function.blocks().filter_map(|block| function.frequency(block));
+        self.by_block.extend(stated.map(|frequency| clamp(frequency / entry)));
+        true
     }
 
     /// How often `block` runs for each run of the entry.
@@ -43,4 +55,8 @@ impl Frequencies {
     pub fn get(&self, block: Block) -> f32 {
         self.by_block[block.index()]
     }
+}
+
+fn clamp(frequency: f32) -> f32 {
+    frequency.clamp(Frequencies::MIN, Frequencies::MAX)
 }
