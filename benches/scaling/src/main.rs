@@ -16,6 +16,8 @@ const SMALLEST: usize = 10_000;
 /// The most that ten times the input may cost.
 const MAX_TIME_GROWTH: f64 = 15.0;
 const MAX_MEMORY_GROWTH: f64 = 12.0;
+/// The sizes are timed in turns, this many times over, because a machine's speed drifts.
+const ROUNDS: usize = 3;
 
 #[derive(Parser)]
 #[command(about)]
@@ -63,7 +65,9 @@ fn print_row(shape: Shape, sizes: &[usize], races_ion: bool) -> bool {
     let series = |probe: Probe| -> Vec<_> {
         sizes.iter().map_while(|&size| probe.take_in_child(shape, size)).collect()
     };
-    let (seconds, bytes) = (series(Probe::Time), series(Probe::Memory));
+    let rounds = std::iter::repeat_with(|| series(Probe::Time)).take(ROUNDS);
+    let seconds = rounds.reduce(least_of_each).unwrap_or_default();
+    let bytes = series(Probe::Memory);
     let races_ion = races_ion && probe::as_regalloc2(&shape.build(SMALLEST)).is_some();
     let [ours, ion] =
         [Probe::DropIn, Probe::Ion].map(|p| if races_ion { series(p) } else { vec![] });
@@ -92,6 +96,11 @@ fn print_row(shape: Shape, sizes: &[usize], races_ion: bool) -> bool {
         missed.join(", "),
     );
     missed.is_empty()
+}
+
+/// The lesser measurement of each size that both series reached.
+fn least_of_each(one: Vec<f64>, other: Vec<f64>) -> Vec<f64> {
+    one.into_iter().zip(other).map(|(one, other)| one.min(other)).collect()
 }
 
 fn growth(series: &[f64]) -> f64 {
