@@ -25,6 +25,12 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# install_cross_tools: installs what compiles C and C++ for AArch64 and WebAssembly, and qemu.
+install_cross_tools() {
+    install_packages clang-22 llvm-22 lld-22 qemu-user g++-aarch64-linux-gnu libc6-dev-arm64-cross \
+        wasi-libc libclang-rt-22-dev-wasm32
+}
+
 # fetch_crate NAME VERSION: unpacks that crate's sources once, and prints their folder.
 fetch_crate() {
     local folder=$FETCHED/crates/$1-$2 scratch

@@ -83,6 +83,10 @@ def read_stats(text):
     return {name: float(value) for name, value in map(str.split, text.decode().splitlines())}
 
 
+def install_cross_tools():
+    shell_helper("install_cross_tools")
+
+
 def main(function):
     try:
         sys.exit(function())

@@ -15,6 +15,7 @@ build_in() {
         die "cannot build $1"
 }
 build_for_aarch64() {
+    install_cross_tools || exit
     (use_aarch64_rust && build_in "$1" target-aarch64 --target "$AARCH64_TARGET" "${@:2}") || exit
 }
 
@@ -64,6 +65,7 @@ workload() {
     [[ -f $driver ]] || driver=$(compgen -G "$ROOT/tests/llvm/workloads/$1.c*") ||
         die "there is no workload '$1'; try: ${WORKLOADS[*]} ${HELD_OUT[*]}"
     if [[ $driver -nt $module ]]; then
+        install_cross_tools || exit
         mkdir -p "${module%/*}/include"
         case $1 in
         lua)
