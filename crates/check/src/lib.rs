@@ -36,6 +36,7 @@ extern crate alloc;
 mod debug;
 mod edits;
 mod error;
+mod gates;
 mod memory;
 mod operands;
 mod proof;
@@ -50,8 +51,8 @@ use regsplit_machine_ir::{Allocation, Function};
 
 /// Checks that running `function` as `allocation` says gives every instruction the right inputs.
 ///
-/// It takes time in proportion to the size of the function plus the number of blocks that each
-/// value lives through. No allocation, however malformed, makes it panic.
+/// At worst it takes time in proportion to the size of the function plus the number of blocks that
+/// each value lives through. No allocation, however malformed, makes it panic.
 ///
 /// # Errors
 /// The first fault found.

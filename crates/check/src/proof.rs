@@ -19,9 +19,13 @@
 //! Anything else that writes the place, or that defines the value elsewhere, refutes it. So no
 //! liveness is needed, a place may hold many values at once, and moves that nothing reads are free
 //! to carry garbage. A claim about a value that is undefined on some path holds on that path.
+//!
+//! Where nothing concerns a claim between its block and a [gate](crate::gates) of that block, it goes
+//! straight to the end of the gate.
 
 use alloc::collections::BinaryHeap;
 use alloc::{vec, vec::Vec};
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
@@ -29,6 +33,7 @@ use regsplit_machine_ir::{
     Allocation, Block, Clobbers, EditKind, Function, Inst, InstKind, Location,
 };
 
+use crate::gates::Gates;
 use crate::memory::Writes;
 use crate::sharing::SlotOwners;
 use crate::timeline::{Event, Point, Timeline};
@@ -112,6 +117,7 @@ pub(crate) struct Prover<'a> {
     pub(crate) variables: &'a Variables,
     timeline: &'a Timeline<'a>,
     writes: Writes,
+    gates: Gates,
     pub(crate) slot_owners: Option<SlotOwners>,
     /// Claims to follow back from a point in a block.
     open: Vec<(Block, Point, Claim)>,
@@ -140,6 +146,7 @@ impl<'a> Prover<'a> {
             variables,
             timeline,
             writes: Writes::new(function),
+            gates: Gates::new(function),
             slot_owners: function.returns_twice().then(|| SlotOwners::new(function, allocation)),
             open: Vec::new(),
             derived: HashSet::new(),
@@ -163,8 +170,12 @@ impl<'a> Prover<'a> {
             self.visits.forget();
             while let Some(Waiting { block, claim, read }) = self.waiting[variable.index()].pop() {
                 if self.visits.insert(block, claim) {
-                    let preds = self.function.cfg().preds(block);
-                    preds.iter().for_each(|&pred| self.open_at_end(pred, claim));
+                    if let Some(gate) = self.quiet_gate(block, claim) {
+                        self.open_at_end(gate, claim);
+                    } else {
+                        let preds = self.function.cfg().preds(block);
+                        preds.iter().for_each(|&pred| self.open_at_end(pred, claim));
+                    }
                     self.follow_open(read)?;
                 }
             }
@@ -186,8 +197,26 @@ impl<'a> Prover<'a> {
     /// The last point before `point` in its block at which the truth of `read` can change.
     pub(crate) fn last_change(&self, point: Point, read: Read) -> Option<Point> {
         let block = self.function.block_of(point.inst());
-        let (definition, change) = self.last_events(block, point, read.claim());
+        let (definition, change) = self.last_events(self.top(block)..point, read.claim());
         definition.max(change)
+    }
+
+    fn top(&self, block: Block) -> Point {
+        Point::start_of(self.function.insts(block).start())
+    }
+
+    /// An early gate of `block` after which nothing concerns `claim`.
+    fn quiet_gate(&self, block: Block, claim: Claim) -> Option<Block> {
+        // The timeline does not list the stores that may change a repeated load.
+        if matches!(claim.source, Source::Repetition(inst) if self.function.memory_effect(inst).is_some())
+        {
+            return None;
+        }
+        self.gates.earliest(block, || {
+            let span = self.top(Block::ENTRY)..self.top(block);
+            let (definition, change) = self.last_events(span, claim);
+            definition.max(change).map_or(Block::ENTRY, |last| self.function.block_of(last.inst()))
+        })
     }
 
     fn open_at_end(&mut self, block: Block, claim: Claim) {
@@ -211,18 +240,12 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    /// The last definition of the claim's variable, and the last change of its source.
-    fn last_events(
-        &self,
-        block: Block,
-        end: Point,
-        claim: Claim,
-    ) -> (Option<Point>, Option<Point>) {
+    /// The last definition of the claim's variable in `span`, and the last change of its source.
+    fn last_events(&self, span: Range<Point>, claim: Claim) -> (Option<Point>, Option<Point>) {
         let Self { function, variables, timeline, .. } = *self;
-        let span = Point::start_of(function.insts(block).start())..end;
         let definition = |variable| timeline.last_definition(variables, variable, &span);
         let change = match claim.source {
-            Source::Place(location) => timeline.last_write(location, claim.bytes, block, &span),
+            Source::Place(location) => timeline.last_write(location, claim.bytes, &span),
             Source::Repetition(inst) => {
                 let inputs = function.operands(inst)[1..].iter();
                 inputs.filter_map(|&input| definition(variables.of_operand(input, 0))).max()
@@ -233,15 +256,14 @@ impl<'a> Prover<'a> {
 
     /// Takes `claim` back over the last event before `end` that concerns it.
     fn step(&mut self, block: Block, end: Point, claim: Claim, read: Read) -> Result<(), Cause> {
-        let (definition, change) = self.last_events(block, end, claim);
+        let (definition, change) = self.last_events(self.top(block)..end, claim);
         let (defined, changed) = (definition.map(Point::moment), change.map(Point::moment));
         match (claim.source, change) {
             (Source::Repetition(inst), Some(_)) if changed >= defined => {
                 return Err(Cause::InputChanged(inst, block));
             }
             (Source::Repetition(inst), _) => {
-                let top = Point::start_of(self.function.insts(block).start());
-                let span = definition.unwrap_or(top)..end;
+                let span = definition.unwrap_or(self.top(block))..end;
                 if let Some(store) = self.writes.last_over(self.function, inst, span) {
                     return Err(Cause::SourceOverwritten(inst, store));
                 }

@@ -148,24 +148,15 @@ pub(crate) struct Timeline<'a> {
     definitions: Groups<Point>,
     whole_clobbers: ClobberIndex,
     wide_clobbers: ClobberIndex,
-    /// By block, the registers that it writes or clobbers, to skip the search in most blocks.
-    changed: Vec<RegSet>,
     /// By block, the edges that bring it arguments.
     arguments: Groups<(Block, &'a [Value])>,
 }
 
 impl<'a> Timeline<'a> {
     pub(crate) fn new(function: &'a Function, allocation: &Allocation, vars: &Variables) -> Self {
-        let mut changed = vec![RegSet::EMPTY; function.block_count()];
-        for (inst, clobbers) in function.all_clobbers() {
-            changed[function.block_of(inst).index()] |= clobbers.whole | clobbers.upper;
-        }
         let mut writes = Vec::new();
         for_each_write(function, allocation, |location, point| {
             writes.push((location.index(), point));
-            if let Some(reg) = location.reg() {
-                changed[function.block_of(point.inst()).index()].insert(reg);
-            }
         });
         let mut arguments = Vec::new();
         for block in function.blocks() {
@@ -177,23 +168,18 @@ impl<'a> Timeline<'a> {
             definitions: Groups::new(vars.len(), &definitions(function, vars)),
             whole_clobbers: ClobberIndex::new(function, |clobbers| clobbers.whole),
             wide_clobbers: ClobberIndex::new(function, |clobbers| clobbers.destroying(u16::MAX)),
-            changed,
             arguments: Groups::new(function.block_count(), &arguments),
         }
     }
 
-    /// The last change to the low `bytes` of `location` in `span`, which lies in `block`.
+    /// The last change to the low `bytes` of `location` in `span`.
     pub(crate) fn last_write(
         &self,
         location: Location,
         bytes: u16,
-        block: Block,
         span: &Range<Point>,
     ) -> Option<Point> {
         let Some(reg) = location.reg() else { return self.writes.last_in(location.index(), span) };
-        if !self.changed[block.index()].contains(reg) {
-            return None;
-        }
         let is_wide = bytes > Clobbers::KEPT_BYTES;
         let clobbers = if is_wide { &self.wide_clobbers } else { &self.whole_clobbers };
         self.writes.last_in(location.index(), span).max(clobbers.last_in(reg, span))

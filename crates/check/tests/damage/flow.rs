@@ -132,3 +132,36 @@ fn fault_is_found_through_a_long_row_of_blocks_on_a_small_stack() {
     let verdict = thread.spawn(move || check(&function, &allocation)).unwrap().join().unwrap();
     assert!(verdict.unwrap_err().to_string().contains("inst0 writes it to x1"));
 }
+
+#[test]
+fn write_in_any_arm_of_a_long_row_is_seen() {
+    for guilty in 0..20 {
+        let cause = cause(|case, damaged| {
+            let [a, b] = case.ints();
+            case.def(a, x(0));
+            for arm in 0..20 {
+                case.branch(&[(2 * arm + 1, &[]), (2 * arm + 2, &[])]);
+                case.def(b, x(if damaged && arm == guilty { 0 } else { 1 }));
+                case.branch(&[(2 * arm + 2, &[])]);
+            }
+            case.read(a, x(0));
+        });
+        assert!(matches!(cause, Cause::Overwritten(..)));
+    }
+}
+
+#[test]
+fn write_in_a_late_block_that_jumps_back_into_a_quiet_row_is_seen() {
+    let cause = cause(|case, damaged| {
+        let [a, b] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[]), (4, &[])]);
+        case.branch(&[(2, &[])]);
+        case.branch(&[(3, &[])]);
+        case.read(a, x(0));
+        case.branch(&[(5, &[])]);
+        case.def(b, x(if damaged { 0 } else { 1 }));
+        case.branch(&[(2, &[])]);
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)));
+}
