@@ -52,7 +52,11 @@ impl Allocator {
         'attempt: loop {
             log.stats = Stats::default();
             log.history.reset(options.record);
-            self.liveness.compute(flow, self.pins.as_slice(), &mut board.intervals)?;
+            if options.rough_liveness {
+                self.liveness.compute_within(0, flow, self.pins.as_slice(), &mut board.intervals)
+            } else {
+                self.liveness.compute(flow, self.pins.as_slice(), &mut board.intervals)
+            }?;
             if options.effort == Effort::Full {
                 log.stats.coalesced = self.coalescer.run(flow, &mut board.intervals);
             }

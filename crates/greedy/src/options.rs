@@ -22,10 +22,13 @@ pub struct Options {
     pub region_splitting: bool,
     /// Whether to keep a [`History`](crate::History) of the decisions.
     pub record: bool,
+    /// Whether liveness acts as in a function that has spent its budget. For tests only: it may change.
+    #[doc(hidden)]
+    pub rough_liveness: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { effort: Effort::Full, region_splitting: true, record: false }
+        Self { effort: Effort::Full, region_splitting: true, record: false, rough_liveness: false }
     }
 }

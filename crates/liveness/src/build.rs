@@ -1,10 +1,12 @@
 //! Builds the live intervals of a function.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{PReg, Value};
 
+use crate::cover::Covers;
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{NamedRegs, check_fixed_operands};
@@ -14,12 +16,20 @@ use crate::{
     SlotIndex, Undefined, ValueInfo,
 };
 
+/// The budget of the walks for variables with one definition, in edges followed and segments found.
+/// Too low, and ordinary functions get covers, which spill more; too high, and thousands of values
+/// that live through thousands of blocks take that much more time and memory.
+const STEPS_PER_INST: usize = 16;
+/// Steps that even the smallest function gets.
+const BASE_STEPS: usize = 1 << 16;
+
 /// The pass that computes [`Intervals`], with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
     lowered: Lowered,
     named: NamedRegs,
     batch: Batch,
+    covers: Covers,
     calc: RangeCalc,
 }
 
@@ -28,8 +38,24 @@ impl Liveness {
     ///
     /// `pins` is empty, or has an entry for each operand: a register that makes it a fixed operand.
     /// A tied pair must be pinned alike.
+    ///
+    /// Where thousands of values live through thousands of blocks, the search runs out of its budget.
+    /// The remaining intervals may then include blocks in which their value is defined but dead.
     pub fn compute(
         &mut self,
+        flow: Flow,
+        pins: &[Option<PReg>],
+        intervals: &mut Intervals,
+    ) -> Result<(), LivenessError> {
+        let budget = BASE_STEPS + STEPS_PER_INST * flow.function.inst_count();
+        self.compute_within(budget, flow, pins, intervals)
+    }
+
+    /// [`Liveness::compute`] with a budget of this many steps. For tests only: it may change.
+    #[doc(hidden)]
+    pub fn compute_within(
+        &mut self,
+        budget: usize,
         flow: Flow,
         pins: &[Option<PReg>],
         intervals: &mut Intervals,
@@ -45,7 +71,7 @@ impl Liveness {
 
         let mut mentions = core::mem::take(&mut intervals.mentions);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = self.build_all(flow, intervals, &mut mentions, &mut segments);
+        let outcome = self.build_all(budget, flow, intervals, &mut mentions, &mut segments);
         (intervals.mentions, intervals.segments) = (mentions, segments);
         outcome.map_err(|interval| self.undefined(flow, intervals, interval))?;
 
@@ -68,12 +94,16 @@ impl Liveness {
     /// Computes the segments of every interval, or finds one that may be undefined.
     fn build_all(
         &mut self,
+        budget: usize,
         flow: Flow,
         intervals: &mut Intervals,
         all_mentions: &mut [Mention],
         segments: &mut Vec<Segment>,
     ) -> Result<(), Interval> {
         self.batch.prepare(flow);
+        // Whether a terminator's result is live across that terminator decides if the function is valid.
+        let results = self.lowered.edge_results.iter();
+        self.covers.reset(results.filter_map(|&(value, _)| intervals.of_value(value)));
         let outcome = intervals.iter().try_for_each(|interval| {
             let mentions = &mut all_mentions[intervals[interval].mentions.range()];
             let first = segments.len();
@@ -81,15 +111,19 @@ impl Liveness {
             if writes == 1
                 && let Some((start, end)) = local_extent(flow, mentions)
             {
-                let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
-                segments.push(Segment { start, end, value });
-                intervals.intervals[interval].segments = Span::new(first, first + 1);
+                set_only_segment(intervals, interval, start..end, segments);
                 return Ok(());
             }
             if !mentions.is_sorted_by(|a, b| a.slot < b.slot || a.sort_key() <= b.sort_key()) {
                 mentions.sort_unstable_by_key(Mention::sort_key);
             }
             if let Some(def) = sole_definition(flow, mentions, writes) {
+                if self.batch.steps() >= budget
+                    && let Some(end) = self.covers.end(flow, interval, def, mentions)
+                {
+                    set_only_segment(intervals, interval, def.def..end, segments);
+                    return Ok(());
+                }
                 self.batch.add(flow, intervals, interval, def, mentions);
                 let is_full = self.batch.is_full();
                 return if is_full {
@@ -154,6 +188,19 @@ fn local_extent(flow: Flow, mentions: &[Mention]) -> Option<(SlotIndex, SlotInde
     let mut previous = def.slot;
     let in_order = reads.iter().all(|m| core::mem::replace(&mut previous, m.slot) <= m.slot);
     in_order.then(|| (def.slot, last.next()))
+}
+
+/// Makes `interval` live in `slots`, with a value defined at their start.
+#[inline]
+fn set_only_segment(
+    intervals: &mut Intervals,
+    interval: Interval,
+    slots: Range<SlotIndex>,
+    segments: &mut Vec<Segment>,
+) {
+    let value = intervals.add_value(ValueInfo { def: slots.start, is_phi: false });
+    intervals.intervals[interval].segments = Span::new(segments.len(), segments.len() + 1);
+    segments.push(Segment { start: slots.start, end: slots.end, value });
 }
 
 /// Removes the copies into an interval that nobody reads, and their segments, which are those from

@@ -29,6 +29,7 @@ extern crate alloc;
 
 mod build;
 mod coalesce;
+mod cover;
 mod error;
 mod extend;
 mod flow;

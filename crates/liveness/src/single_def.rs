@@ -48,6 +48,8 @@ pub(crate) struct Batch {
     touched: BlockQueue,
     /// The finished segments, the last first, each with the position of its variable.
     found: Vec<(u8, Segment)>,
+    /// The edges followed and the segments found in this function.
+    steps: usize,
 }
 
 impl Batch {
@@ -57,6 +59,11 @@ impl Batch {
         self.blocks.resize(self.blocks.len().max(count), BlockBits::default());
         self.pending.reserve(count);
         self.touched.reserve(count);
+        self.steps = 0;
+    }
+
+    pub(crate) fn steps(&self) -> usize {
+        self.steps
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -116,6 +123,7 @@ impl Batch {
         let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
         let undefined = undefined.map(|position| self.variables[position].interval);
         self.scan(flow, intervals, mentions);
+        self.steps += self.found.len();
 
         let mut next = out.len();
         out.resize(next + self.found.len(), filler);
@@ -140,6 +148,7 @@ impl Batch {
         while let Some(block) = self.pending.pop_last() {
             self.touched.push(block);
             let live = self.blocks[block.index()].live_in;
+            self.steps += flow.preds(block).len();
             for &pred in flow.preds(block) {
                 let state = &mut self.blocks[pred.index()];
                 state.live_out |= live;

@@ -15,10 +15,11 @@ use crate::witness::Witness;
 pub fn allocation(allocator: &mut Allocator, dice: &mut Dice) {
     let (compares, splits_regions) = (dice.chance(10), !dice.chance(10));
     let Sample { function, unsolvable, .. } = Sample::generate(dice);
+    let is_rough = dice.chance(15);
     for effort in [Effort::Full, Effort::Low] {
         let mut options = Options::default();
         (options.effort, options.region_splitting) = (effort, splits_regions);
-        options.record = compares;
+        (options.record, options.rough_liveness) = (compares, is_rough);
         expect_outcome(allocator, &function, &options, unsolvable);
         if compares {
             let _witness = Witness::Function(&function);

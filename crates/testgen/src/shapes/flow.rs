@@ -139,6 +139,18 @@ pub(super) fn everything_live_across_blocks(insts: usize) -> Function {
     finish(sketch, &values)
 }
 
+/// As many values as there are blocks are dead in every other block, because it returns.
+pub(super) fn everything_live_across_returns(insts: usize) -> Function {
+    let (mut sketch, condition) = start();
+    let values = sketch.ints(insts / 20);
+    while sketch.inst_count() < insts - values.len() {
+        let value = (0..12).fold(condition, |value, _| sketch.op(&[value]));
+        sketch.fork(value);
+        sketch.ret(&[value]);
+    }
+    finish(sketch, &values)
+}
+
 /// A value that is not in SSA form needs a phi in the header of each loop of a deep nest.
 pub(super) fn variable_in_a_deep_nest(insts: usize) -> Function {
     let (mut sketch, variable) = start();

@@ -58,6 +58,7 @@ impl Shape {
         flow::irreducible_ladder,
         flow::reversed_layout,
         flow::everything_live_across_blocks,
+        flow::everything_live_across_returns,
         flow::variable_in_a_deep_nest,
         flow::parameters_passed_along,
         flow::row_of_loops,
