@@ -44,7 +44,7 @@ pub struct UseBlock {
     pub sites: Range<usize>,
     /// Whether a value enters from the predecessors.
     pub live_in: bool,
-    /// Whether one leaves for some successor.
+    /// Whether one leaves for some successor, or the interval goes on unread to the block's end.
     pub live_out: bool,
 }
 
@@ -90,6 +90,12 @@ impl SplitAnalysis {
                     self.mentioned.insert(block.index()..block.index() + 1);
                 }
             }
+        }
+        // Liveness that has spent its budget keeps a value beyond its last read in a dead end.
+        for used in self.use_blocks.iter_mut().filter(|used| !used.live_out) {
+            let last = flow.end(used.block).prev();
+            used.live_out = self.sites[used.sites.end - 1].end <= last
+                && intervals.value_at(interval, last).is_some();
         }
     }
 

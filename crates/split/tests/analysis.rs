@@ -6,9 +6,14 @@ use regsplit_split::SplitAnalysis;
 use regsplit_testgen::Sketch;
 
 fn analyze(function: &Function, value: Value) -> SplitAnalysis {
+    analyze_within(usize::MAX, function, value)
+}
+
+/// `budget` is that of liveness.
+fn analyze_within(budget: usize, function: &Function, value: Value) -> SplitAnalysis {
     let (mut analyses, mut intervals) = (Analyses::default(), Intervals::default());
     let flow = analyses.compute(function);
-    Liveness::default().compute(flow, &[], &mut intervals).unwrap();
+    Liveness::default().compute_within(budget, flow, &[], &mut intervals).unwrap();
     let mut analysis = SplitAnalysis::default();
     analysis.analyze(flow, &intervals, intervals.of_value(value).unwrap());
     analysis
@@ -55,4 +60,22 @@ fn blocks_without_a_mention_are_passed_through() {
     let blocks = function.blocks().map(|b| (analysis.is_live_in(b), analysis.is_through(b)));
     let expected = [(false, false), (true, false), (true, true), (true, false), (false, false)];
     assert_eq!(blocks.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn value_that_is_kept_unread_to_the_end_of_a_block_is_live_out() {
+    let mut sketch = Sketch::new();
+    let value = sketch.op(&[]);
+    sketch.fork(value);
+    for _ in 0..2 {
+        sketch.read(&[value]);
+        sketch.ret(&[]);
+    }
+    let function = sketch.finish();
+    let live_out = |budget| {
+        let analysis = analyze_within(budget, &function, value);
+        analysis.use_blocks().iter().map(|block| block.live_out).collect::<Vec<_>>()
+    };
+    assert_eq!(live_out(usize::MAX), [true, false, false]);
+    assert_eq!(live_out(0), [true, true, false]);
 }
