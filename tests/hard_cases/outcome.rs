@@ -94,7 +94,6 @@ impl Outcome {
         let written = self.allocation.edits.iter().filter_map(|edit| match edit.kind {
             EditKind::Move { to, .. } => to.reg(),
             EditKind::Remat { to, .. } => Some(to),
-            _ => None,
         });
         let regs = self.allocation.locations.iter().filter_map(|place| place.reg()).chain(written);
         regs.filter(|&reg| self.function.reg_file().callee_saved.contains(reg)).collect()

@@ -3,8 +3,8 @@
 use regsplit_greedy::AllocError;
 use regsplit_machine_ir::aarch64::{FPR128, FPR128_LO, GPR64, XPAIR, x};
 use regsplit_machine_ir::{
-    Bank, ClassInfo, Clobbers, Constraint, Operand, Place, Recipe, RecipeCost, RegClass, RegMask,
-    RegSet, Value,
+    Bank, ClassInfo, Clobbers, Constraint, Operand, Place, RegClass, RegMask, RegSet, Remat,
+    RematCost, Value,
 };
 use regsplit_testgen::Sketch;
 
@@ -168,7 +168,7 @@ fn rematerialised_value_fits_both_its_definition_and_its_reader() {
         let constant = sketch.new_value(FPR128);
         let def =
             sketch.push_inst([Operand::def(constant).with_constraint(Constraint::Class(defined))]);
-        sketch.add_recipe(Recipe::new(def, RecipeCost::Move));
+        sketch.add_remat(Remat::new(def, RematCost::Move));
         sketch.call(&[]);
         // The easy choices are taken.
         let others: Vec<_> = (0..15).map(|_| sketch.op_of(FPR128_LO, &[])).collect();

@@ -2,7 +2,7 @@
 
 use regsplit_machine_ir::aarch64::{FPR64, FPR128, GPR32, GPR64, x};
 use regsplit_machine_ir::{
-    Constraint, EditKind, Inst, InstKind, Operand, Recipe, RecipeCost, RegClass, Value, text,
+    Constraint, EditKind, Inst, InstKind, Operand, RegClass, Remat, RematCost, Value, text,
 };
 use regsplit_testgen::Sketch;
 
@@ -69,7 +69,7 @@ fn widened_constant_is_rematerialised_by_its_widening_or_not_at_all() {
     let mut sketch = Sketch::with_regs(3);
     let dirty = sketch.constant();
     let (widening, wide) = widen(&mut sketch, InstKind::Plain, dirty);
-    sketch.add_recipe(Recipe::new(widening, RecipeCost::Move));
+    sketch.add_remat(Remat::new(widening, RematCost::Move));
     sketch.call(&[]);
     let reader = sketch.read(&[wide]);
     sketch.ret(&[]);

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{DebugRange, DebugValue, Inst, PReg, Value};
+use regsplit_contract::{DebugRange, DebugValue, Inst, PReg, Value};
 
 use crate::proof::{Prover, Read};
 use crate::tables::check_location;

@@ -1,6 +1,6 @@
 //! Rules that each inserted instruction must obey, whatever it carries.
 
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Allocation, Bank, Constraint, Edit, EditKind, Function, Inst, InstKind, Location, Operand,
     PReg, RegSet,
 };
@@ -54,7 +54,6 @@ impl Rules<'_> {
                 self.check_remat(edit.before, inst, to, &inputs)?;
                 Some(to)
             }
-            _ => return Err(Fault::UnknownEdit),
         };
         match written {
             Some(reg) if !writable.contains(reg) => Err(Fault::ReservedWrite(reg)),
@@ -84,7 +83,7 @@ impl Rules<'_> {
         to: PReg,
         inputs: &[Option<PReg>],
     ) -> Result<(), Fault> {
-        if !self.function.recipe(inst).is_some_and(|recipe| recipe.is_valid_before(before)) {
+        if !self.function.remat(inst).is_some_and(|recipe| recipe.is_valid_before(before)) {
             return Err(Fault::NoRecipe(inst));
         }
         let operands = self.function.operands(inst);

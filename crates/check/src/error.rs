@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use regsplit_machine_ir::{Block, Inst, Location, PReg, Place, SpillSlot, Value};
+use regsplit_contract::{Block, Inst, Location, PReg, Place, SpillSlot, Value};
 
 /// An allocation that does not implement its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,8 +101,6 @@ pub enum Fault {
     NoRecipe(Inst),
     /// The registers do not suit the repeated instruction's operands.
     BadRematRegisters,
-    /// The edit is of a kind that the checker does not know.
-    UnknownEdit,
     /// No debug value with the range's label covers it.
     UnrequestedRange,
     /// On some path, the place does not hold what is read from it.
@@ -211,7 +209,6 @@ impl fmt::Display for Fault {
             Self::BadRematRegisters => {
                 f.write_str("the registers do not suit the repeated instruction")
             }
-            Self::UnknownEdit => f.write_str("the kind of edit is unknown"),
             Self::UnrequestedRange => f.write_str("no debug value with its label covers it"),
             Self::WrongValue { location, wanted, cause } => {
                 write!(f, "{location} does not hold {wanted}: {cause}")

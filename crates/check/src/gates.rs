@@ -14,7 +14,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use regsplit_machine_ir::{Block, Function};
+use regsplit_contract::{Block, Function};
 
 #[derive(Clone, Copy)]
 struct Links {

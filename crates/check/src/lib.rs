@@ -25,7 +25,7 @@
 //!     check(&function, &allocation).unwrap_err().to_string(),
 //!     "inst1, operand 0: x4 does not hold %0: inst0 writes it to x3, and x4 keeps older contents",
 //! );
-//! # Ok::<(), regsplit_machine_ir::ValidationError>(())
+//! # Ok::<(), regsplit_contract::ValidationError>(())
 //! ```
 
 #![no_std]
@@ -47,7 +47,7 @@ mod timeline;
 mod variables;
 
 pub use error::{Cause, CheckError, Content, Fault, Site};
-use regsplit_machine_ir::{Allocation, Function};
+use regsplit_contract::{Allocation, Function};
 
 /// Checks that running `function` as `allocation` says gives every instruction the right inputs.
 ///

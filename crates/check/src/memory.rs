@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use regsplit_machine_ir::{Footprint, Function, Inst, MemoryEffect, Storage};
+use regsplit_contract::{Footprint, Function, Inst, MemoryEffect, Storage};
 
 use crate::timeline::Point;
 
@@ -23,7 +23,6 @@ impl Writes {
         let writes = function.memory_effects().iter().filter_map(|&(inst, effect)| match effect {
             MemoryEffect::Read { .. } => None,
             MemoryEffect::Write(footprint) => Some((private_object(&footprint), inst, footprint)),
-            _ => Some((None, inst, Footprint::default())),
         });
         let mut writes: Vec<_> = writes.collect();
         writes.sort_by_key(|write| write.0);

@@ -3,7 +3,7 @@
 use alloc::{vec, vec::Vec};
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Access, Allocation, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand, PReg,
 };
 
@@ -64,7 +64,7 @@ impl Placed<'_> {
 
     fn check_deleted(self) -> Result<(), CheckError> {
         let Self { function, inst, .. } = self;
-        if function.kind(inst) != InstKind::Copy && function.recipe(inst).is_none() {
+        if function.kind(inst) != InstKind::Copy && function.remat(inst).is_none() {
             return Err(Fault::WronglyDeleted.at(Site::Inst(inst)));
         }
         if function.may_fault(inst) {
@@ -98,7 +98,6 @@ impl Placed<'_> {
             }
             Constraint::Any => location.slot().is_some() || class.is_some_and(is_in),
             Constraint::Stack => location.slot().is_some(),
-            _ => false,
         };
         if is_met { Ok(()) } else { Err(Fault::Constraint(location)) }
     }

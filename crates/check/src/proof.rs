@@ -29,7 +29,7 @@ use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Allocation, Block, Clobbers, EditKind, Function, Inst, InstKind, Location,
 };
 
@@ -318,7 +318,6 @@ impl<'a> Prover<'a> {
                 }
                 EditKind::Move { from, .. } => claim.source = Source::Place(from),
                 EditKind::Remat { inst, .. } => claim.source = Source::Repetition(inst),
-                _ => unreachable!("unknown edits are refused earlier"),
             },
             // The function reads its own register after a clobber of the upper part only.
             (Event::Clobber, reg) if reg == self.variables.physical(claim.variable) => {

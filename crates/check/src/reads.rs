@@ -1,6 +1,6 @@
 //! Everything that the allocated function reads.
 
-use regsplit_machine_ir::{Bank, Constraint, Edit, EditKind, Inst, InstKind, Location, Operand};
+use regsplit_contract::{Bank, Constraint, Edit, EditKind, Inst, InstKind, Location, Operand};
 
 use crate::proof::{Prover, Read};
 use crate::tables::insts;

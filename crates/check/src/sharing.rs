@@ -7,7 +7,7 @@
 use alloc::{vec, vec::Vec};
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{Allocation, Constraint, Function, Inst, InstKind, SpillSlot, Value};
+use regsplit_contract::{Allocation, Constraint, Function, Inst, InstKind, SpillSlot, Value};
 
 use crate::{CheckError, Fault, Site};
 

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{Allocation, Function, Inst, Location};
+use regsplit_contract::{Allocation, Function, Inst, Location};
 
 use crate::{CheckError, Fault, Site};
 

@@ -4,7 +4,7 @@ use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Access, Allocation, Block, Clobbers, EditKind, Function, Inst, Location, PReg, RegSet, Value,
 };
 
@@ -219,7 +219,6 @@ fn for_each_write(
             let to = match edit.kind {
                 EditKind::Move { to, .. } => to,
                 EditKind::Remat { to, .. } => to.into(),
-                _ => unreachable!("unknown edits are refused earlier"),
             };
             write(to, Point::new(inst, Event::Edit(index)));
         }

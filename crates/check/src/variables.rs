@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Bank, Constraint, Function, Location, Operand, PReg, RegFile, RegMask, RegSet, Value,
 };
 

@@ -145,7 +145,6 @@ fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, Emit
         let (to, from) = match edit.kind {
             EditKind::Move { from, to, .. } => (to.reg(), from.reg()),
             EditKind::Remat { to, .. } => (Some(to), None),
-            _ => (None, None),
         };
         to.map_or(Ok(()), |reg| note(edit.before, reg, 1, true))?;
         from.map_or(Ok(()), |reg| note(edit.before, reg, 1, false))?;

@@ -55,7 +55,6 @@ impl<'a> Finder<'a> {
                     (to, written.get(&from).copied().unwrap_or_else(|| self.before(inst, from)))
                 }
                 EditKind::Remat { inst, to, .. } => (to.into(), self.operand_variable(inst, 0)),
-                _ => return None,
             };
             written.insert(to, owner);
             owner

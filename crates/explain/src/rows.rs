@@ -183,7 +183,6 @@ impl<'a> Row<'a> {
                 (kind, verb, format!("{from} → {to}"))
             }
             EditKind::Remat { to, .. } => (RowKind::Remat, "rebuild", format!("in {to}")),
-            _ => (RowKind::Move, "inserted", format!("{edit:?}")),
         };
         let named = owner.map(|variable| {
             let value = subject.variables[variable].name;

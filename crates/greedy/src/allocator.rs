@@ -1,7 +1,7 @@
 //! The list of passes.
 
+use regsplit_contract::{Allocation, Bank, Function};
 use regsplit_liveness::{Analyses, Coalescer, Liveness};
-use regsplit_machine_ir::{Allocation, Bank, Function};
 
 use crate::assign::{Assigner, Log};
 use crate::board::Board;

@@ -5,10 +5,10 @@ use core::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
+use regsplit_contract::{Bank, Function, Inst, PReg, RematCost};
 use regsplit_liveness::{
     CopyKind, Flow, Interval, Intervals, Mention, Need, Role, Segment, SlotIndex,
 };
-use regsplit_machine_ir::{Bank, Function, Inst, PReg, RecipeCost};
 
 use crate::cost;
 use crate::matrix::{Matrix, Shape};
@@ -186,9 +186,9 @@ impl Standings {
 
     #[inline]
     pub(crate) fn prices(&self, flow: Flow, interval: Interval) -> Prices {
-        match self[interval].remat.expand().and_then(|inst| flow.function.recipe(inst)) {
+        match self[interval].remat.expand().and_then(|inst| flow.function.remat(inst)) {
             None => Prices { load: cost::LOAD, store: cost::STORE },
-            Some(recipe) if recipe.cost == RecipeCost::Move => {
+            Some(recipe) if recipe.cost == RematCost::Move => {
                 Prices { load: cost::MOVE, store: 0.0 }
             }
             Some(_) => Prices { load: cost::LOAD, store: 0.0 },

@@ -2,8 +2,8 @@
 
 use core::fmt;
 
+use regsplit_contract::{Inst, PReg, Place, Value};
 use regsplit_liveness::LivenessError;
-use regsplit_machine_ir::{Inst, PReg, Place, Value};
 
 /// A fault in a function that shows only when it is allocated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use regsplit_contract::{PReg, Value};
 use regsplit_liveness::{Flow, Interval, SlotIndex};
-use regsplit_machine_ir::{PReg, Value};
 
 use crate::Home;
 use crate::board::Board;

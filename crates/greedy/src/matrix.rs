@@ -1,7 +1,7 @@
 //! Which registers of one bank are taken in which slots.
 
+use regsplit_contract::{Bank, ClassInfo, Clobbers, Function, RegMask};
 use regsplit_liveness::{Reservation, Segment, SlotIndex};
-use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, RegMask};
 
 use crate::plane::Plane;
 

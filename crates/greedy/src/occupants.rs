@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
+use regsplit_contract::{Function, RegMask};
 use regsplit_liveness::{Interval, Intervals, Segment, SlotIndex};
-use regsplit_machine_ir::{Function, RegMask};
 
 /// Slots in a chunk, the unit in which occupants are listed.
 const CHUNK: u32 = u64::BITS;

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use regsplit_contract::RegMask;
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::RegMask;
 
 /// How many cells of one level a cell of the next sums up.
 const FANOUT: usize = 32;

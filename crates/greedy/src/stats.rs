@@ -2,7 +2,7 @@
 
 use core::ops::AddAssign;
 
-use regsplit_machine_ir::{Allocation, EditKind};
+use regsplit_contract::{Allocation, EditKind};
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $field:ident $name:literal,)*) => {

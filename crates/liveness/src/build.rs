@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{PReg, Value};
+use regsplit_contract::{PReg, Value};
 
 use crate::cover::Covers;
 use crate::interval::Span;
@@ -81,7 +81,7 @@ impl Liveness {
                 return Err(LivenessError::ResultOnSharedEdge { value, inst });
             }
         }
-        if function.recipes().iter().any(|recipe| function.operands(recipe.inst).len() > 1) {
+        if function.remats().iter().any(|recipe| function.operands(recipe.inst).len() > 1) {
             intervals.own_segments.extend(intervals.intervals.values().map(|it| it.segments));
         }
         for request in function.debug_values() {

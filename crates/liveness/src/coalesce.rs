@@ -10,7 +10,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::RegMask;
+use regsplit_contract::RegMask;
 
 use crate::interval::Span;
 use crate::{

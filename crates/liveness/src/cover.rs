@@ -13,7 +13,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::Block;
+use regsplit_contract::Block;
 
 use crate::{Flow, Interval, Mention, SlotIndex, ValueInfo};
 

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use regsplit_machine_ir::{Inst, PReg, Value};
+use regsplit_contract::{Inst, PReg, Value};
 
 /// A fault in a function that shows only once liveness is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
-use regsplit_machine_ir::Block;
+use regsplit_contract::Block;
 
 use crate::{Flow, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber};
 

@@ -1,7 +1,7 @@
 //! A function together with its control-flow analyses.
 
-use regsplit_machine_ir::analysis::{DepthFirst, Dominators, Frequencies, Loops};
-use regsplit_machine_ir::{Block, Function};
+use regsplit_contract::analysis::{DepthFirst, Dominators, Frequencies, Loops};
+use regsplit_contract::{Block, Function};
 
 use crate::SlotIndex;
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::{Index, Range};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl, packed_option::PackedOption};
-use regsplit_machine_ir::{PReg, RegClass, Value};
+use regsplit_contract::{PReg, RegClass, Value};
 
 use crate::{CopyId, CopyInfo, CopyKind, Mention, Role, SlotIndex};
 

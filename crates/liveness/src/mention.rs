@@ -1,7 +1,7 @@
 //! The points at which an interval is read or written, and the copies between intervals.
 
 use cranelift_entity::entity_impl;
-use regsplit_machine_ir::{Inst, PReg, RegClass};
+use regsplit_contract::{Inst, PReg, RegClass};
 
 use crate::{Interval, SlotIndex};
 

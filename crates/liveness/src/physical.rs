@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{Access, Block, Constraint, Function, Inst, PReg, RegSet};
+use regsplit_contract::{Access, Block, Constraint, Function, Inst, PReg, RegSet};
 
 use crate::lower::{constraint_of, occupied};
 use crate::{Flow, LivenessError, Reservation, SlotIndex};

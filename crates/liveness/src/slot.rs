@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use regsplit_machine_ir::Inst;
+use regsplit_contract::Inst;
 
 /// One of the four slots that each instruction has.
 ///

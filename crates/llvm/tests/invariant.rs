@@ -20,7 +20,7 @@ body: |
     );
     let module = Module::parse(&text).unwrap();
     let lowered = Lowered::new(module.functions()[0].parse().unwrap(), &Options::default());
-    !lowered.unwrap().function().recipes().is_empty()
+    !lowered.unwrap().function().remats().is_empty()
 }
 
 #[test]

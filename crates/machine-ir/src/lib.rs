@@ -1,4 +1,5 @@
-//! What the allocator reads and writes: a flat [`Function`] in, an [`Allocation`] out.
+//! The machine IR: [AArch64's](aarch64) registers, conventions and instructions, an [editable] form of
+//! functions, and its [text]. It re-exports the allocator's contract, to which that form is frozen.
 //!
 //! ```
 //! use regsplit_machine_ir::{FunctionBuilder, Operand, aarch64};
@@ -19,27 +20,7 @@
 extern crate alloc;
 
 pub mod aarch64;
-mod allocation;
-pub mod analysis;
 pub mod editable;
-mod entities;
-mod function;
-mod function_builder;
-pub mod limits;
-mod lists;
-mod memory;
-mod operand;
-mod reg;
-mod reg_file;
 pub mod text;
-mod validate;
 
-pub use allocation::{Allocation, DebugRange, Edit, EditKind, Location, SlotInfo};
-pub use entities::{Block, Inst, InstRange, SpillSlot, Value};
-pub use function::{Clobbers, DebugValue, Function, InstKind, Recipe, RecipeCost};
-pub use function_builder::FunctionBuilder;
-pub use memory::{Extent, Footprint, MemoryEffect, Storage};
-pub use operand::{Access, Constraint, Lanes, Operand};
-pub use reg::{Bank, PReg, RegMask, RegSet};
-pub use reg_file::{ClassInfo, RegClass, RegFile};
-pub use validate::{Place, Problem, ValidationError};
+pub use regsplit_contract::*;

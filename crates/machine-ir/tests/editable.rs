@@ -8,7 +8,7 @@ use regsplit_machine_ir::editable::{
     BlockId, Body, Builder, Flaw, FrameArea, FramePlace, Frozen, InstData, Module, Op, Opaque,
     Position, Reg, Repeat, Span,
 };
-use regsplit_machine_ir::{Access, Constraint, InstKind, Operand, Problem, RecipeCost, Value};
+use regsplit_machine_ir::{Access, Constraint, InstKind, Operand, Problem, RematCost, Value};
 
 fn build_for(abi: Abi, write: impl FnOnce(&mut Builder)) -> Body {
     let mut module = Module::new(abi);
@@ -45,8 +45,8 @@ fn frame_accesses(body: &Body) -> Vec<(FrameArea, u32, u8)> {
     insts(body).into_iter().filter_map(access).collect()
 }
 
-fn recipe_costs(frozen: &Frozen) -> Vec<RecipeCost> {
-    frozen.function().recipes().iter().map(|recipe| recipe.cost).collect()
+fn recipe_costs(frozen: &Frozen) -> Vec<RematCost> {
+    frozen.function().remats().iter().map(|recipe| recipe.cost).collect()
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn copies_moves_and_constants_are_marked() {
     });
     let kinds = Vec::from_iter(insts(frozen.body()).iter().map(|data| data.kind()));
     assert_eq!(kinds[2..5], [InstKind::Copy, InstKind::Hinted, InstKind::Plain]);
-    assert_eq!(recipe_costs(&frozen), [RecipeCost::Move, RecipeCost::Load, RecipeCost::Move]);
+    assert_eq!(recipe_costs(&frozen), [RematCost::Move, RematCost::Load, RematCost::Move]);
 }
 
 #[test]
@@ -215,8 +215,8 @@ fn a_span_whose_bound_is_removed_permits_nothing() {
     });
     let ids = Vec::from_iter(body.all_insts());
     let valid = Some(vec![Span { start: Some(ids[1]), end: Some(ids[2]) }]);
-    body[ids[1]].repeat = Some(Repeat { cost: RecipeCost::Load, valid });
-    let ranges = |body: Body| body.freeze().unwrap().function().recipes()[0].valid.clone().unwrap();
+    body[ids[1]].repeat = Some(Repeat { cost: RematCost::Load, valid });
+    let ranges = |body: Body| body.freeze().unwrap().function().remats()[0].valid.clone().unwrap();
     assert_eq!(ranges(body.clone()).len(), 1);
     body.remove(ids[2]);
     assert_eq!(ranges(body), []);
@@ -277,7 +277,7 @@ fn stack_arguments_are_reloaded_unless_a_tail_call_overwrites_them() {
     });
     let incoming = [(FrameArea::Incoming, 0, 8), (FrameArea::Incoming, 8, 8)];
     assert_eq!(frame_accesses(returning.body()), incoming);
-    assert_eq!(recipe_costs(&returning), [RecipeCost::Load; 2]);
+    assert_eq!(recipe_costs(&returning), [RematCost::Load; 2]);
 
     let recursing = freeze(|b| {
         let mut args = b.args([GPR64; 10]);

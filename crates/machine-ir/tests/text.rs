@@ -1,8 +1,5 @@
 //! The `.rir` format: round trips, harmless differences, and errors.
 
-mod common;
-
-use common::Rng;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::aarch64::{Abi, Control, GPR64, Opcode, x};
 use regsplit_machine_ir::editable::{Definition, InstData, Module};
@@ -11,6 +8,7 @@ use regsplit_machine_ir::{
     Access, Bank, ClassInfo, EditKind, FunctionBuilder, Inst, Location, Place, RegFile, RegMask,
     Value,
 };
+use regsplit_testgen::Dice;
 
 const TOUR: &str = include_str!("rir/tour.rir");
 const ALLOCATED: &str = include_str!("rir/allocated.rir");
@@ -264,16 +262,16 @@ fn a_truncated_function_is_refused() {
 
 #[test]
 fn damaged_text_is_refused_or_reads_back() {
-    let (mut rng, mut accepted) = (Rng(1), 0);
+    let (mut dice, mut accepted) = (Dice::from_seed(1), 0);
     for round in 0..6000 {
         let source = [TOUR, ALLOCATED][round % 2];
         let words =
             Vec::from_iter(source.split_inclusive([' ', '\n', ',', '[', ']', '(', ')', ':', '@']));
-        let (mut damaged, at) = (words.clone(), rng.below(words.len()));
-        match rng.below(3) {
+        let (mut damaged, at) = (words.clone(), dice.below(words.len()));
+        match dice.below(3) {
             0 => _ = damaged.remove(at),
-            1 => damaged[at] = words[rng.below(words.len())],
-            _ => damaged.insert(at, words[rng.below(words.len())]),
+            1 => damaged[at] = words[dice.below(words.len())],
+            _ => damaged.insert(at, words[dice.below(words.len())]),
         }
         if let Ok(printed) = reprint(&damaged.concat()) {
             assert_eq!(reprint(&printed).as_ref(), Ok(&printed));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
     Block, Clobbers, DebugValue, Function, FunctionBuilder, Inst, InstKind, InstRange, Operand,
-    Recipe, RegClass, RegFile, Value,
+    RegClass, RegFile, Remat, Value,
 };
 
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub(crate) struct ModelInst {
     pub(crate) kind: InstKind,
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Option<Clobbers>,
-    pub(crate) recipe: Option<Recipe>,
+    pub(crate) recipe: Option<Remat>,
 }
 
 #[derive(Clone, Default)]
@@ -43,7 +43,7 @@ impl Model {
             kind: function.kind(number),
             operands: function.operands(number).to_vec(),
             clobbers: function.clobbers(number).copied(),
-            recipe: function.recipe(number).cloned(),
+            recipe: function.remat(number).cloned(),
         };
         let block = |block| ModelBlock {
             params: function.params(block).to_vec(),
@@ -89,7 +89,7 @@ impl Model {
                 if let Some(mut recipe) = inst.recipe.clone() {
                     recipe.inst = number;
                     recipe.valid.iter_mut().flatten().for_each(|range| *range = renumber(*range));
-                    builder.add_recipe(recipe);
+                    builder.add_remat(recipe);
                 }
             }
             for (target, args) in &block.edges {

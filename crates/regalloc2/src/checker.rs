@@ -10,7 +10,7 @@ use core::fmt;
 use core::ops::Range;
 
 use regsplit_check::{CheckError, Fault, Site};
-use regsplit_machine_ir::{self as ir, EditKind, Location, SlotInfo};
+use regsplit_contract::{self as ir, EditKind, Location, SlotInfo};
 
 use crate::bridge::{Echo, Lowering, Relaid, UNIT_BYTES, lower_reg};
 use crate::{

@@ -56,6 +56,8 @@ extern crate std;
 
 mod bridge;
 pub mod checker;
+#[cfg(any(feature = "std", feature = "trace-log"))]
+mod dump;
 pub mod indexset;
 mod listing;
 pub mod regsplit;

@@ -7,7 +7,7 @@
 //! function is written there as a `.rir` file before it is allocated. `regsplit alloc FILE` repeats
 //! the allocation.
 
-use regsplit_machine_ir as ir;
+use regsplit_contract as ir;
 
 use crate::{Ctx, Function, MachineEnv};
 
@@ -42,7 +42,7 @@ pub(crate) fn notify_observer(func: &dyn Function, env: &MachineEnv) {
 #[cfg_attr(not(any(feature = "std", feature = "trace-log")), expect(unused_variables))]
 pub(crate) fn dump(function: &ir::Function) {
     #[cfg(feature = "trace-log")]
-    log::trace!("regsplit allocates:\n{}", ir::text::print_function(function, None));
+    log::trace!("regsplit allocates:\n{}", crate::dump::Dump(function));
     #[cfg(feature = "std")]
     if let Some(folder) = &*DUMP_FOLDER
         && let Err(error) = write_dump(folder, function)
@@ -63,7 +63,7 @@ static DUMP_FOLDER: std::sync::LazyLock<Option<std::path::PathBuf>> =
 fn write_dump(folder: &std::path::Path, function: &ir::Function) -> std::io::Result<()> {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-    let text = ir::text::print_function(function, None);
+    let text = std::format!("{}", crate::dump::Dump(function));
     let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
     std::fs::create_dir_all(folder)?;
     std::fs::write(folder.join(std::format!("{}-{hash:016x}.rir", function.inst_count())), text)

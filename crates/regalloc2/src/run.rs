@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::fmt;
 
+use regsplit_contract as ir;
 use regsplit_greedy::{AllocError, Allocator, Effort, Options};
-use regsplit_machine_ir as ir;
 
 use crate::bridge::{Lone, Lowering, Raising, Refusal, Relaid};
 use crate::listing::Listing;

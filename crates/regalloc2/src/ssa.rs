@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::SecondaryMap;
-use regsplit_machine_ir::analysis::{DepthFirst, Dominators};
-use regsplit_machine_ir::{self as ir, Value};
+use regsplit_contract::analysis::{DepthFirst, Dominators};
+use regsplit_contract::{self as ir, Value};
 
 use crate::bridge::{Lowering, Relaid};
 use crate::{Block, Function, Inst, MachineEnv, PRegSet, RegAllocError};

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::Block;
 use regsplit_liveness::{Effect, Flow, Interval, Intervals, Mention, Need, Role, SlotIndex, Stage};
-use regsplit_machine_ir::Block;
 
 /// Mentions so close together that no copy fits between them.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
+use regsplit_contract::{Block, Inst};
 use regsplit_liveness::{Flow, Interval, Intervals, Mention, Segment, SlotIndex};
-use regsplit_machine_ir::{Block, Inst};
 
 use crate::components::{Components, Whole};
 use crate::hoist::hoist_back_copies;

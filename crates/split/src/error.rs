@@ -2,8 +2,8 @@
 
 use core::fmt;
 
+use regsplit_contract::Block;
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::Block;
 
 /// A split script that would not preserve the interval's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

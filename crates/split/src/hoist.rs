@@ -2,8 +2,8 @@
 
 use alloc::vec::Vec;
 
+use regsplit_contract::Block;
 use regsplit_liveness::{Flow, Intervals, Segment};
-use regsplit_machine_ir::Block;
 
 use crate::Piece;
 use crate::script::{Claims, Handover};

@@ -3,11 +3,11 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::Inst;
 use regsplit_liveness::{
     CopyKind, Flow, Interval, Intervals, Mention, RangeCalc, Role, Segment, SlotIndex, Undefined,
     ValueInfo, ValueNumber,
 };
-use regsplit_machine_ir::Inst;
 
 use crate::buckets::Buckets;
 use crate::script::{Handover, Script};

@@ -1,8 +1,8 @@
 //! Checks that a split script preserves the interval's value.
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::Block;
 use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, SlotIndex};
-use regsplit_machine_ir::Block;
 
 use crate::SplitError;
 use crate::script::{Handover, Script};

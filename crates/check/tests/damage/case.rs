@@ -4,7 +4,7 @@ use regsplit_check::{Cause, Fault, check};
 use regsplit_machine_ir::aarch64::{self, GPR64};
 use regsplit_machine_ir::{
     Allocation, Block, Clobbers, Edit, EditKind, Function, FunctionBuilder, Inst, InstKind,
-    Location, Operand, PReg, Recipe, RecipeCost, RegFile, SlotInfo, Value,
+    Location, Operand, PReg, RegFile, Remat, RematCost, SlotInfo, Value,
 };
 
 pub(crate) fn x(number: u8) -> Location {
@@ -70,7 +70,7 @@ impl Case {
     }
 
     pub(crate) fn allow_remat(&mut self, inst: Inst) {
-        self.builder.add_recipe(Recipe::new(inst, RecipeCost::Move));
+        self.builder.add_remat(Remat::new(inst, RematCost::Move));
     }
 
     fn edit(&mut self, kind: EditKind) {

@@ -2,7 +2,7 @@
 
 use regsplit_check::{Cause, Fault};
 use regsplit_machine_ir::aarch64::FPR128_LO;
-use regsplit_machine_ir::{InstKind, InstRange, Operand, Recipe, RecipeCost};
+use regsplit_machine_ir::{InstKind, InstRange, Operand, Remat, RematCost};
 
 use crate::case::{cause, fault, inst, v, x};
 
@@ -68,9 +68,9 @@ fn repetition_yields_its_value_only_where_it_is_the_reaching_definition() {
 fn repetition_needs_a_recipe_that_is_valid_there() {
     let fault = fault(|case, damaged| {
         let [a] = case.ints();
-        let mut recipe = Recipe::new(case.def(a, x(0)), RecipeCost::Load);
+        let mut recipe = Remat::new(case.def(a, x(0)), RematCost::Load);
         recipe.valid = Some(vec![InstRange::new(inst(1), inst(2))]);
-        case.builder.add_recipe(recipe);
+        case.builder.add_remat(recipe);
         if damaged {
             case.inst(&[]);
         }

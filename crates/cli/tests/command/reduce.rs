@@ -4,7 +4,7 @@ use crate::harness::{EXAMPLE, piped, regsplit};
 
 #[test]
 fn reduced_function_is_small_and_is_refused_for_the_same_cause() {
-    for file in [EXAMPLE, "crates/properties/samples/features.mir"] {
+    for file in [EXAMPLE, "tests/support/properties/samples/features.mir"] {
         let cause = "its operands need more registers than they may use";
         assert!(regsplit(&["alloc", file, "--regs", "1"]).stderr.contains(cause));
         let small = regsplit(&["reduce", file, "--regs", "1"]).ok().stdout;

@@ -140,11 +140,10 @@ impl Lowering<'_> {
                 self.transfer(to, from, bytes).ok_or(Obstacle::ForeignAllocation)
             }
             EditKind::Remat { inst, to, inputs } => {
-                self.frozen.function().recipe(inst).ok_or(Obstacle::ForeignAllocation)?;
+                self.frozen.function().remat(inst).ok_or(Obstacle::ForeignAllocation)?;
                 let regs = [to].into_iter().chain(inputs.into_iter().flatten());
                 self.op(self.frozen.data(inst), &regs.collect::<SmallVec<[PReg; 3]>>()).map(drop)
             }
-            _ => Err(Obstacle::ForeignAllocation),
         }
     }
 

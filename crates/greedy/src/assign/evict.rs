@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
+use regsplit_contract::{Function, PReg, RegMask};
 use regsplit_liveness::{Flow, Interval, Mention, Segment};
-use regsplit_machine_ir::{Function, PReg, RegMask};
 
 use super::wishes::Wishes;
 use crate::board::{Board, length};

@@ -7,8 +7,8 @@ mod wishes;
 
 use alloc::vec::Vec;
 
+use regsplit_contract::{Inst, PReg};
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::{Inst, PReg};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;

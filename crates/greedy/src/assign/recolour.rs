@@ -6,8 +6,8 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
+use regsplit_contract::{PReg, RegMask};
 use regsplit_liveness::{Flow, Interval};
-use regsplit_machine_ir::{PReg, RegMask};
 
 use super::wishes::Wishes;
 use crate::board::Board;

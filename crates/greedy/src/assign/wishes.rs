@@ -1,7 +1,7 @@
 //! Which registers an interval accepts, and which it would like.
 
+use regsplit_contract::{PReg, RegMask};
 use regsplit_liveness::{CopyKind, Flow, Interval, Mention, Need, Role, SlotIndex};
-use regsplit_machine_ir::{PReg, RegMask};
 
 use crate::Home;
 use crate::board::Board;

@@ -5,8 +5,8 @@ mod search;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
 
 use self::search::{Content, Demand, Failure, Search};
 use crate::AllocError;

@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use regsplit_machine_ir::{RegMask, Value};
+use regsplit_contract::{RegMask, Value};
 
 /// Why the search has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

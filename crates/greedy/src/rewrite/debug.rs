@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::{Allocation, DebugRange, Inst, InstRange, Location};
 use regsplit_liveness::{Flow, Interval, Intervals, Mention, RangeCalc, Segment, SlotIndex};
-use regsplit_machine_ir::{Allocation, DebugRange, Inst, InstRange, Location};
 
 use super::slots::Slots;
 use super::whereabouts::Whereabouts;

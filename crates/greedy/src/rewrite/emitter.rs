@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
 };
+use regsplit_liveness::SlotIndex;
 
 use super::moves::{Move, Source};
 use super::remat::accepted;

@@ -9,8 +9,8 @@
 
 use alloc::vec::Vec;
 
+use regsplit_contract::{PReg, RegMask};
 use regsplit_liveness::{Flow, Interval, Role, SlotIndex};
-use regsplit_machine_ir::{PReg, RegMask};
 
 use crate::board::Board;
 use crate::matrix::Matrix;

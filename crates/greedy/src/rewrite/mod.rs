@@ -12,10 +12,10 @@ mod whereabouts;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Allocation, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
 };
+use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
 
 use self::debug::DebugRanges;
 use self::lingering::Lingering;

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::{Edit, Inst, Location, PReg, SpillSlot};
 use regsplit_liveness::{Flow, SlotIndex};
-use regsplit_machine_ir::{Edit, Inst, Location, PReg, SpillSlot};
 
 use super::emitter::Emitter;
 use super::remat::Inputs;

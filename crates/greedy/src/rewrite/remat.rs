@@ -6,9 +6,9 @@
 
 use alloc::vec::Vec;
 
+use regsplit_contract::limits::MAX_REMAT_INPUTS;
+use regsplit_contract::{Constraint, Function, Inst, InstKind, PReg, RegMask, Remat};
 use regsplit_liveness::{CopyKind, Flow, Interval, Mention, Need, Role, SlotIndex};
-use regsplit_machine_ir::limits::MAX_RECIPE_INPUTS;
-use regsplit_machine_ir::{Constraint, Function, Inst, InstKind, PReg, Recipe, RegMask};
 
 use super::moves::Source;
 use super::whereabouts::Whereabouts;
@@ -16,13 +16,13 @@ use crate::Home;
 use crate::board::Board;
 
 /// The registers of a repeated instruction's inputs.
-pub(super) type Inputs = [Option<PReg>; MAX_RECIPE_INPUTS];
+pub(super) type Inputs = [Option<PReg>; MAX_REMAT_INPUTS];
 
 /// Notes in their standings the intervals whose definition can be repeated anywhere.
 pub(crate) fn mark_repeatable(flow: Flow, board: &mut Board) {
     let function = flow.function;
     for recipe in
-        function.recipes().iter().filter(|it| it.valid.is_none() && !function.may_fault(it.inst))
+        function.remats().iter().filter(|it| it.valid.is_none() && !function.may_fault(it.inst))
     {
         let &[result] = function.operands(recipe.inst) else { continue };
         let Some(origin) = result.value().and_then(|it| board.intervals.of_value(it)) else {
@@ -38,7 +38,7 @@ pub(crate) fn mark_repeatable(flow: Flow, board: &mut Board) {
 }
 
 /// The recipe of the only definition of `origin`, if no operand wants the value in a slot.
-fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> Option<&'a Recipe> {
+fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> Option<&'a Remat> {
     let mentions = board.intervals.mentions(origin);
     let mut defs = mentions.iter().filter(|mention| mention.writes());
     let (Some(&Mention { slot, role: Role::Operand { class, .. } }), None) =
@@ -46,7 +46,7 @@ fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> O
     else {
         return None;
     };
-    let (file, recipe) = (function.reg_file(), function.recipe(slot.inst())?);
+    let (file, recipe) = (function.reg_file(), function.remat(slot.inst())?);
     let takes_slot = |it: &Mention| matches!(it.role, Role::Operand { need: Need::Any, .. });
     (!file.allocatable_starts(class).is_empty() && !mentions.iter().any(takes_slot))
         .then_some(recipe)
@@ -105,7 +105,7 @@ impl Repeats {
         whereabouts: &mut Whereabouts,
     ) {
         let (origin, first) = (family[0].0, self.inputs.len());
-        if flow.function.recipes().is_empty() || board[origin].remat.is_some() {
+        if flow.function.remats().is_empty() || board[origin].remat.is_some() {
             return;
         }
         let Some(recipe) = sole_recipe(flow.function, board, origin) else { return };
@@ -145,7 +145,7 @@ impl Repeats {
 fn inputs_before(
     flow: Flow,
     board: &Board,
-    recipe: &Recipe,
+    recipe: &Remat,
     inst: Inst,
     whereabouts: &mut Whereabouts,
 ) -> Option<Inputs> {

@@ -6,8 +6,8 @@ use core::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
+use regsplit_contract::{RegMask, SlotInfo, SpillSlot};
 use regsplit_liveness::{Flow, Interval, Intervals, Segment, SlotIndex};
-use regsplit_machine_ir::{RegMask, SlotInfo, SpillSlot};
 
 use crate::board::Board;
 use crate::matrix::Shape;

@@ -15,10 +15,10 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::PReg;
 use regsplit_liveness::{
     CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex, ValueNumber,
 };
-use regsplit_machine_ir::PReg;
 
 use super::moves::Time;
 use crate::Home;

@@ -2,8 +2,8 @@
 
 use alloc::vec::Vec;
 
+use regsplit_contract::PReg;
 use regsplit_liveness::{Interval, Segment, SlotIndex};
-use regsplit_machine_ir::PReg;
 
 use crate::Home;
 use crate::board::Board;

@@ -16,8 +16,8 @@ mod graph;
 mod pieces;
 mod script;
 
+use regsplit_contract::RegMask;
 use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
-use regsplit_machine_ir::RegMask;
 use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, SplitStats};
 
 use self::cut::{Terms, cut_again};

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::RegMask;
 use regsplit_liveness::UnionFind;
-use regsplit_machine_ir::RegMask;
 use regsplit_split::Piece;
 
 use super::cut::Terms;

@@ -1,6 +1,6 @@
 //! Lowers copy instructions, and those that would like to be copies.
 
-use regsplit_machine_ir::{Constraint, Inst, Operand, PReg};
+use regsplit_contract::{Constraint, Inst, Operand, PReg};
 
 use super::Lowering;
 use crate::{CopyInfo, CopyKind, Interval, Role, SlotIndex};

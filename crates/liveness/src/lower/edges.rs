@@ -1,7 +1,7 @@
 //! Lowers block arguments to copies.
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::Block;
+use regsplit_contract::Block;
 
 use super::Lowering;
 use crate::{CopyKind, Interval, SlotIndex};

@@ -16,7 +16,7 @@ mod operands;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{
+use regsplit_contract::{
     Access, Constraint, Function, Inst, InstKind, Operand, PReg, RegClass, RegSet, Value,
 };
 

@@ -1,7 +1,7 @@
 //! Lowers the operands that want more than some register.
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
+use regsplit_contract::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
 
 use super::{Lowering, constraint_of, occupied};
 use crate::{CopyKind, Interval, Need, Reservation, Role, SlotIndex};

@@ -5,10 +5,10 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use regsplit_machine_ir::aarch64::{self, Abi};
 use regsplit_machine_ir::analysis::{Cfg, Frequencies};
-use regsplit_machine_ir::limits::MAX_RECIPE_INPUTS;
+use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
 use regsplit_machine_ir::{
     Access, Bank, Block, ClassInfo, Constraint, Function, FunctionBuilder, Inst, InstKind, Lanes,
-    Operand, Recipe, RegClass, RegFile, RegMask, RegSet, Value,
+    Operand, RegClass, RegFile, RegMask, RegSet, Remat, Value,
 };
 
 use super::operands::{Gatherer, Subject, on_lanes};
@@ -164,7 +164,7 @@ impl<'a> Flattener<'_, 'a> {
         if kind == InstKind::Plain && self.has_shape_of_recipe() {
             let mentions = &self.links.mentions[inst.operands.clone()];
             if let Some(cost) = self.recipes.cost(inst, operands, mentions) {
-                self.builder.add_recipe(Recipe::new(flat, cost));
+                self.builder.add_remat(Remat::new(flat, cost));
             }
         }
         Ok(())
@@ -320,7 +320,7 @@ impl<'a> Flattener<'_, 'a> {
         };
         result.access() == Access::Def
             && self.gatherer.clobbers.is_none()
-            && inputs.len() <= MAX_RECIPE_INPUTS
+            && inputs.len() <= MAX_REMAT_INPUTS
             && inputs
                 .iter()
                 .all(|input| input.access() == Access::Read && input.value() != result.value())

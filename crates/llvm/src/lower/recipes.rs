@@ -1,6 +1,6 @@
 //! Which instructions may be repeated in place of a spill and a reload.
 
-use regsplit_machine_ir::RecipeCost;
+use regsplit_machine_ir::RematCost;
 
 use super::Mention;
 use super::copies::copies_zero;
@@ -44,21 +44,21 @@ impl Recipes {
         inst: &Inst,
         operands: &[Operand],
         mentions: &[Mention],
-    ) -> Option<RecipeCost> {
+    ) -> Option<RematCost> {
         let cost = match inst.opcode {
-            "COPY" if copies_zero(inst, operands) => RecipeCost::Move,
+            "COPY" if copies_zero(inst, operands) => RematCost::Move,
             "MOVi32imm" => constant_cost(operands.get(1)?.text, 32)?,
             "MOVi64imm" => constant_cost(operands.get(1)?.text, 64)?,
             "IMPLICIT_DEF" | "ADR" | "ADRP" | "FMOVD0" | "FMOVS0" | "FMOVH0" | "FMOVDi"
-            | "FMOVSi" | "FMOVHi" => RecipeCost::Move,
-            "ADDXri" if operands.get(1)?.register().is_none() => RecipeCost::Move,
+            | "FMOVSi" | "FMOVHi" => RematCost::Move,
+            "ADDXri" if operands.get(1)?.register().is_none() => RematCost::Move,
             "MOVaddr" | "MOVaddrBA" | "MOVaddrCP" | "MOVaddrEXT" | "MOVaddrJT" | "LOADgot"
-            | "LOAD_STACK_GUARD" => RecipeCost::Load,
+            | "LOAD_STACK_GUARD" => RematCost::Load,
             vector if ["MOVI", "MVNI", "FMOVv"].iter().any(|prefix| vector.starts_with(prefix)) => {
-                RecipeCost::Move
+                RematCost::Move
             }
             load if opcodes::is_plain_load(load) && self.is_constant(inst.memory) => {
-                RecipeCost::Load
+                RematCost::Load
             }
             _ => return None,
         };
@@ -99,15 +99,15 @@ fn may_release_memory(inst: &Inst) -> bool {
 }
 
 /// The cost of building an integer. One that takes over two instructions is cheaper to reload.
-fn constant_cost(text: &str, bits: u32) -> Option<RecipeCost> {
+fn constant_cost(text: &str, bits: u32) -> Option<RematCost> {
     let value = text.parse::<i64>().ok()? as u64;
     let halfwords_unlike =
         |filler| (0..bits).step_by(16).filter(|shift| (value >> shift) as u16 != filler).count();
     let pattern = if bits == 32 { value << 32 | value & 0xffff_ffff } else { value };
     match halfwords_unlike(0).min(halfwords_unlike(0xffff)) {
-        0 | 1 => Some(RecipeCost::Move),
-        _ if is_logical_immediate(pattern) => Some(RecipeCost::Move),
-        2 => Some(RecipeCost::Load),
+        0 | 1 => Some(RematCost::Move),
+        _ if is_logical_immediate(pattern) => Some(RematCost::Move),
+        2 => Some(RematCost::Load),
         _ => None,
     }
 }

@@ -214,7 +214,6 @@ impl Layout<'_, '_> {
                         &regs.map(Location::from).collect::<Vec<_>>(),
                     );
                 }
-                _ => unreachable!("the allocator makes only moves and rematerialisations"),
             }
         }
     }

@@ -100,12 +100,11 @@ pub fn reg_file(abi: Abi) -> RegFile {
     if abi == Abi::Apple {
         allocatable.remove(x(18));
     }
-    RegFile {
-        classes: classes().collect(),
-        allocatable,
-        callee_saved: RegSet::new(RegMask::range(19, 30), SAVED_VECTORS, RegMask::EMPTY),
-        ..RegFile::default()
-    }
+    let mut file = RegFile::default();
+    file.classes = classes().collect();
+    file.allocatable = allocatable;
+    file.callee_saved = RegSet::new(RegMask::range(19, 30), SAVED_VECTORS, RegMask::EMPTY);
+    file
 }
 
 /// What an ordinary call destroys.

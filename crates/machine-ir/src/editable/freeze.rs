@@ -10,8 +10,8 @@ use super::{
     Span, verify,
 };
 use crate::{
-    Block, DebugValue, Function, FunctionBuilder, Inst, InstRange, MemoryEffect, Place, Recipe,
-    RecipeCost, Value,
+    Block, DebugValue, Function, FunctionBuilder, Inst, InstRange, MemoryEffect, Place, Remat,
+    RematCost, Value,
 };
 
 /// A body beside its flat function. Their blocks and instructions correspond one to one, and so do
@@ -95,7 +95,7 @@ pub(crate) fn replace_words(message: &str, replace: impl Fn(&str) -> Option<Stri
 impl Body {
     /// Removes unreachable blocks, splits critical edges, checks the result and flattens it.
     ///
-    /// Constants, addresses and incoming stack arguments get [`Recipe`]s on the way. If a load has
+    /// Constants, addresses and incoming stack arguments get [`Remat`]s on the way. If a load has
     /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
     pub fn freeze(mut self) -> Result<Frozen, FreezeError> {
         self.remove_unreachable_blocks();
@@ -146,9 +146,9 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
                     spans.iter().filter_map(|&span| numbering.range(span)).collect()
                 };
                 let valid = repeat.valid.as_ref().map(ranges);
-                flat.add_recipe(Recipe { inst, cost: repeat.cost, valid });
+                flat.add_remat(Remat { inst, cost: repeat.cost, valid });
             } else if let Some(cost) = implied_recipe(body, data, keeps_incoming) {
-                flat.add_recipe(Recipe::new(inst, cost));
+                flat.add_remat(Remat::new(inst, cost));
             }
         }
         for edge in body.edges(block) {
@@ -177,7 +177,7 @@ fn may_change_incoming(data: &InstData) -> bool {
 }
 
 /// What it costs to repeat an instruction that gives the same result anywhere.
-fn implied_recipe(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RecipeCost> {
+fn implied_recipe(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
     let result = data.operands.first()?.value()?;
     if data.operands.iter().any(|operand| operand.value().is_none()) {
         return None;
@@ -188,13 +188,13 @@ fn implied_recipe(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<
             let halves = || (0..info.lane_bytes / 2).map(|half| (bits >> (16 * half)) as u16);
             let is_one_move = |filler| halves().filter(|&half| half != filler).count() <= 1;
             let is_cheap = info.bank == crate::Bank::INT && (is_one_move(0) || is_one_move(!0));
-            Some(if bits == 0 || is_cheap { RecipeCost::Move } else { RecipeCost::Load })
+            Some(if bits == 0 || is_cheap { RematCost::Move } else { RematCost::Load })
         }
-        Op::Address => Some(RecipeCost::Load),
-        Op::FrameAddress(_) => Some(RecipeCost::Move),
+        Op::Address => Some(RematCost::Load),
+        Op::FrameAddress(_) => Some(RematCost::Move),
         Op::FrameLoad { place, .. } => {
             let is_stable = place.area == FrameArea::Incoming && keeps_incoming;
-            (is_stable && !data.memory.volatile).then_some(RecipeCost::Load)
+            (is_stable && !data.memory.volatile).then_some(RematCost::Load)
         }
         Op::Machine(opcode) => super::machine::implied_recipe(opcode, data),
         _ => None,

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{BlockId, InstId, StackObject, Symbol};
 use crate::aarch64::{Control, Opcode, call_clobbers};
-use crate::{Clobbers, InstKind, MemoryEffect, Operand, RecipeCost, Value};
+use crate::{Clobbers, InstKind, MemoryEffect, Operand, RematCost, Value};
 
 /// What an instruction does: an AArch64 instruction, a pseudo-instruction that the emitter expands,
 /// or something that only the client knows. No pseudo-instruction but a call changes the flags.
@@ -188,11 +188,11 @@ pub struct Span {
     pub end: Option<InstId>,
 }
 
-/// Permission to repeat an instruction, which freezes into a [`Recipe`](crate::Recipe).
+/// Permission to repeat an instruction, which freezes into a [`Remat`](crate::Remat).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repeat {
     /// What repeating it costs.
-    pub cost: RecipeCost,
+    pub cost: RematCost,
     /// The instructions before which that gives the same result, in layout order; `None` for all.
     pub valid: Option<Vec<Span>>,
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{InstData, Op};
 use crate::aarch64::{FPR128_LO, Opcode, RegField, Reloc};
-use crate::{Access, Constraint, Lanes, Operand, PReg, RecipeCost, Value};
+use crate::{Access, Constraint, Lanes, Operand, PReg, RematCost, Value};
 
 /// What fills a register field of a machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,11 +126,11 @@ impl InstData {
 }
 
 /// What it costs to repeat an instruction that makes a constant or a part of an address.
-pub(super) fn implied_recipe(opcode: Opcode, data: &InstData) -> Option<RecipeCost> {
+pub(super) fn implied_recipe(opcode: Opcode, data: &InstData) -> Option<RematCost> {
     match opcode.desc().target() {
         _ if data.operands.iter().any(|operand| operand.lanes().is_some()) => None,
-        Some(Reloc::AddLo12) => Some(RecipeCost::Move),
-        Some(Reloc::GotLo12) => Some(RecipeCost::Load),
-        _ => opcode.desc().is_rematerializable().then_some(RecipeCost::Move),
+        Some(Reloc::AddLo12) => Some(RematCost::Move),
+        Some(Reloc::GotLo12) => Some(RematCost::Load),
+        _ => opcode.desc().is_rematerializable().then_some(RematCost::Move),
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{BlockId, Body, InstData, InstId, Numbering, Op, Opaque, Position, Repeat, Watch};
-use crate::{DebugValue, Function, InstKind, Recipe, Value};
+use crate::{DebugValue, Function, InstKind, Remat, Value};
 
 /// Describes any flat function by opaque instructions. Freezing the body gives that function back,
 /// except that ranges of instructions are cut off at its end.
@@ -35,7 +35,7 @@ impl From<&Function> for Body {
             body[InstId::new(function.terminator(block).index())].edges = edges.collect();
         }
         let numbering = Numbering::new(&body);
-        for Recipe { inst, cost, valid } in function.recipes() {
+        for Remat { inst, cost, valid } in function.remats() {
             let valid =
                 valid.as_ref().map(|ranges| ranges.iter().map(|&r| numbering.span(r)).collect());
             body[numbering.inst_ids[*inst]].repeat = Some(Repeat { cost: *cost, valid });

@@ -111,7 +111,8 @@ impl Document {
         let function = frozen.function();
         let end = Inst::new(function.inst_count());
         let flat = |id: Option<InstId>| id.and_then(|id| frozen.flat_inst(id)).unwrap_or(end);
-        let mut allocation = Allocation { slots: listing.slots.clone(), ..Allocation::default() };
+        let mut allocation = Allocation::default();
+        allocation.slots = listing.slots.clone();
         for inst in InstRange::new(Inst::new(0), end).iter() {
             if let Some(notes) = listing.insts.get(frozen.inst_id(inst)) {
                 allocation.locations.extend(notes.operands.iter().map(|operand| operand.1));

@@ -1,7 +1,7 @@
 //! The words that the printer and the parser must agree on.
 
 use crate::aarch64::{Abi, SP, ZR};
-use crate::{Access, Bank, InstKind, Location, PReg, RecipeCost, RegFile, RegSet};
+use crate::{Access, Bank, InstKind, Location, PReg, RegFile, RegSet, RematCost};
 
 /// The words for the values of a small type.
 pub(super) struct Words<T: 'static>(pub(super) &'static [(&'static str, T)]);
@@ -33,8 +33,8 @@ pub(super) const ACCESSES: Words<Access> = Words(&[
 pub(super) const KINDS: Words<InstKind> =
     Words(&[("copy", InstKind::Copy), ("hinted", InstKind::Hinted)]);
 
-pub(super) const COSTS: Words<RecipeCost> =
-    Words(&[("move", RecipeCost::Move), ("load", RecipeCost::Load)]);
+pub(super) const COSTS: Words<RematCost> =
+    Words(&[("move", RematCost::Move), ("load", RematCost::Load)]);
 
 /// The directives that name the sets of a register file, in the order of [`reg_sets`].
 pub(super) const REG_SETS: [&str; 4] = ["allocatable", "callee_saved", "scratch", "memory"];

@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::editable::{Body, Effects, FrameArea, InstData, InstId, Op, Repeat, Span};
-use regsplit_machine_ir::limits::MAX_RECIPE_INPUTS;
+use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
 use regsplit_machine_ir::{
-    Access, Constraint, Footprint, MemoryEffect, Operand, RecipeCost, Storage, Value,
+    Access, Constraint, Footprint, MemoryEffect, Operand, RematCost, Storage, Value,
 };
 
 use crate::{AccessId, AccessKind, Aliases, MemorySsa, Stats};
@@ -59,7 +59,7 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
             Vec::from_iter(versions.stretches_of(&unchanged, position + 1..wanted.end).map(span))
         });
         if !wanted.is_empty() && spans.as_ref().is_none_or(|spans| !spans.is_empty()) {
-            body[inst].repeat = Some(Repeat { cost: RecipeCost::Load, valid: spans });
+            body[inst].repeat = Some(Repeat { cost: RematCost::Load, valid: spans });
             stats.load_recipes += 1;
         }
     }
@@ -79,7 +79,7 @@ fn repeatable_result(body: &Body, data: &InstData) -> Option<Value> {
     };
     let (result, inputs) = data.operands.split_first()?;
     let has_shape = is_simple(result, Access::Def)
-        && inputs.len() <= MAX_RECIPE_INPUTS
+        && inputs.len() <= MAX_REMAT_INPUTS
         && inputs
             .iter()
             .all(|input| is_simple(input, Access::Read) && input.value() != result.value());

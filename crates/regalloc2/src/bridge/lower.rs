@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::fmt::Display;
 
-use regsplit_machine_ir::limits::{MAX_INST_OPERANDS, MAX_INSTS, MAX_OPERANDS, MAX_VALUES};
-use regsplit_machine_ir::{
+use regsplit_contract::limits::{MAX_INST_OPERANDS, MAX_INSTS, MAX_OPERANDS, MAX_VALUES};
+use regsplit_contract::{
     self as ir, Clobbers, Constraint, DebugValue, FunctionBuilder, Place, Problem, RegSet,
     ValidationError, Value,
 };

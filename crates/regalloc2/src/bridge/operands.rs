@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::{PrimaryMap, packed_option::PackedOption};
-use regsplit_machine_ir::{self as ir, Access, Constraint, FunctionBuilder, Value};
+use regsplit_contract::{self as ir, Access, Constraint, FunctionBuilder, Value};
 
 use super::registers::{limited_class, lower_reg};
 use crate::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use regsplit_machine_ir::{self as ir, DebugRange, EditKind, Location};
+use regsplit_contract::{self as ir, DebugRange, EditKind, Location};
 
 use super::{Echo, Lowering, UNIT_BYTES};
 use crate::{Allocation, Edit, Inst, Output, PReg, ProgPoint, RegAllocError, SpillSlot};

@@ -2,7 +2,7 @@
 
 use alloc::{format, sync::Arc, vec::Vec};
 
-use regsplit_machine_ir::{self as ir, Bank, ClassInfo, RegFile, RegMask, RegSet};
+use regsplit_contract::{self as ir, Bank, ClassInfo, RegFile, RegMask, RegSet};
 
 use crate::{MachineEnv, PReg, PRegSet, RegClass};
 

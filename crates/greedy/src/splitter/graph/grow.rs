@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::{Block, RegMask};
 use regsplit_liveness::{Role, SlotIndex};
-use regsplit_machine_ir::{Block, RegMask};
 use regsplit_split::{Piece, Site, UseBlock};
 
 use super::{BOTTOM, Borders, End, Graph, Link, MEMORY, Node, NodeId, Reach, Subject, TOP};

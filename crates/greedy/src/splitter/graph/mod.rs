@@ -14,8 +14,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
+use regsplit_contract::{Block, RegMask};
 use regsplit_liveness::{Flow, Interval, SlotIndex};
-use regsplit_machine_ir::{Block, RegMask};
 use regsplit_split::{Piece, SplitAnalysis};
 
 use super::cut::Terms;

@@ -8,7 +8,7 @@ use super::Result;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
 use crate::editable::{InstId, SourceLoc};
-use crate::limits::MAX_RECIPE_INPUTS;
+use crate::limits::MAX_REMAT_INPUTS;
 use crate::text::{TextError, spelling};
 use crate::{EditKind, Inst, Value};
 
@@ -53,11 +53,11 @@ impl Edits {
             _ => Repeated::OnlyDefinitionOf(scope.value(lexer)?),
         };
         self.repeated.push((repeated, loc));
-        let mut inputs = [None; MAX_RECIPE_INPUTS];
+        let mut inputs = [None; MAX_REMAT_INPUTS];
         if lexer.token == Token::Punct('(') {
             let mut free = inputs.iter_mut();
             lexer.parenthesized(|lexer| {
-                let too_many = format_args!("a `remat` has at most {MAX_RECIPE_INPUTS} inputs");
+                let too_many = format_args!("a `remat` has at most {MAX_REMAT_INPUTS} inputs");
                 let input = free.next().ok_or_else(|| lexer.error(too_many))?;
                 *input = if lexer.eat_word("none")? { None } else { Some(lexer.register()?) };
                 Ok(())

@@ -118,12 +118,7 @@ impl<'a> Printer<'a> {
     }
 
     fn end_with_regs(&mut self, start: impl Display, set: RegSet) -> fmt::Result {
-        writeln!(
-            self.out,
-            "{start}{}{}",
-            if set.is_empty() { "" } else { " " },
-            names::reg_set(set)
-        )
+        writeln!(self.out, "{start}{}{}", if set.is_empty() { "" } else { " " }, set)
     }
 
     fn frame(&mut self) -> fmt::Result {

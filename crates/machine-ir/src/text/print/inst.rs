@@ -195,11 +195,11 @@ impl Printer<'_> {
         if clobbers == call_clobbers() {
             return write!(self.out, " !clobbers(call)");
         }
-        write!(self.out, " !clobbers({})", names::reg_set(clobbers.whole))?;
+        write!(self.out, " !clobbers({})", clobbers.whole)?;
         if clobbers.upper.is_empty() {
             return Ok(());
         }
-        write!(self.out, " !clobbers_upper({})", names::reg_set(clobbers.upper))
+        write!(self.out, " !clobbers_upper({})", clobbers.upper)
     }
 }
 

@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 
 use crate::editable::{BlockId, Body};
 use crate::text::spelling::is_word_char;
-use crate::{Bank, PReg, RegClass, RegFile, RegMask, RegSet, Value};
+use crate::{RegClass, RegFile, Value};
 
 /// Bytes in quotes, as printable ASCII.
 pub(super) struct Quoted<'a>(pub(super) &'a [u8]);
@@ -42,25 +42,6 @@ pub(super) fn class(file: &RegFile, class: RegClass) -> impl Display {
     fmt::from_fn(move |f| match name {
         Some(name) => f.write_str(name),
         None => write!(f, "{}", class.index()),
-    })
-}
-
-/// Registers as ranges, such as `x0-x7, v0`.
-pub(super) fn reg_set(set: RegSet) -> impl Display {
-    fmt::from_fn(move |f| {
-        let mut separator = "";
-        for bank in Bank::ALL {
-            let mut rest = set[bank];
-            while let Some(first) = rest.first() {
-                let last = first + (rest.0 >> first).trailing_ones() as u8 - 1;
-                write!(f, "{separator}{}", PReg::new(bank, first))?;
-                if last > first {
-                    write!(f, "-{}", PReg::new(bank, last))?;
-                }
-                (rest, separator) = (rest - RegMask::range(first, last), ", ");
-            }
-        }
-        Ok(())
     })
 }
 

@@ -1,0 +1,212 @@
+//! Fills a flat function from front to back.
+
+use alloc::sync::Arc;
+
+use cranelift_entity::EntityRef;
+
+use crate::function::{BlockData, Tables};
+use crate::validate::{self, ValidationError};
+use crate::{
+    Block, Clobbers, DebugValue, Function, Inst, InstKind, InstRange, MemoryEffect, Operand,
+    RegClass, RegFile, Remat, Value,
+};
+
+/// How many of the latest clobber sets a new one is compared with, to share its storage.
+const RECENT_CLOBBER_SETS: usize = 8;
+
+/// Builds a [`Function`] block by block, in layout order.
+///
+/// Parameters, instructions and edges go to the current block until [`FunctionBuilder::end_block`].
+/// Mistakes are reported by [`FunctionBuilder::finish`].
+#[derive(Clone, Debug, Default)]
+pub struct FunctionBuilder {
+    tables: Tables,
+    validator: validate::Scratch,
+    frequency: Option<f32>,
+    cold: bool,
+}
+
+impl FunctionBuilder {
+    /// An empty builder.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts afresh, in the memory of a function that is no longer needed.
+    pub fn recycle(&mut self, function: Function) {
+        self.tables = function.tables;
+        self.clear();
+    }
+
+    /// Forgets everything that was added.
+    pub fn clear(&mut self) {
+        let tables = &mut self.tables;
+        tables.cfg.clear();
+        tables.blocks.clear();
+        tables.params.clear();
+        tables.args.clear();
+        tables.operands.clear();
+        tables.kinds.clear();
+        tables.inst_blocks.clear();
+        tables.clobber_sites.clear();
+        tables.clobber_sets.clear();
+        tables.classes.clear();
+        tables.remats.clear();
+        tables.memory_effects.clear();
+        tables.debug_values.clear();
+        tables.returns_twice = false;
+        (self.frequency, self.cold) = (None, false);
+    }
+
+    /// Adds a value.
+    #[inline]
+    pub fn new_value(&mut self, class: RegClass) -> Value {
+        self.tables.classes.push(class)
+    }
+
+    /// Changes the class of a value.
+    ///
+    /// # Panics
+    /// If this builder did not make `value`.
+    #[inline]
+    pub fn set_class(&mut self, value: Value, class: RegClass) {
+        self.tables.classes[value] = class;
+    }
+
+    /// The block being filled.
+    #[inline]
+    pub fn current_block(&self) -> Block {
+        self.tables.blocks.next_key()
+    }
+
+    /// The number that the next instruction gets.
+    #[inline]
+    pub fn next_inst(&self) -> Inst {
+        Inst::new(self.tables.kinds.len())
+    }
+
+    /// Adds parameters to the current block.
+    #[inline]
+    pub fn add_params(&mut self, params: impl IntoIterator<Item = Value>) {
+        self.tables.params.extend(params);
+    }
+
+    /// Gives the next instruction an operand, ahead of those that it is pushed with.
+    #[inline]
+    pub fn add_operand(&mut self, operand: Operand) {
+        self.tables.operands.push(operand);
+    }
+
+    /// The operands that the next instruction has so far.
+    #[inline]
+    pub fn added_operands(&mut self) -> &mut [Operand] {
+        self.tables.operands.open()
+    }
+
+    /// Appends a plain instruction.
+    #[inline]
+    pub fn push_inst(&mut self, operands: impl IntoIterator<Item = Operand>) -> Inst {
+        self.push_inst_of_kind(InstKind::Plain, operands)
+    }
+
+    /// Appends an instruction of the given kind.
+    #[inline]
+    pub fn push_inst_of_kind(
+        &mut self,
+        kind: InstKind,
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> Inst {
+        let inst = self.next_inst();
+        self.tables.operands.extend(operands);
+        self.tables.operands.close();
+        self.tables.kinds.push(kind);
+        inst
+    }
+
+    /// Appends a plain instruction that destroys registers, such as a call.
+    pub fn push_clobbering_inst(
+        &mut self,
+        operands: impl IntoIterator<Item = Operand>,
+        clobbers: Clobbers,
+    ) -> Inst {
+        let inst = self.push_inst(operands);
+        let sets = &mut self.tables.clobber_sets;
+        let recent = sets.len().saturating_sub(RECENT_CLOBBER_SETS)..sets.len();
+        let set = recent.rev().find(|&set| sets[set] == clobbers).unwrap_or_else(|| {
+            sets.push(clobbers);
+            sets.len() - 1
+        });
+        self.tables.clobber_sites.push((inst, set as u32));
+        inst
+    }
+
+    /// Adds an edge from the current block. `target` need not exist yet.
+    #[inline]
+    pub fn add_edge(&mut self, target: Block, args: impl IntoIterator<Item = Value>) {
+        self.tables.cfg.add_succ(target);
+        self.tables.args.extend(args);
+        self.tables.args.close();
+    }
+
+    /// Says how often the current block runs, relative to the others. Give all blocks a frequency,
+    /// or none to have them estimated.
+    #[inline]
+    pub fn set_frequency(&mut self, frequency: f32) {
+        self.frequency = Some(frequency);
+    }
+
+    /// Marks the current block as rarely run, for the estimate of frequencies.
+    #[inline]
+    pub fn set_cold(&mut self) {
+        self.cold = true;
+    }
+
+    /// Ends the current block, whose last instruction becomes its terminator.
+    #[inline]
+    pub fn end_block(&mut self) -> Block {
+        let insts = InstRange::new(Inst::new(self.tables.inst_blocks.len()), self.next_inst());
+        let (frequency, cold) = (self.frequency.take(), core::mem::take(&mut self.cold));
+        let block = self.tables.blocks.push(BlockData { insts, frequency, cold });
+        self.tables.inst_blocks.resize(insts.end().index(), block);
+        self.tables.params.close();
+        self.tables.cfg.end_block();
+        block
+    }
+
+    /// Allows an instruction to be repeated. Remats may come in any order.
+    pub fn add_remat(&mut self, remat: Remat) {
+        self.tables.remats.push(remat);
+    }
+
+    /// Says what the latest instruction does to memory.
+    ///
+    /// # Panics
+    /// If there is no instruction yet.
+    pub fn set_memory_effect(&mut self, effect: MemoryEffect) {
+        let inst = Inst::new(self.tables.kinds.len().checked_sub(1).expect("an instruction"));
+        self.tables.memory_effects.pop_if(|latest| latest.0 == inst);
+        self.tables.memory_effects.push((inst, effect));
+    }
+
+    /// Asks where a value ends up.
+    pub fn add_debug_value(&mut self, request: DebugValue) {
+        self.tables.debug_values.push(request);
+    }
+
+    /// Says that the function calls something like `setjmp`.
+    pub fn set_returns_twice(&mut self) {
+        self.tables.returns_twice = true;
+    }
+
+    /// Validates the function and returns it. Either way the builder is empty afterwards.
+    pub fn finish(&mut self, reg_file: Arc<RegFile>) -> Result<Function, ValidationError> {
+        self.tables.remats.sort_unstable_by_key(|remat| remat.inst);
+        match validate::seal(&mut self.tables, &reg_file, &mut self.validator) {
+            Ok(()) => Ok(Function { tables: core::mem::take(&mut self.tables), reg_file }),
+            Err(error) => {
+                self.clear();
+                Err(error)
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The largest input that is accepted.
+
+/// Instructions in one function. Every block has one, so this bounds blocks too.
+pub const MAX_INSTS: usize = 1 << 26;
+/// Values in one function.
+pub const MAX_VALUES: usize = 1 << 27;
+/// Operands, block arguments and edges in one function, taken together.
+pub const MAX_OPERANDS: usize = 1 << 28;
+/// Operands of one instruction.
+pub const MAX_INST_OPERANDS: usize = u16::MAX as usize;
+/// Registers in a tuple.
+pub const MAX_LANES: u8 = 8;
+/// Registers that a rematerialised instruction reads.
+pub const MAX_REMAT_INPUTS: usize = 2;
+/// Bytes of stack objects and incoming arguments in one function; and those of outgoing arguments.
+pub const MAX_FRAME_BYTES: u32 = 1 << 28;
+/// Bytes of text in one file.
+pub const MAX_TEXT_BYTES: usize = 1 << 30;
+/// Bytes of one piece of data in text.
+pub const MAX_DATA_BYTES: u32 = 1 << 30;
