@@ -12,9 +12,3 @@ pub const MAX_INST_OPERANDS: usize = u16::MAX as usize;
 pub const MAX_LANES: u8 = 8;
 /// Registers that a rematerialised instruction reads.
 pub const MAX_REMAT_INPUTS: usize = 2;
-/// Bytes of stack objects and incoming arguments in one function; and those of outgoing arguments.
-pub const MAX_FRAME_BYTES: u32 = 1 << 28;
-/// Bytes of text in one file.
-pub const MAX_TEXT_BYTES: usize = 1 << 30;
-/// Bytes of one piece of data in text.
-pub const MAX_DATA_BYTES: u32 = 1 << 30;

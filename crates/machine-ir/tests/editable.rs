@@ -6,7 +6,7 @@ use regsplit_machine_ir::aarch64::{
 };
 use regsplit_machine_ir::editable::{
     BlockId, Body, Builder, Flaw, FrameArea, FramePlace, Frozen, InstData, Module, Op, Opaque,
-    Position, Reg, Repeat, Span,
+    Position, Reg, RematMark, Span,
 };
 use regsplit_machine_ir::{Access, Constraint, InstKind, Operand, Problem, RematCost, Value};
 
@@ -45,8 +45,8 @@ fn frame_accesses(body: &Body) -> Vec<(FrameArea, u32, u8)> {
     insts(body).into_iter().filter_map(access).collect()
 }
 
-fn recipe_costs(frozen: &Frozen) -> Vec<RematCost> {
-    frozen.function().remats().iter().map(|recipe| recipe.cost).collect()
+fn remat_costs(frozen: &Frozen) -> Vec<RematCost> {
+    frozen.function().remats().iter().map(|remat| remat.cost).collect()
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn copies_moves_and_constants_are_marked() {
     });
     let kinds = Vec::from_iter(insts(frozen.body()).iter().map(|data| data.kind()));
     assert_eq!(kinds[2..5], [InstKind::Copy, InstKind::Hinted, InstKind::Plain]);
-    assert_eq!(recipe_costs(&frozen), [RematCost::Move, RematCost::Load, RematCost::Move]);
+    assert_eq!(remat_costs(&frozen), [RematCost::Move, RematCost::Load, RematCost::Move]);
 }
 
 #[test]
@@ -215,7 +215,7 @@ fn a_span_whose_bound_is_removed_permits_nothing() {
     });
     let ids = Vec::from_iter(body.all_insts());
     let valid = Some(vec![Span { start: Some(ids[1]), end: Some(ids[2]) }]);
-    body[ids[1]].repeat = Some(Repeat { cost: RematCost::Load, valid });
+    body[ids[1]].remat = Some(RematMark { cost: RematCost::Load, valid });
     let ranges = |body: Body| body.freeze().unwrap().function().remats()[0].valid.clone().unwrap();
     assert_eq!(ranges(body.clone()).len(), 1);
     body.remove(ids[2]);
@@ -277,7 +277,7 @@ fn stack_arguments_are_reloaded_unless_a_tail_call_overwrites_them() {
     });
     let incoming = [(FrameArea::Incoming, 0, 8), (FrameArea::Incoming, 8, 8)];
     assert_eq!(frame_accesses(returning.body()), incoming);
-    assert_eq!(recipe_costs(&returning), [RematCost::Load; 2]);
+    assert_eq!(remat_costs(&returning), [RematCost::Load; 2]);
 
     let recursing = freeze(|b| {
         let mut args = b.args([GPR64; 10]);
@@ -285,7 +285,7 @@ fn stack_arguments_are_reloaded_unless_a_tail_call_overwrites_them() {
         b.tail_call(b.symbol(), &args);
     });
     assert_eq!(frame_accesses(recursing.body()), [incoming, incoming].concat());
-    assert_eq!(recipe_costs(&recursing), []);
+    assert_eq!(remat_costs(&recursing), []);
 }
 
 #[test]

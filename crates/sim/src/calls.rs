@@ -3,7 +3,7 @@
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::{Bank, PReg};
 
-use crate::cpu::{Gpr, Vreg};
+use crate::bytes::{from_le_bytes, low_bytes};
 use crate::memory::STACK_TOP;
 use crate::semantics::Machine;
 use crate::{Cpu, Fault, Memory};
@@ -46,28 +46,6 @@ impl Arg {
         let reg = PReg::new(bank, number);
         let rest = if keep_rest { cpu.get(reg) & !low_bytes(bytes) } else { 0 };
         cpu.set(reg, rest | bits);
-    }
-}
-
-/// A mask of the low 1 to 16 `bytes`.
-pub(crate) fn low_bytes(bytes: u8) -> u128 {
-    u128::MAX >> (128 - 8 * u32::from(bytes))
-}
-
-impl Cpu {
-    /// All of a register of either bank.
-    #[inline]
-    pub(crate) fn get(&self, reg: PReg) -> u128 {
-        if reg.bank() == Bank::INT { self[Gpr::source(reg)].into() } else { self[Vreg::new(reg)] }
-    }
-
-    #[inline]
-    pub(crate) fn set(&mut self, reg: PReg, value: u128) {
-        if reg.bank() == Bank::INT {
-            self[Gpr::result(reg)] = value as u64;
-        } else {
-            self[Vreg::new(reg)] = value;
-        }
     }
 }
 
@@ -195,12 +173,4 @@ impl<'a> HostCall<'a> {
     pub fn memory_mut(&mut self) -> &mut Memory {
         &mut self.machine.memory
     }
-}
-
-/// The number in up to 16 little-endian bytes.
-#[inline]
-pub(crate) fn from_le_bytes(bytes: &[u8]) -> u128 {
-    let mut padded = [0; 16];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    u128::from_le_bytes(padded)
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use regsplit_machine_ir::PReg;
 use regsplit_machine_ir::aarch64::{self, SP, ZR};
+use regsplit_machine_ir::{Bank, PReg};
 
 /// A place in the general-purpose file. Writes to the zero register get a place of their own, so
 /// that no instruction has to test for it.
@@ -105,6 +105,23 @@ impl Cpu {
     /// Sets the flags from the low four bits of `nzcv`.
     pub fn set_nzcv(&mut self, nzcv: u8) {
         self.nzcv = nzcv & 15;
+    }
+}
+
+impl Cpu {
+    /// All of a register of either bank.
+    #[inline]
+    pub(crate) fn get(&self, reg: PReg) -> u128 {
+        if reg.bank() == Bank::INT { self[Gpr::source(reg)].into() } else { self[Vreg::new(reg)] }
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, reg: PReg, value: u128) {
+        if reg.bank() == Bank::INT {
+            self[Gpr::result(reg)] = value as u64;
+        } else {
+            self[Vreg::new(reg)] = value;
+        }
     }
 }
 

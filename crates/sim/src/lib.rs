@@ -29,6 +29,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bytes;
 mod calls;
 mod counts;
 mod cpu;

@@ -70,7 +70,7 @@ pub struct Body {
     pub stack_objects: PrimaryMap<StackObject, StackObjectData>,
     /// The size of its own stack arguments.
     pub incoming_bytes: u32,
-    /// The values whose whereabouts the client wants to know.
+    /// The values whose locations the client wants to know.
     pub watches: Vec<Watch>,
     /// Whether it calls something like `setjmp`.
     pub returns_twice: bool,
@@ -111,7 +111,7 @@ impl Body {
         self.classes.push(class)
     }
 
-    /// Every value, mentioned or not.
+    /// Every value, used or not.
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
         self.classes.keys()
     }

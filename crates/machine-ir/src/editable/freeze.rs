@@ -1,17 +1,14 @@
 //! Turns a body into the flat function that the allocator reads.
 
-use alloc::{format, string::String, string::ToString, vec::Vec};
+use alloc::{string::String, vec::Vec};
 use core::fmt::Display;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
-
 use super::{
-    BlockId, Body, Effects, Flaw, FrameArea, FreezeError, InstData, InstId, MemoryRole, Op, Site,
-    Span, verify,
+    BlockId, Body, Effects, Flaw, FrameArea, FreezeError, InstData, InstId, MemoryRole, Numbering,
+    Op, Site, Span, verify,
 };
 use crate::{
-    Block, DebugValue, Function, FunctionBuilder, Inst, InstRange, MemoryEffect, Place, Remat,
-    RematCost, Value,
+    Block, DebugValue, Function, FunctionBuilder, Inst, MemoryEffect, Place, Remat, RematCost,
 };
 
 /// A body beside its flat function. Their blocks and instructions correspond one to one, and so do
@@ -21,75 +18,6 @@ pub struct Frozen {
     body: Body,
     function: Function,
     numbering: Numbering,
-}
-
-/// The positions of a body's blocks and instructions.
-#[derive(Clone, Debug)]
-pub(crate) struct Numbering {
-    pub(crate) inst_ids: PrimaryMap<Inst, InstId>,
-    block_ids: PrimaryMap<Block, BlockId>,
-    insts: SecondaryMap<InstId, PackedOption<Inst>>,
-    blocks: SecondaryMap<BlockId, PackedOption<Block>>,
-}
-
-impl Numbering {
-    pub(crate) fn new(body: &Body) -> Self {
-        let (inst_ids, block_ids): (PrimaryMap<Inst, _>, PrimaryMap<Block, _>) =
-            (body.all_insts().collect(), body.blocks().collect());
-        let (mut insts, mut blocks) = (SecondaryMap::new(), SecondaryMap::new());
-        inst_ids.iter().for_each(|(inst, &id)| insts[id] = inst.into());
-        block_ids.iter().for_each(|(block, &id)| blocks[id] = block.into());
-        Self { inst_ids, block_ids, insts, blocks }
-    }
-
-    /// The instructions of `span`; `None` if one of its bounds is gone.
-    pub(crate) fn range(&self, span: Span) -> Option<InstRange> {
-        let end = self.inst_ids.next_key();
-        let bound = |id: Option<InstId>| id.map_or(Some(end), |id| self.insts[id].expand());
-        Some(InstRange::new(bound(span.start)?, bound(span.end)?))
-    }
-
-    /// The span of `range`, cut off at the end of the function.
-    pub(crate) fn span(&self, range: InstRange) -> Span {
-        let bound = |inst| self.inst_ids.get(inst).copied();
-        Span { start: bound(range.start()), end: bound(range.end()) }
-    }
-
-    fn site(&self, place: Place) -> Site {
-        let inst_id = |inst| self.inst_ids.get(inst).copied();
-        let site = match place {
-            Place::Function => None,
-            Place::Block(block) => self.block_ids.get(block).copied().map(Site::Block),
-            Place::Inst(inst) => inst_id(inst).map(Site::Inst),
-            Place::Operand(inst, position) => inst_id(inst).map(|id| Site::Operand(id, position)),
-        };
-        site.unwrap_or(Site::Function)
-    }
-
-    /// Rewrites a message about the flat function with the names that `body` has.
-    fn describe(&self, body: &Body, message: &dyn Display) -> String {
-        let rename = |word: &str| {
-            let index = |prefix| Some(word.strip_prefix(prefix)?.parse::<u32>().ok()?.min(!0 - 1));
-            if let Some(index) = index("%") {
-                return Some(format!("%{}", body.value_name(Value::from_u32(index))?));
-            }
-            let block = *self.block_ids.get(Block::from_u32(index("block")?))?;
-            Some(format!("`{}`", body[block].name.as_ref()?))
-        };
-        replace_words(&message.to_string(), rename)
-    }
-}
-
-/// Replaces the words of `message`, each with its `%`, for which `replace` has something better.
-pub(crate) fn replace_words(message: &str, replace: impl Fn(&str) -> Option<String>) -> String {
-    let ends_word = |c: char| !c.is_ascii_alphanumeric() && c != '%';
-    let mut result = String::new();
-    for piece in message.split_inclusive(ends_word) {
-        let word = piece.trim_end_matches(ends_word);
-        result.push_str(replace(word).as_deref().unwrap_or(word));
-        result.push_str(&piece[word.len()..]);
-    }
-    result
 }
 
 impl Body {
@@ -120,12 +48,12 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
     let mut flat = FunctionBuilder::new();
     body.values().for_each(|value| _ = flat.new_value(body.class(value)));
     let keeps_incoming = !body.all_insts().any(|inst| may_change_incoming(&body[inst]));
-    let has_recipe = |data: &InstData| {
-        data.repeat.is_some() || implied_recipe(body, data, keeps_incoming).is_some()
+    let has_remat = |data: &InstData| {
+        data.remat.is_some() || implied_remat(body, data, keeps_incoming).is_some()
     };
-    let repeats_load =
-        |data: &InstData| data.memory_role() == Some(MemoryRole::Load) && has_recipe(data);
-    let effects = body.all_insts().any(|id| repeats_load(&body[id])).then(|| Effects::new(body));
+    let is_remat_load =
+        |data: &InstData| data.memory_role() == Some(MemoryRole::Load) && has_remat(data);
+    let effects = body.all_insts().any(|id| is_remat_load(&body[id])).then(|| Effects::new(body));
     for block in body.blocks() {
         flat.add_params(body[block].params.iter().copied());
         for (id, data) in body.insts(block).map(|id| (id, &body[id])) {
@@ -137,17 +65,17 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
             let effect = match &data.op {
                 Op::Opaque(opaque) if opaque.memory.is_some() => opaque.memory,
                 _ => (effects.as_ref().and_then(|effects| effects.of(body, id))).filter(|effect| {
-                    matches!(effect, MemoryEffect::Read { .. }) == has_recipe(data)
+                    matches!(effect, MemoryEffect::Read { .. }) == has_remat(data)
                 }),
             };
             effect.inspect(|&effect| flat.set_memory_effect(effect));
-            if let Some(repeat) = &data.repeat {
+            if let Some(remat) = &data.remat {
                 let ranges = |spans: &Vec<Span>| {
                     spans.iter().filter_map(|&span| numbering.range(span)).collect()
                 };
-                let valid = repeat.valid.as_ref().map(ranges);
-                flat.add_remat(Remat { inst, cost: repeat.cost, valid });
-            } else if let Some(cost) = implied_recipe(body, data, keeps_incoming) {
+                let valid = remat.valid.as_ref().map(ranges);
+                flat.add_remat(Remat { inst, cost: remat.cost, valid });
+            } else if let Some(cost) = implied_remat(body, data, keeps_incoming) {
                 flat.add_remat(Remat::new(inst, cost));
             }
         }
@@ -176,8 +104,8 @@ fn may_change_incoming(data: &InstData) -> bool {
         if place.area == FrameArea::Incoming)
 }
 
-/// What it costs to repeat an instruction that gives the same result anywhere.
-fn implied_recipe(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
+/// What it costs to rematerialise an instruction that gives the same result anywhere.
+fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
     let result = data.operands.first()?.value()?;
     if data.operands.iter().any(|operand| operand.value().is_none()) {
         return None;
@@ -196,7 +124,7 @@ fn implied_recipe(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<
             let is_stable = place.area == FrameArea::Incoming && keeps_incoming;
             (is_stable && !data.memory.volatile).then_some(RematCost::Load)
         }
-        Op::Machine(opcode) => super::machine::implied_recipe(opcode, data),
+        Op::Machine(opcode) => super::machine::implied_remat(opcode, data),
         _ => None,
     }
 }

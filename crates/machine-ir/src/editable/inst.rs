@@ -188,10 +188,10 @@ pub struct Span {
     pub end: Option<InstId>,
 }
 
-/// Permission to repeat an instruction, which freezes into a [`Remat`](crate::Remat).
+/// Permission to rematerialise an instruction, which freezes into a [`Remat`](crate::Remat).
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repeat {
-    /// What repeating it costs.
+pub struct RematMark {
+    /// What rematerialising it costs.
     pub cost: RematCost,
     /// The instructions before which that gives the same result, in layout order; `None` for all.
     pub valid: Option<Vec<Span>>,
@@ -222,8 +222,8 @@ pub struct InstData {
     pub edges: Vec<Edge>,
     /// What is known about its memory access.
     pub memory: MemoryMarks,
-    /// Permission to repeat it. Constants, addresses and stack arguments need none.
-    pub repeat: Option<Repeat>,
+    /// Permission to rematerialise it. Constants, addresses and stack arguments need none.
+    pub remat: Option<RematMark>,
     /// What it was compiled from.
     pub loc: Option<SourceLoc>,
 }
@@ -238,7 +238,7 @@ impl InstData {
             symbol: None,
             edges: Vec::new(),
             memory: MemoryMarks::default(),
-            repeat: None,
+            remat: None,
             loc: None,
         }
     }

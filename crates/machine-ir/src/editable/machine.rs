@@ -125,8 +125,8 @@ impl InstData {
     }
 }
 
-/// What it costs to repeat an instruction that makes a constant or a part of an address.
-pub(super) fn implied_recipe(opcode: Opcode, data: &InstData) -> Option<RematCost> {
+/// What it costs to rematerialise an instruction that makes a constant or a part of an address.
+pub(super) fn implied_remat(opcode: Opcode, data: &InstData) -> Option<RematCost> {
     match opcode.desc().target() {
         _ if data.operands.iter().any(|operand| operand.lanes().is_some()) => None,
         Some(Reloc::AddLo12) => Some(RematCost::Move),

@@ -44,6 +44,7 @@ mod ids;
 mod inst;
 pub(crate) mod machine;
 mod module;
+mod numbering;
 pub(crate) mod passing;
 mod reshape;
 mod thaw;
@@ -54,12 +55,12 @@ pub use builder::{Builder, Callee};
 pub use effects::{Effects, MemoryRole};
 pub use error::{Flaw, FreezeError, Site};
 pub use freeze::Frozen;
-pub(crate) use freeze::{Numbering, replace_words};
 pub use ids::{BlockId, InstId, StackObject, Symbol};
 pub use inst::{
-    AliasRegion, Edge, FrameArea, FramePlace, InstData, MemoryMarks, Op, Opaque, Repeat, SourceLoc,
-    Span, SymbolRef,
+    AliasRegion, Edge, FrameArea, FramePlace, InstData, MemoryMarks, Op, Opaque, RematMark,
+    SourceLoc, Span, SymbolRef,
 };
 pub use machine::Reg;
 pub use module::{Data, Definition, Module};
+pub(crate) use numbering::{Numbering, replace_words};
 pub use reshape::Clones;

@@ -1,7 +1,8 @@
 //! Edits that change the control-flow graph.
 
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::{collections::BTreeMap, vec::Vec};
 
+use bitvec::bitvec;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{BlockId, Body, Edge, InstData, InstId, Position};
@@ -36,7 +37,7 @@ impl Body {
     /// Copies `blocks` in front of `next`, or else to the end of the layout.
     ///
     /// Edges between the originals lead between the copies. Values go through `rename`, which may
-    /// return its argument, since a value may have many definitions. Permissions to repeat an
+    /// return its argument, since a value may have many definitions. Permissions to rematerialise an
     /// instruction that hold only over some spans are not copied.
     pub fn clone_blocks(
         &mut self,
@@ -54,7 +55,7 @@ impl Body {
             for inst in self.insts(block).collect::<Vec<_>>() {
                 let mut data = self[inst].clone();
                 data.map_values(&mut rename);
-                data.repeat.take_if(|repeat| repeat.valid.is_some());
+                data.remat.take_if(|remat| remat.valid.is_some());
                 for edge in &mut data.edges {
                     edge.target = *clones.blocks.get(&edge.target).unwrap_or(&edge.target);
                 }
@@ -66,10 +67,10 @@ impl Body {
 
     /// Removes the blocks that the entry does not reach.
     pub fn remove_unreachable_blocks(&mut self) {
-        let mut reached = vec![false; self.block_id_count()];
+        let mut reached = bitvec![0; self.block_id_count()];
         let mut stack = Vec::from_iter(self.entry());
         while let Some(block) = stack.pop() {
-            if !core::mem::replace(&mut reached[block.index()], true) {
+            if !reached.replace(block.index(), true) {
                 stack.extend(self.edges(block).iter().map(|edge| edge.target));
             }
         }

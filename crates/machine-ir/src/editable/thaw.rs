@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{BlockId, Body, InstData, InstId, Numbering, Op, Opaque, Position, Repeat, Watch};
+use super::{BlockId, Body, InstData, InstId, Numbering, Op, Opaque, Position, RematMark, Watch};
 use crate::{DebugValue, Function, InstKind, Remat, Value};
 
 /// Describes any flat function by opaque instructions. Freezing the body gives that function back,
@@ -38,7 +38,7 @@ impl From<&Function> for Body {
         for Remat { inst, cost, valid } in function.remats() {
             let valid =
                 valid.as_ref().map(|ranges| ranges.iter().map(|&r| numbering.span(r)).collect());
-            body[numbering.inst_ids[*inst]].repeat = Some(Repeat { cost: *cost, valid });
+            body[numbering.inst_ids[*inst]].remat = Some(RematMark { cost: *cost, valid });
         }
         let watch = |&DebugValue { value, insts, label }| Watch {
             value,

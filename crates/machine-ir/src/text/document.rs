@@ -6,13 +6,12 @@ use core::fmt::Display;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{TextError, parse, spelling};
+use super::{TextError, spelling};
 use crate::editable::{
     BlockId, Frozen, InstId, Module, Site, SourceLoc, Span, Symbol, replace_words,
 };
 use crate::{
-    Allocation, DebugRange, Edit, EditKind, Function, Inst, InstRange, Location, Place, SlotInfo,
-    SpillSlot,
+    Allocation, DebugRange, Edit, EditKind, Inst, InstRange, Location, Place, SlotInfo, SpillSlot,
 };
 
 pub(super) const START: SourceLoc = SourceLoc { line: 1, column: 1 };
@@ -134,19 +133,4 @@ impl Document {
         allocation.debug_ranges.extend(listing.debug_ranges.iter().map(range));
         Some(allocation)
     }
-}
-
-/// Reads text with exactly one function, such as [`print_function`](super::print_function) writes,
-/// as a flat function and the allocation that it gives, if any.
-pub fn parse_function(text: &str) -> Result<(Function, Option<Allocation>), TextError> {
-    let document = parse(text)?;
-    let mut listings = document.listings.iter();
-    let (&symbol, _) =
-        listings.next().ok_or_else(|| TextError::new(START, "there is no function"))?;
-    if let Some((_, second)) = listings.next() {
-        return Err(TextError::new(second.loc, "expected only one function"));
-    }
-    let frozen = document.freeze(symbol)?;
-    let allocation = document.allocation(symbol, &frozen);
-    Ok((frozen.into_function(), allocation))
 }

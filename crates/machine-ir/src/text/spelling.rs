@@ -3,6 +3,9 @@
 use crate::aarch64::{Abi, SP, ZR};
 use crate::{Access, Bank, InstKind, Location, PReg, RegFile, RegSet, RematCost};
 
+/// The version of the format, which a file states on its first line.
+pub const VERSION: u32 = 1;
+
 /// The words for the values of a small type.
 pub(super) struct Words<T: 'static>(pub(super) &'static [(&'static str, T)]);
 

@@ -39,7 +39,7 @@ pub fn optimize_module(module: &mut Module) -> Stats {
     stats
 }
 
-/// Makes `body` load less, and gives its loads [recipes](regsplit_machine_ir::editable::Repeat).
+/// Makes `body` load less, and gives its loads [recipes](regsplit_machine_ir::editable::RematMark).
 /// It is the last thing to do before [`Body::freeze`]: later edits may falsify the recipes.
 ///
 /// `module` gives the sizes of data, and says which of it is constant.
@@ -66,7 +66,7 @@ pub fn optimize(module: &Module, body: &mut Body) -> Stats {
 fn transform(mut edit: Updater, module: &Module, stats: &mut Stats) -> Facts {
     // A permission that holds only over some instructions would not survive their moving.
     for inst in Vec::from_iter(edit.body.all_insts()) {
-        edit.body[inst].repeat.take_if(|repeat| repeat.valid.is_some());
+        edit.body[inst].remat.take_if(|remat| remat.valid.is_some());
     }
     let first_new_block = edit.body.block_id_count();
     let mut subject = Subject { facts: Facts::normalizing(&mut edit, module), edit, module };

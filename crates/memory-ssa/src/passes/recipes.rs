@@ -8,7 +8,9 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use regsplit_machine_ir::editable::{Body, Effects, FrameArea, InstData, InstId, Op, Repeat, Span};
+use regsplit_machine_ir::editable::{
+    Body, Effects, FrameArea, InstData, InstId, Op, RematMark, Span,
+};
 use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
 use regsplit_machine_ir::{
     Access, Constraint, Footprint, MemoryEffect, Operand, RematCost, Storage, Value,
@@ -43,7 +45,7 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
         let Some(access) = ssa.access(inst).filter(|_| is_use(ssa, inst) && !is_implied) else {
             continue;
         };
-        let Some(result) = repeatable_result(body, data).filter(|_| data.repeat.is_none()) else {
+        let Some(result) = repeatable_result(body, data).filter(|_| data.remat.is_none()) else {
             continue;
         };
         let Some(MemoryEffect::Read { footprint, .. }) = effects.of(body, inst) else { continue };
@@ -59,7 +61,7 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
             Vec::from_iter(versions.stretches_of(&unchanged, position + 1..wanted.end).map(span))
         });
         if !wanted.is_empty() && spans.as_ref().is_none_or(|spans| !spans.is_empty()) {
-            body[inst].repeat = Some(Repeat { cost: RematCost::Load, valid: spans });
+            body[inst].remat = Some(RematMark { cost: RematCost::Load, valid: spans });
             stats.load_recipes += 1;
         }
     }

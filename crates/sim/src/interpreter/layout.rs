@@ -2,15 +2,17 @@
 
 use regsplit_machine_ir::editable::{Definition, Module, Symbol};
 
-use crate::{Interpreter, MapError, Protection, Simulator};
+use crate::{MapError, Protection, Simulator};
 
+/// Where the first byte of the module lies.
+pub(super) const BASE: u64 = 0x6000_0000_0000;
 /// The unmapped bytes in front of each piece of data, into which an overrun falls. It is no
 /// multiple of a page, so that the low bits of addresses matter.
 const GAP: u64 = (1 << 20) + 0x110;
 /// The size of an entry of the global offset table.
 const ENTRY_BYTES: u64 = 8;
 
-/// The global offset table lies at [`Interpreter::BASE`], and the data after it. A function's
+/// The global offset table lies at [`BASE`], and the data after it. A function's
 /// address is that of its own entry in the table, where no code can be.
 pub(super) struct Layout {
     addresses: Vec<Option<u64>>,
@@ -22,7 +24,7 @@ impl Layout {
         simulator: &mut Simulator<'_>,
         mut external: impl FnMut(&str) -> Option<u64>,
     ) -> Result<Self, MapError> {
-        let mut end = Interpreter::BASE + ENTRY_BYTES * module.symbols().len() as u64;
+        let mut end = BASE + ENTRY_BYTES * module.symbols().len() as u64;
         let mut addresses = Vec::new();
         for symbol in module.symbols() {
             addresses.push(match module.definition(symbol) {
@@ -41,7 +43,7 @@ impl Layout {
             });
         }
         let table = addresses.iter().flat_map(|address| address.unwrap_or(0).to_le_bytes());
-        simulator.map(Interpreter::BASE, table.collect::<Vec<_>>(), Protection::ReadOnly)?;
+        simulator.map(BASE, table.collect::<Vec<_>>(), Protection::ReadOnly)?;
         Ok(Self { addresses })
     }
 
@@ -50,12 +52,12 @@ impl Layout {
     }
 
     pub(super) fn got_entry(symbol: Symbol) -> u64 {
-        Interpreter::BASE + ENTRY_BYTES * u64::from(symbol.as_u32())
+        BASE + ENTRY_BYTES * u64::from(symbol.as_u32())
     }
 
     /// The position of the symbol that has `address`, if it is the address of a function.
     pub(super) fn symbol_index(&self, address: u64) -> Option<usize> {
-        let index = usize::try_from(address.checked_sub(Interpreter::BASE)? / ENTRY_BYTES).ok()?;
+        let index = usize::try_from(address.checked_sub(BASE)? / ENTRY_BYTES).ok()?;
         (*self.addresses.get(index)? == Some(address)).then_some(index)
     }
 }

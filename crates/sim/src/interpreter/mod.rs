@@ -54,7 +54,7 @@ pub struct Interpreter<'host> {
 
 impl<'host> Interpreter<'host> {
     /// The module's data is mapped from this address up, each symbol in a region of its own.
-    pub const BASE: u64 = 0x6000_0000_0000;
+    pub const BASE: u64 = layout::BASE;
 
     /// Checks `module` and loads it into `simulator`, which takes on its calling convention.
     ///

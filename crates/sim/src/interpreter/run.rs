@@ -3,7 +3,7 @@
 use super::InterpretError;
 use super::layout::Layout;
 use super::step::{Action, Exit, FrameAddress, Place, Program, Source, Step, Transfer};
-use crate::calls::{from_le_bytes, low_bytes};
+use crate::bytes::{from_le_bytes, low_bytes};
 use crate::{Arg, Fault, Simulator};
 
 /// What a value holds before it is defined.

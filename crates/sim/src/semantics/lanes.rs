@@ -4,7 +4,7 @@ use regsplit_machine_ir::aarch64::ViewKind;
 
 use super::{Compute, Fields, Width};
 use crate::Cpu;
-use crate::calls::{from_le_bytes, low_bytes};
+use crate::bytes::{from_le_bytes, low_bytes};
 
 pub(super) fn translate(fields: &Fields) -> Option<Compute> {
     let amount = fields.imm(0) as u32;

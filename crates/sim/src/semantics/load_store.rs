@@ -5,7 +5,7 @@ use regsplit_machine_ir::aarch64::{AddrMode, MemEffect, MemKind, ViewKind};
 
 use super::{Access, Fields, Machine, Width, vector};
 use crate::Fault;
-use crate::calls::{from_le_bytes, low_bytes};
+use crate::bytes::{from_le_bytes, low_bytes};
 use crate::cpu::Gpr;
 
 /// Every addressing mode at once: what a mode lacks is the zero register, or zero.

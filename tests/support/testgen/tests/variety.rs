@@ -38,7 +38,7 @@ fn features(sample: &Sample) -> Vec<(&'static str, bool)> {
         ("hint", insts(function).any(|inst| function.kind(inst) == InstKind::Hinted)),
         ("call", function.all_clobbers().next().is_some()),
         (
-            "recipe with inputs",
+            "remat with inputs",
             function.remats().iter().any(|r| function.operands(r.inst).len() > 1),
         ),
         ("debug value", !function.debug_values().is_empty()),

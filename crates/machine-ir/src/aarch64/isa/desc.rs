@@ -1,6 +1,6 @@
 //! The description of one instruction.
 
-use super::{EncodeError, ImmField, MemEffect, Opcode, RegField, Reloc, View, ViewKind};
+use super::{ImmField, MemEffect, Opcode, RegField, Reloc, View, ViewKind};
 use crate::Access;
 
 /// The most register fields that an instruction has.
@@ -112,7 +112,7 @@ impl Desc {
     }
 
     /// Whether it only computes register 0 from its other fields, and cannot fault. It may then be
-    /// moved, repeated or dropped.
+    /// moved, rematerialised or dropped.
     pub fn is_pure(&self) -> bool {
         self.regs().first().is_some_and(|result| result.access().writes())
             && self.memory.is_none()
@@ -123,25 +123,6 @@ impl Desc {
     /// Whether it is pure and reads no register, so that it gives the same result anywhere.
     pub fn is_rematerializable(&self) -> bool {
         self.is_pure() && self.regs().iter().all(|reg| !reg.access().reads())
-    }
-
-    /// Checks that `imms` are as many as the instruction takes, and that each fits.
-    pub fn check_imms(&self, imms: &[i64]) -> Result<(), EncodeError> {
-        self.encode_imms(imms).map(drop)
-    }
-
-    pub(super) fn encode_imms(&self, imms: &[i64]) -> Result<u32, EncodeError> {
-        let opcode = self.opcode;
-        if imms.len() != self.imms().len() {
-            return Err(EncodeError::ImmCount { opcode, given: imms.len() });
-        }
-        let (mut word, mut previous) = (0, 0);
-        for (index, (field, &value)) in self.imms().iter().zip(imms).enumerate() {
-            word |=
-                field.encode(value, previous).ok_or(EncodeError::Imm { opcode, index, value })?;
-            previous = value;
-        }
-        Ok(word)
     }
 
     /// The bits that belong to no field.

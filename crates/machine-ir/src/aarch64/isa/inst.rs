@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::desc::{MAX_IMMS, MAX_REGS};
-use super::{Desc, MemKind, Opcode};
+use super::{Cond, Desc, EncodeError, MemKind, Opcode};
 use crate::aarch64::regs::ZR;
 use crate::{Access, PReg};
 
@@ -141,97 +141,21 @@ impl fmt::Debug for MachineInst {
     }
 }
 
-/// Why an instruction has no encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum EncodeError {
-    /// The wrong number of registers.
-    RegCount {
-        /// The instruction.
-        opcode: Opcode,
-        /// How many there were.
-        given: usize,
-    },
-    /// The wrong number of immediates.
-    ImmCount {
-        /// The instruction.
-        opcode: Opcode,
-        /// How many there were.
-        given: usize,
-    },
-    /// A register that its field cannot name.
-    Reg {
-        /// The instruction.
-        opcode: Opcode,
-        /// The field's position in [`Desc::regs`].
-        index: usize,
-        /// The register.
-        reg: PReg,
-    },
-    /// An immediate that its field cannot hold.
-    Imm {
-        /// The instruction.
-        opcode: Opcode,
-        /// The field's position in [`Desc::imms`].
-        index: usize,
-        /// The immediate.
-        value: i64,
-    },
-    /// A target that is out of reach or misaligned, or given to an instruction that has none.
-    Target {
-        /// The instruction.
-        opcode: Opcode,
-        /// What the field was to hold.
-        value: i64,
-    },
-    /// One register in two fields, where the architecture leaves the outcome unpredictable.
-    Overlap {
-        /// The instruction.
-        opcode: Opcode,
-        /// The register.
-        reg: PReg,
-    },
-}
-
-impl fmt::Display for EncodeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::RegCount { opcode, given } => {
-                let wanted = opcode.desc().regs().len();
-                write!(f, "`{opcode}` takes {wanted} register(s), not {given}")
-            }
-            Self::ImmCount { opcode, given } => {
-                let wanted = opcode.desc().imms().len();
-                write!(f, "`{opcode}` takes {wanted} immediate(s), not {given}")
-            }
-            Self::Reg { opcode, index, reg } => {
-                write!(f, "register {index} of `{opcode}` cannot be {}", reg_name(reg))
-            }
-            Self::Imm { opcode, index, value } => match opcode.desc().imms().get(index) {
-                Some(field) => {
-                    write!(f, "`{opcode}` cannot take {}: expected {field}", field.display(value))
-                }
-                None => write!(f, "`{opcode}` has no immediate {index}"),
-            },
-            Self::Target { opcode, value } => match opcode.desc().target() {
-                Some(reloc) => {
-                    write!(f, "`{opcode}` cannot reach {value}: expected {}", reloc.field())
-                }
-                None => write!(f, "`{opcode}` has no target"),
-            },
-            Self::Overlap { opcode, reg } => {
-                write!(f, "`{opcode}` is unpredictable with {} in two fields", reg_name(reg))
-            }
+impl MachineInst {
+    /// The conditional branch that is taken exactly when this one is not, to the same target.
+    pub fn inverted_branch(mut self) -> Option<Self> {
+        const OPPOSITES: [[Opcode; 2]; 4] = [
+            [Opcode::CBZ_W, Opcode::CBNZ_W],
+            [Opcode::CBZ_X, Opcode::CBNZ_X],
+            [Opcode::TBZ_W, Opcode::TBNZ_W],
+            [Opcode::TBZ_X, Opcode::TBNZ_X],
+        ];
+        if self.opcode == Opcode::B_COND {
+            self.imms[0] = Cond::from_imm(self.imms[0])?.invert().into();
+        } else {
+            let [zero, nonzero] = *OPPOSITES.iter().find(|pair| pair.contains(&self.opcode))?;
+            self.opcode = if self.opcode == zero { nonzero } else { zero };
         }
+        Some(self)
     }
-}
-
-impl core::error::Error for EncodeError {}
-
-fn reg_name(reg: PReg) -> impl fmt::Display {
-    fmt::from_fn(move |f| match reg {
-        crate::aarch64::regs::SP => f.write_str("sp"),
-        ZR => f.write_str("the zero register"),
-        _ => write!(f, "{reg}"),
-    })
 }

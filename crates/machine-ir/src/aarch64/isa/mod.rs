@@ -7,9 +7,11 @@
 mod constant;
 mod decode;
 mod desc;
+mod error;
 mod imm;
 mod inst;
 mod keywords;
+mod lookup;
 mod memory;
 mod opcode;
 mod reg_field;
@@ -19,8 +21,9 @@ mod text;
 
 pub use constant::move_constant;
 pub use desc::{Control, Desc};
+pub use error::EncodeError;
 pub use imm::{ImmField, ImmKind};
-pub use inst::{EncodeError, MachineInst};
+pub use inst::MachineInst;
 pub use keywords::{BarrierScope, Cond, Extend, Shift};
 pub use memory::{AddrMode, MemEffect, MemKind};
 pub use opcode::Opcode;

@@ -3,9 +3,10 @@
 use alloc::{borrow::Cow, format, string::String};
 use core::fmt::Display;
 
-use super::Result;
 use super::lexer::{Lexer, Token, unescape_name};
+use crate::editable::{Module, Symbol};
 use crate::text::TextError;
+use crate::text::error::Result;
 use crate::text::spelling::{self, Words};
 use crate::{PReg, RegMask, RegSet};
 
@@ -202,4 +203,18 @@ pub(super) fn float_bits(text: &str, bytes: u32) -> Option<u64> {
             .map(|n| n.to_bits().into()),
         _ => text.parse().ok().filter(|n: &f64| !is_overflow(n.is_infinite())).map(f64::to_bits),
     }
+}
+
+/// `@name`, which `module` must have.
+pub(super) fn symbol(lexer: &mut Lexer, module: &Module) -> Result<Symbol> {
+    let Token::At(name) = lexer.token else {
+        return Err(lexer.expected("a symbol such as `@main`"));
+    };
+    let symbol = module.symbol_named(&lexer.unescape(name)?).ok_or_else(|| {
+        lexer.error(format_args!(
+            "{} is not declared; define it, or add an `extern` line",
+            lexer.token
+        ))
+    })?;
+    lexer.advance().map(|_| symbol)
 }

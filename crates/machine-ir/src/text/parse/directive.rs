@@ -2,11 +2,11 @@
 
 use alloc::sync::Arc;
 
-use super::Result;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
 use crate::editable::{StackObjectData, Watch};
 use crate::text::TextError;
+use crate::text::error::Result;
 use crate::text::spelling::{self, BANKS, REG_SETS};
 use crate::{ClassInfo, RegMask, SlotInfo};
 

@@ -4,17 +4,17 @@ use alloc::{collections::BTreeMap, vec::Vec};
 
 use cranelift_entity::EntityRef;
 
-use super::Result;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
 use crate::editable::{InstId, SourceLoc};
 use crate::limits::MAX_REMAT_INPUTS;
+use crate::text::error::Result;
 use crate::text::{TextError, spelling};
 use crate::{EditKind, Inst, Value};
 
-/// The instruction that a `remat` repeats.
+/// The instruction that a `remat` runs again.
 #[derive(Clone, Copy)]
-enum Repeated {
+enum RematSource {
     OnlyDefinitionOf(Value),
     AtPosition(u32),
 }
@@ -25,7 +25,7 @@ pub(super) struct Edits {
     /// Those that still wait for the instruction that they precede.
     pending: Vec<EditKind>,
     /// One for each `remat` in order. It may refer ahead, so it is looked up at the end.
-    repeated: Vec<(Repeated, SourceLoc)>,
+    sources: Vec<(RematSource, SourceLoc)>,
 }
 
 impl Edits {
@@ -48,11 +48,11 @@ impl Edits {
 
     fn remat<'a>(&mut self, lexer: &mut Lexer<'a>, scope: &mut Scope<'a, '_>) -> Result<EditKind> {
         let loc = lexer.loc;
-        let repeated = match lexer.token {
-            Token::Word(_) => Repeated::AtPosition(lexer.unsigned()?),
-            _ => Repeated::OnlyDefinitionOf(scope.value(lexer)?),
+        let source = match lexer.token {
+            Token::Word(_) => RematSource::AtPosition(lexer.unsigned()?),
+            _ => RematSource::OnlyDefinitionOf(scope.value(lexer)?),
         };
-        self.repeated.push((repeated, loc));
+        self.sources.push((source, loc));
         let mut inputs = [None; MAX_REMAT_INPUTS];
         if lexer.token == Token::Punct('(') {
             let mut free = inputs.iter_mut();
@@ -80,7 +80,7 @@ impl Edits {
 
     /// Finds the instruction of each `remat`.
     pub(super) fn resolve(self, scope: &mut Scope) -> Result<()> {
-        if self.repeated.is_empty() {
+        if self.sources.is_empty() {
             return Ok(());
         }
         let mut only_definitions = BTreeMap::<Value, Option<InstId>>::new();
@@ -94,14 +94,14 @@ impl Edits {
             EditKind::Remat { inst, .. } => Some(inst),
             EditKind::Move { .. } => None,
         });
-        for (inst, (repeated, loc)) in remats.zip(self.repeated) {
-            let position = match repeated {
-                Repeated::OnlyDefinitionOf(value) => {
+        for (inst, (source, loc)) in remats.zip(self.sources) {
+            let position = match source {
+                RematSource::OnlyDefinitionOf(value) => {
                     (only_definitions.get(&value).copied().flatten()).map(InstId::index).ok_or(
                         "the value has no single definition; give the instruction's position",
                     )
                 }
-                Repeated::AtPosition(position) => Some(position as usize)
+                RematSource::AtPosition(position) => Some(position as usize)
                     .filter(|&position| position < scope.body.inst_id_count())
                     .ok_or("there is no instruction at this position"),
             };

@@ -2,7 +2,6 @@
 
 use alloc::vec::Vec;
 
-use super::Result;
 use super::edit::Edits;
 use super::inst::Convention;
 use super::lexer::{Lexer, Token};
@@ -12,6 +11,7 @@ use crate::editable::{BlockId, Body, InstId, Module, Position, SourceLoc};
 use crate::limits::MAX_INSTS;
 use crate::text::TextError;
 use crate::text::document::{InstNotes, Listing};
+use crate::text::error::Result;
 
 /// Reads what follows a function's name, which is at `loc`.
 pub(super) fn parse<'a>(

@@ -4,16 +4,17 @@ use alloc::{format, string::String, string::ToString, vec::Vec};
 
 use smallvec::SmallVec;
 
+use super::cursor;
 use super::lexer::{Lexer, Token};
-use super::operand::{Mention, starts_operand};
+use super::operand::{WrittenOperand, starts_operand};
 use super::scope::Scope;
-use super::{Result, cursor};
 use crate::aarch64::{GPR64, Opcode};
 use crate::editable::{
     Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Reg, SourceLoc, StackObject, SymbolRef,
     machine,
 };
 use crate::text::document::InstNotes;
+use crate::text::error::Result;
 use crate::text::{TextError, spelling};
 use crate::{Access, Bank, Constraint, Location, Operand};
 
@@ -24,11 +25,11 @@ pub(super) struct Convention {
     pub(super) named: Option<usize>,
 }
 
-/// An instruction while it is read. Its operands are still mentions.
+/// An instruction while it is read. Its operands are still as they are written.
 struct Draft {
     data: InstData,
-    mentions: SmallVec<[Mention; 4]>,
-    /// How many of the mentions stand before the `=`.
+    written: SmallVec<[WrittenOperand; 4]>,
+    /// How many of the operands stand before the `=`.
     result_count: usize,
     named_args: Option<usize>,
 }
@@ -44,18 +45,18 @@ impl<'a> Scope<'a, '_> {
             self.expect_allocated(lexer)?;
             lexer.advance()?;
         }
-        let (loc, mut mentions) = (lexer.loc, SmallVec::new());
+        let (loc, mut written) = (lexer.loc, SmallVec::new());
         if starts_operand(lexer.token) {
-            lexer.separated(|lexer| self.mention(lexer, Access::Def).map(|m| mentions.push(m)))?;
+            lexer.separated(|lexer| self.operand(lexer, Access::Def).map(|m| written.push(m)))?;
             lexer.expect(Token::Punct('='))?;
         }
         let data = InstData::new(op(lexer)?, []);
-        let mut draft = Draft { data, result_count: mentions.len(), mentions, named_args: None };
+        let mut draft = Draft { data, result_count: written.len(), written, named_args: None };
         self.arguments(lexer, &mut draft)?;
         if let Op::Machine(opcode) = draft.data.op {
             self.fit_to_fields(opcode, &mut draft, loc)?;
         } else {
-            draft.data.operands.extend(draft.mentions.iter().map(|mention| mention.operand));
+            draft.data.operands.extend(draft.written.iter().map(|used| used.operand));
             self.imply_classes(&mut draft);
         }
         if lexer.eat(Token::Arrow)? {
@@ -63,7 +64,7 @@ impl<'a> Scope<'a, '_> {
         }
         self.inst_marks(lexer, &mut draft.data)?;
 
-        let operands = draft.mentions.iter().map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
+        let operands = draft.written.iter().map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
         let notes = InstNotes {
             loc,
             operands: operands.collect::<Result<_>>()?,
@@ -71,7 +72,7 @@ impl<'a> Scope<'a, '_> {
             edits: Vec::new(),
         };
         let is_passing = matches!(draft.data.op, Op::Args | Op::Call | Op::TailCall | Op::Return);
-        let is_open = draft.mentions.iter().all(|m| !m.is_qualified && m.operand.value().is_some());
+        let is_open = draft.written.iter().all(|m| !m.is_qualified && m.operand.value().is_some());
         let convention = Convention { named: draft.named_args };
         Ok((
             draft.data,
@@ -83,10 +84,10 @@ impl<'a> Scope<'a, '_> {
     /// Everything between the name of the instruction and its edges.
     fn arguments(&mut self, lexer: &mut Lexer<'a>, draft: &mut Draft) -> Result<()> {
         match &mut draft.data.op {
-            Op::Const(bits) => *bits = self.constant(lexer, draft.mentions.first())?,
+            Op::Const(bits) => *bits = self.constant(lexer, draft.written.first())?,
             Op::FrameAddress(place) | Op::FrameLoad { place, .. } => *place = frame_place(lexer)?,
             Op::FrameStore { place, .. } => {
-                draft.mentions.push(self.mention(lexer, Access::Read)?);
+                draft.written.push(self.operand(lexer, Access::Read)?);
                 lexer.expect(Token::Punct(','))?;
                 *place = frame_place(lexer)?;
             }
@@ -104,7 +105,7 @@ impl<'a> Scope<'a, '_> {
         let field = data.opcode().and_then(|opcode| opcode.desc().imms().get(data.imms.len()));
         match (lexer.token, field) {
             (token, _) if starts_operand(token) => {
-                draft.mentions.push(self.mention(lexer, Access::Read)?)
+                draft.written.push(self.operand(lexer, Access::Read)?)
             }
             (Token::At(_), _) if data.symbol.is_none() => {
                 data.symbol = Some(self.symbol_ref(lexer)?)
@@ -124,22 +125,22 @@ impl<'a> Scope<'a, '_> {
     /// `@printf(%format, ..., %n)`, or `%target(%a)`.
     fn call(&mut self, lexer: &mut Lexer<'a>, draft: &mut Draft) -> Result<()> {
         match lexer.token {
-            Token::Value(_) => draft.mentions.push(self.mention(lexer, Access::Read)?),
+            Token::Value(_) => draft.written.push(self.operand(lexer, Access::Read)?),
             _ => draft.data.symbol = Some(self.symbol_ref(lexer)?),
         }
-        let first_arg = draft.mentions.len();
+        let first_arg = draft.written.len();
         lexer.parenthesized(|lexer| {
             if draft.named_args.is_none() && lexer.eat_word("...")? {
-                draft.named_args = Some(draft.mentions.len() - first_arg);
+                draft.named_args = Some(draft.written.len() - first_arg);
             } else {
-                draft.mentions.push(self.mention(lexer, Access::Read)?);
+                draft.written.push(self.operand(lexer, Access::Read)?);
             }
             Ok(())
         })
     }
 
     fn symbol_ref(&self, lexer: &mut Lexer<'a>) -> Result<SymbolRef> {
-        let symbol = super::symbol(lexer, self.module)?;
+        let symbol = cursor::symbol(lexer, self.module)?;
         let has_addend = lexer.token == Token::Punct('-') || lexer.eat_punct('+')?;
         let read = |text: &str| cursor::integer(text)?.try_into().ok();
         let addend =
@@ -147,7 +148,7 @@ impl<'a> Scope<'a, '_> {
         Ok(SymbolRef { symbol, addend })
     }
 
-    fn constant(&self, lexer: &mut Lexer<'a>, result: Option<&Mention>) -> Result<u64> {
+    fn constant(&self, lexer: &mut Lexer<'a>, result: Option<&WrittenOperand>) -> Result<u64> {
         let class = result.and_then(|result| self.known_class(result.operand.value()?));
         let info = class.and_then(|class| self.body.reg_file.classes.get(class.index()));
         let Some(info) = info.filter(|info| matches!(info.lane_bytes, 4 | 8)) else {
@@ -161,7 +162,7 @@ impl<'a> Scope<'a, '_> {
 
     /// Gives a pseudo-instruction what it need not spell out.
     fn imply_classes(&mut self, draft: &mut Draft) {
-        let value = |position: usize| draft.mentions.get(position)?.operand.value();
+        let value = |position: usize| draft.written.get(position)?.operand.value();
         let implied = match draft.data.op {
             Op::Address | Op::FrameAddress(_) => Some(GPR64),
             Op::Copy => value(1).and_then(|source| self.known_class(source)),
@@ -170,27 +171,27 @@ impl<'a> Scope<'a, '_> {
         if let Some((result, class)) = value(0).zip(implied) {
             self.imply_class(result, class);
         }
-        if let (Op::Switch, &[index]) = (&draft.data.op, &draft.mentions[..]) {
+        if let (Op::Switch, &[index]) = (&draft.data.op, &draft.written[..]) {
             for _ in 0..2 {
                 let operand =
                     Operand::new(self.unnamed_value(GPR64), Access::EarlyDef, Constraint::Reg);
                 draft.data.operands.insert(0, operand);
-                draft.mentions.insert(0, Mention { operand, location: None, ..index });
+                draft.written.insert(0, WrittenOperand { operand, location: None, ..index });
             }
         }
     }
 
-    /// Derives the operands of a machine instruction from the table, and puts the mentions in their order.
+    /// Derives the operands of a machine instruction from the table, and puts the written ones in their order.
     fn fit_to_fields(&mut self, opcode: Opcode, draft: &mut Draft, loc: SourceLoc) -> Result<()> {
-        let (results, inputs) = draft.mentions.split_at(draft.result_count);
+        let (results, inputs) = draft.written.split_at(draft.result_count);
         if machine::arity(opcode) != (results.len(), inputs.len()) {
             return Err(TextError::new(loc, Flaw::OperandCount(opcode)));
         }
         let mut regs = SmallVec::<[Reg; 6]>::new();
-        for (mention, field) in draft.mentions.iter().zip(machine::written_then_read(opcode)) {
+        for (used, field) in draft.written.iter().zip(machine::written_then_read(opcode)) {
             let cause = "the instruction table gives this operand its access and its constraint";
-            let reg = Reg::of(mention.operand).filter(|_| !mention.is_qualified);
-            regs.push(reg.ok_or_else(|| TextError::new(mention.loc, cause))?);
+            let reg = Reg::of(used.operand).filter(|_| !used.is_qualified);
+            regs.push(reg.ok_or_else(|| TextError::new(used.loc, cause))?);
             if let Some(Reg::Value(value)) = reg {
                 self.imply_class(value, field.class());
             }
@@ -199,26 +200,27 @@ impl<'a> Scope<'a, '_> {
         let data = &mut draft.data;
         data.operands = InstData::machine(opcode, result_regs, input_regs, &[]).operands;
 
-        let mut placed = SmallVec::<[Option<Mention>; 6]>::from_elem(None, data.operands.len());
-        for (position, &mention) in
-            data.result_positions().chain(data.input_positions()).zip(&draft.mentions)
+        let mut placed =
+            SmallVec::<[Option<WrittenOperand>; 6]>::from_elem(None, data.operands.len());
+        for (position, &used) in
+            data.result_positions().chain(data.input_positions()).zip(&draft.written)
         {
-            if placed[position].get_or_insert(mention).location != mention.location {
+            if placed[position].get_or_insert(used).location != used.location {
                 let cause = "the value is modified in place, so it has one location";
-                return Err(TextError::new(mention.loc, cause));
+                return Err(TextError::new(used.loc, cause));
             }
         }
-        draft.mentions = placed.into_iter().flatten().collect();
+        draft.written = placed.into_iter().flatten().collect();
         Ok(())
     }
 
-    fn location_of(&self, mention: &Mention, is_deleted: bool) -> Result<Location> {
-        match (mention.location, mention.operand.constraint()) {
+    fn location_of(&self, used: &WrittenOperand, is_deleted: bool) -> Result<Location> {
+        match (used.location, used.operand.constraint()) {
             (Some(location), _) => Ok(location),
             _ if is_deleted || !self.listing.is_allocated => Ok(Location::NONE),
             (None, Constraint::Fixed(reg)) => Ok(reg.into()),
             _ => Err(TextError::new(
-                mention.loc,
+                used.loc,
                 "the function is `allocated`, so this needs a location such as `@x0`",
             )),
         }

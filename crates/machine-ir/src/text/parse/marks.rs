@@ -2,11 +2,12 @@
 
 use alloc::vec::Vec;
 
+use super::cursor;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
-use super::{Result, cursor};
 use crate::aarch64::call_clobbers;
-use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, Repeat, SourceLoc};
+use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, RematMark, SourceLoc};
+use crate::text::error::Result;
 use crate::text::spelling::{COSTS, KINDS};
 use crate::{Extent, Footprint, MemoryEffect, Storage};
 
@@ -36,7 +37,7 @@ impl<'a> Scope<'a, '_> {
                     data.memory.region = Some(AliasRegion(enclosed(lexer, Lexer::unsigned)?))
                 }
                 ("loc", _) => data.loc = Some(enclosed(lexer, source_loc)?),
-                ("repeat", _) => data.repeat = Some(enclosed(lexer, |lexer| self.repeat(lexer))?),
+                ("repeat", _) => data.remat = Some(enclosed(lexer, |lexer| self.remat(lexer))?),
                 (_, Op::Opaque(opaque)) => return opaque_mark(lexer, name, opaque),
                 _ => return Ok(false),
             }
@@ -45,13 +46,13 @@ impl<'a> Scope<'a, '_> {
     }
 
     /// `load`, or `load over 2..5, 7..9`.
-    fn repeat(&mut self, lexer: &mut Lexer<'a>) -> Result<Repeat> {
+    fn remat(&mut self, lexer: &mut Lexer<'a>) -> Result<RematMark> {
         let cost = lexer.one_of(&COSTS)?;
         let mut valid = lexer.eat_word("over")?.then(Vec::new);
         if let Some(spans) = valid.as_mut().filter(|_| lexer.token != Token::Punct(')')) {
             lexer.separated(|lexer| self.span(lexer).map(|span| spans.push(span)))?;
         }
-        Ok(Repeat { cost, valid })
+        Ok(RematMark { cost, valid })
     }
 }
 

@@ -15,19 +15,19 @@ use alloc::{format, vec::Vec};
 
 use self::lexer::{Lexer, Token};
 use super::document::{Document, START};
+use super::error::Result;
 use super::spelling::SYSTEMS;
 use super::{TextError, VERSION};
 use crate::aarch64::Abi;
 use crate::editable::{Data, Module, Symbol};
 use crate::limits::{MAX_DATA_BYTES, MAX_TEXT_BYTES};
-
-type Result<T> = core::result::Result<T, TextError>;
+use crate::{Allocation, Function};
 
 /// The alignment of data that states none.
 const DEFAULT_ALIGN: u32 = 8;
 
 /// Reads a `.rir` file. Its functions are checked in full when they are [frozen](Document::freeze).
-pub fn parse(text: &str) -> core::result::Result<Document, TextError> {
+pub fn parse(text: &str) -> Result<Document> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(TextError::new(
             START,
@@ -43,7 +43,7 @@ pub fn parse(text: &str) -> core::result::Result<Document, TextError> {
         let keyword = lexer.word_as("`function`, `data`, `rodata` or `extern`", |word| {
             Some(word).filter(|word| declares(word) && !(is_exported && *word == "extern"))
         })?;
-        let (loc, symbol) = (lexer.loc, symbol(lexer, &module)?);
+        let (loc, symbol) = (lexer.loc, cursor::symbol(lexer, &module)?);
         match keyword {
             "extern" => {}
             "function" => {
@@ -60,6 +60,21 @@ pub fn parse(text: &str) -> core::result::Result<Document, TextError> {
         lexer.end_line()?;
     }
     Ok(Document { module, listings })
+}
+
+/// Reads text with exactly one function, such as [`print_function`](super::print_function) writes,
+/// as a flat function and the allocation that it gives, if any.
+pub fn parse_function(text: &str) -> Result<(Function, Option<Allocation>)> {
+    let document = parse(text)?;
+    let mut listings = document.listings.iter();
+    let (&symbol, _) =
+        listings.next().ok_or_else(|| TextError::new(START, "there is no function"))?;
+    if let Some((_, second)) = listings.next() {
+        return Err(TextError::new(second.loc, "expected only one function"));
+    }
+    let frozen = document.freeze(symbol)?;
+    let allocation = document.allocation(symbol, &frozen);
+    Ok((frozen.into_function(), allocation))
 }
 
 fn header(lexer: &mut Lexer) -> Result<Abi> {
@@ -106,19 +121,6 @@ fn survey<'a>(mut lexer: Lexer<'a>, module: &mut Module) -> Result<BTreeMap<Symb
     }
     let in_order = |names: BTreeSet<(usize, &'a str)>| names.into_iter().map(|key| key.1).collect();
     Ok(values.into_iter().map(|(symbol, names)| (symbol, in_order(names))).collect())
-}
-
-fn symbol(lexer: &mut Lexer, module: &Module) -> Result<Symbol> {
-    let Token::At(name) = lexer.token else {
-        return Err(lexer.expected("a symbol such as `@main`"));
-    };
-    let symbol = module.symbol_named(&lexer.unescape(name)?).ok_or_else(|| {
-        lexer.error(format_args!(
-            "{} is not declared; define it, or add an `extern` line",
-            lexer.token
-        ))
-    })?;
-    lexer.advance().map(|_| symbol)
 }
 
 fn data(lexer: &mut Lexer, writable: bool) -> Result<Data> {

@@ -2,17 +2,17 @@
 
 use alloc::vec::Vec;
 
-use super::Result;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
 use crate::editable::{Edge, SourceLoc};
 use crate::text::TextError;
+use crate::text::error::Result;
 use crate::text::spelling::{self, ACCESSES};
 use crate::{Access, Constraint, Lanes, Location, Operand, SpillSlot, Value};
 
 /// An operand as it is written.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mention {
+pub(super) struct WrittenOperand {
     pub(super) operand: Operand,
     pub(super) loc: SourceLoc,
     /// Whether it states an access or a constraint.
@@ -38,7 +38,11 @@ struct Qualifiers {
 
 impl<'a> Scope<'a, '_> {
     /// `%a:gpr64[late, any]@slot0`, or a physical register in place of the value.
-    pub(super) fn mention(&mut self, lexer: &mut Lexer<'a>, usual: Access) -> Result<Mention> {
+    pub(super) fn operand(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        usual: Access,
+    ) -> Result<WrittenOperand> {
         let loc = lexer.loc;
         let named = match lexer.token {
             Token::Word(_) => Operand::physical(lexer.register()?, usual),
@@ -65,7 +69,7 @@ impl<'a> Scope<'a, '_> {
             location = Some(self.location_named(word).ok_or_else(|| lexer.expected(LOCATION))?);
             lexer.advance()?;
         }
-        Ok(Mention { operand, loc, is_qualified, location })
+        Ok(WrittenOperand { operand, loc, is_qualified, location })
     }
 
     fn qualifier(&mut self, lexer: &mut Lexer<'a>, found: &mut Qualifiers) -> Result<()> {

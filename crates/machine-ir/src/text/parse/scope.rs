@@ -4,17 +4,17 @@ use alloc::{collections::BTreeMap, format, string::ToString, vec::Vec};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use super::Result;
 use super::lexer::{Lexer, Token};
 use crate::editable::{BlockId, Body, InstId, Module, SourceLoc, Span};
 use crate::text::TextError;
 use crate::text::document::Listing;
+use crate::text::error::Result;
 use crate::{RegClass, Value};
 
 /// How sure the class of a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Certainty {
-    /// Nothing has told it since the first mention, if there was one.
+    /// Nothing has told it since the first use, if there was one.
     Unknown(Option<SourceLoc>),
     /// An instruction that uses the value suggests it.
     Implied,
@@ -29,9 +29,9 @@ pub(super) struct Scope<'a, 'm> {
     pub(super) listing: Listing,
     values: BTreeMap<&'a str, Value>,
     certainties: PrimaryMap<Value, Certainty>,
-    /// Each block, with its first mention.
+    /// Each block, with its first use.
     labels: BTreeMap<&'a str, (BlockId, SourceLoc)>,
-    /// The highest position that a range mentions, and where.
+    /// The highest position that a range names, and where.
     furthest: Option<(u32, SourceLoc)>,
 }
 
@@ -68,7 +68,7 @@ impl<'a, 'm> Scope<'a, 'm> {
         })
     }
 
-    /// A value that the text does not mention.
+    /// A value that the text does not name.
     pub(super) fn unnamed_value(&mut self, class: RegClass) -> Value {
         self.body.new_value(class);
         self.certainties.push(Certainty::Stated)
@@ -176,12 +176,8 @@ impl<'a, 'm> Scope<'a, 'm> {
         self.body.watches.iter_mut().for_each(|watch| mark_end(&mut watch.span));
         self.listing.debug_ranges.iter_mut().for_each(|range| mark_end(&mut range.1));
         for inst in (0..count).map(InstId::new) {
-            let repeat = self.body[inst].repeat.as_mut();
-            repeat
-                .and_then(|repeat| repeat.valid.as_mut())
-                .into_iter()
-                .flatten()
-                .for_each(mark_end);
+            let remat = self.body[inst].remat.as_mut();
+            remat.and_then(|remat| remat.valid.as_mut()).into_iter().flatten().for_each(mark_end);
         }
         Ok(())
     }

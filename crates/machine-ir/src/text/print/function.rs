@@ -1,63 +1,37 @@
 //! Writes a function's directives, its blocks and what the allocator inserted.
 
-use alloc::{string::String, string::ToString, vec, vec::Vec};
+use alloc::{string::String, string::ToString, vec::Vec};
 use core::fmt::{self, Display, Write};
 
+use bitvec::bitvec;
 use cranelift_entity::EntityRef;
 
-use super::Parts;
-use super::names::{self, Name, Names};
-use crate::editable::{BlockId, Body, InstId, Module, Numbering, Span, Symbol};
-use crate::text::spelling::{self, BANKS, NAMED_REGS, REG_SETS};
-use crate::{Allocation, EditKind, Inst, InstRange, Location, RegClass, RegSet, Value};
+use super::names::{Name, linkage};
+use super::printer::Printer;
+use crate::editable::{BlockId, InstId, Symbol};
+use crate::text::spelling::{self, BANKS, REG_SETS};
+use crate::{EditKind, Inst, Location, RegSet};
 
-/// The state of printing one function.
-pub(super) struct Printer<'a> {
-    pub(super) out: &'a mut String,
-    pub(super) module: &'a Module,
-    pub(super) body: &'a Body,
-    pub(super) names: Names,
-    numbering: Numbering,
-    allocation: Option<&'a Allocation>,
-    /// Whether the register file has the AArch64 classes, and so their names for registers.
-    is_aarch64: bool,
-    /// For each value, whether the text so far tells its class.
-    has_class: Vec<bool>,
-    /// For each value, how many operands write it.
-    writes: Vec<u8>,
+/// The text of a function, in pieces for another layout. It leaves out the classes of values.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parts {
+    /// The name of each value, with its `%`.
+    pub values: Vec<String>,
+    /// The label of each block in layout order, with its parameters.
+    pub labels: Vec<String>,
+    /// Each instruction in layout order.
+    pub insts: Vec<String>,
 }
 
-impl<'a> Printer<'a> {
-    pub(super) fn new(
-        out: &'a mut String,
-        module: &'a Module,
-        body: &'a Body,
-        allocation: Option<&'a Allocation>,
-    ) -> Self {
-        let mut writes = vec![0_u8; body.values().len()];
-        for value in body.all_insts().flat_map(|inst| body[inst].written_values()) {
-            writes[value.index()] = writes[value.index()].saturating_add(1);
-        }
-        Self {
-            out,
-            module,
-            body,
-            names: Names::new(body),
-            numbering: Numbering::new(body),
-            allocation,
-            is_aarch64: body.reg_file.classes.starts_with(&module.reg_file().classes),
-            has_class: vec![false; body.values().len()],
-            writes,
-        }
-    }
-
+impl Printer<'_> {
     pub(super) fn function(&mut self, symbol: Symbol) -> fmt::Result {
-        let (linkage, name) = (super::linkage(self.module, symbol), Name(self.module.name(symbol)));
+        let (linkage, name) = (linkage(self.module, symbol), Name(self.module.name(symbol)));
         let state = if self.allocation.is_some() { " allocated" } else { "" };
         writeln!(self.out, "\n{linkage}function @{name}{state} {{")?;
         self.registers()?;
         self.frame()?;
-        self.unmentioned_values()?;
+        self.unused_values()?;
         self.debug_requests()?;
         let mut locations = self.allocation.map_or(&[][..], |allocation| &allocation.locations);
         let mut edits = self.allocation.map_or(&[][..], |allocation| &allocation.edits);
@@ -137,17 +111,16 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    /// Lists the values that no block mentions, so that the others keep their numbers.
-    fn unmentioned_values(&mut self) -> fmt::Result {
+    /// Lists the values that no block uses, so that the others keep their numbers.
+    fn unused_values(&mut self) -> fmt::Result {
         let body = self.body;
-        let mut is_mentioned = vec![false; body.values().len()];
+        let mut is_used = bitvec![0; body.values().len()];
         let params = body.blocks().flat_map(|block| body[block].params.iter().copied());
         let operands =
             body.all_insts().flat_map(|inst| &body[inst].operands).filter_map(|op| op.value());
-        params.chain(operands).for_each(|value| is_mentioned[value.index()] = true);
-        let unmentioned =
-            Vec::from_iter(body.values().filter(|value| !is_mentioned[value.index()]));
-        for line in unmentioned.chunks(8) {
+        params.chain(operands).for_each(|value| is_used.set(value.index(), true));
+        let unused = Vec::from_iter(body.values().filter(|value| !is_used[value.index()]));
+        for line in unused.chunks(8) {
             self.out.push_str("    values ");
             self.list(line, |printer, &value| printer.value(value, None))?;
             self.out.push('\n');
@@ -206,48 +179,5 @@ impl<'a> Printer<'a> {
                 writeln!(self.out, " -> {}", self.location(to.into()))
             }
         }
-    }
-
-    /// A block with its parameters, or an edge with its arguments.
-    pub(super) fn label(&mut self, block: BlockId, values: &[Value]) -> fmt::Result {
-        self.out.push_str(self.names.label(block));
-        if !values.is_empty() {
-            self.out.push('(');
-            self.list(values, |printer, &value| printer.value(value, None))?;
-            self.out.push(')');
-        }
-        Ok(())
-    }
-
-    /// A value, with its class at the first mention unless the instruction has `implied` it.
-    pub(super) fn value(&mut self, value: Value, implied: Option<RegClass>) -> fmt::Result {
-        write!(self.out, "{}", self.names.value(value))?;
-        let class = self.body.class(value);
-        if core::mem::replace(&mut self.has_class[value.index()], true) || implied == Some(class) {
-            return Ok(());
-        }
-        write!(self.out, ":{}", names::class(&self.body.reg_file, class))
-    }
-
-    pub(super) fn location(&self, location: Location) -> impl Display + use<> {
-        let name =
-            location.reg().filter(|_| self.is_aarch64).map_or("", |reg| NAMED_REGS.word(reg));
-        fmt::from_fn(move |f| if name.is_empty() { location.fmt(f) } else { f.write_str(name) })
-    }
-
-    pub(super) fn range(&self, span: Span) -> Option<impl Display + use<>> {
-        let range: InstRange = self.numbering.range(span)?;
-        Some(fmt::from_fn(move |f| write!(f, "{}..{}", range.start().index(), range.end().index())))
-    }
-
-    pub(super) fn list<T>(
-        &mut self,
-        items: impl IntoIterator<Item = T>,
-        mut write: impl FnMut(&mut Self, T) -> fmt::Result,
-    ) -> fmt::Result {
-        items.into_iter().enumerate().try_for_each(|(index, item)| {
-            self.out.push_str(if index == 0 { "" } else { ", " });
-            write(self, item)
-        })
     }
 }

@@ -5,8 +5,8 @@ use core::fmt::{self, Display, Write};
 
 use smallvec::SmallVec;
 
-use super::function::Printer;
 use super::names::{self, Name, Quoted};
+use super::printer::Printer;
 use crate::aarch64::{RegField, call_clobbers};
 use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, machine};
 use crate::text::spelling::{ACCESSES, COSTS, KINDS};
@@ -162,9 +162,9 @@ impl Printer<'_> {
         let flags = [memory.read_only, memory.volatile, memory.cannot_fault];
         let marks = [" !read_only", " !volatile", " !cannot_fault"].into_iter().zip(flags);
         self.out.extend(marks.filter_map(|(mark, is_set)| is_set.then_some(mark)));
-        if let Some(repeat) = &data.repeat {
-            write!(self.out, " !repeat({}", COSTS.word(repeat.cost))?;
-            if let Some(spans) = &repeat.valid {
+        if let Some(remat) = &data.remat {
+            write!(self.out, " !repeat({}", COSTS.word(remat.cost))?;
+            if let Some(spans) = &remat.valid {
                 let ranges = SmallVec::<[_; 4]>::from_iter(
                     spans.iter().filter_map(|&span| self.range(span)),
                 );

@@ -3,13 +3,14 @@
 mod function;
 mod inst;
 mod names;
+mod printer;
 
 use alloc::string::{String, ToString};
-use alloc::vec::Vec;
 use core::fmt::{self, Display, Formatter};
 
-use self::function::Printer;
-use self::names::{Name, Quoted};
+pub use self::function::Parts;
+use self::names::{Name, Quoted, linkage};
+use self::printer::Printer;
 use super::VERSION;
 use super::spelling::SYSTEMS;
 use crate::aarch64::Abi;
@@ -48,18 +49,6 @@ pub fn print_function(function: &Function, allocation: Option<&Allocation>) -> S
     let symbol = module.declare("function");
     text += &function_text(&module, symbol, &function.into(), allocation);
     text
-}
-
-/// The text of a function, in pieces for another layout. It leaves out the classes of values.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Parts {
-    /// The name of each value, with its `%`.
-    pub values: Vec<String>,
-    /// The label of each block in layout order, with its parameters.
-    pub labels: Vec<String>,
-    /// Each instruction in layout order.
-    pub insts: Vec<String>,
 }
 
 /// The pieces of the text of `body`, whose symbols are those of `module`.
@@ -101,10 +90,6 @@ fn declarations(f: &mut Formatter, module: &Module) -> fmt::Result {
         gap = "";
     }
     Ok(())
-}
-
-fn linkage(module: &Module, symbol: Symbol) -> &'static str {
-    if module.is_exported(symbol) { "export " } else { "" }
 }
 
 fn contents(data: &Data) -> impl Display {

@@ -6,7 +6,7 @@ use core::fmt::{self, Display, Formatter, Write};
 
 use cranelift_entity::EntityRef;
 
-use crate::editable::{BlockId, Body};
+use crate::editable::{BlockId, Body, Module, Symbol};
 use crate::text::spelling::is_word_char;
 use crate::{RegClass, RegFile, Value};
 
@@ -72,9 +72,9 @@ impl Names {
             for (position, block) in
                 blocks.filter(|&(_, block)| body[block].name.is_some() == has_name)
             {
-                let wish =
+                let wanted =
                     body[block].name.clone().unwrap_or_else(|| format!("block{position}").into());
-                labels.insert(block, claim(&mut taken, &wish, position, |_| false));
+                labels.insert(block, claim(&mut taken, &wanted, position, |_| false));
             }
         }
         Self { values, labels }
@@ -92,16 +92,20 @@ impl Names {
     }
 }
 
-/// The word nearest to `wish` that is neither taken nor reserved.
+/// The word nearest to `wanted` that is neither taken nor reserved.
 fn claim(
     taken: &mut BTreeSet<String>,
-    wish: &str,
+    wanted: &str,
     number: usize,
     is_reserved: impl Fn(&str) -> bool,
 ) -> String {
-    let mut word: String = wish.chars().map(|c| if is_word_char(c) { c } else { '_' }).collect();
+    let mut word: String = wanted.chars().map(|c| if is_word_char(c) { c } else { '_' }).collect();
     while word.is_empty() || is_reserved(&word) || !taken.insert(word.clone()) {
         _ = write!(word, ".{number}");
     }
     word
+}
+
+pub(super) fn linkage(module: &Module, symbol: Symbol) -> &'static str {
+    if module.is_exported(symbol) { "export " } else { "" }
 }

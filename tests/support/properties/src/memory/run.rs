@@ -151,7 +151,7 @@ pub(super) fn compile(
         format!("{error}\n{}", text::print_allocated(module, symbol, &frozen, allocation))
     })?;
     let repeated = allocation.edits.iter().filter(|edit| {
-        matches!(edit.kind, EditKind::Remat { inst, .. } if frozen.data(inst).repeat.is_some())
+        matches!(edit.kind, EditKind::Remat { inst, .. } if frozen.data(inst).remat.is_some())
     });
     let code = Code::new(module, &frozen, allocation)?;
     Ok((Program::new(module, [(symbol, code)])?, repeated.count() as u64))

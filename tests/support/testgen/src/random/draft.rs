@@ -2,19 +2,29 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{
-    Block, Clobbers, DebugValue, FunctionBuilder, Inst, InstKind, InstRange, Operand, RegClass,
-    RegFile, Remat, RematCost, Value,
+    Block, Clobbers, DebugValue, Function, FunctionBuilder, Inst, InstKind, InstRange, Operand,
+    RegClass, RegFile, Remat, RematCost, Value,
 };
 
-use super::{Sample, Style};
+use super::Style;
 use crate::Dice;
+
+/// A random function, and what an allocator should make of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The function. Every value that it reads is defined on all paths.
+    pub function: Function,
+    /// The only instruction whose operands cannot all be placed at once, if there is one.
+    pub unsolvable: Option<Inst>,
+}
 
 #[derive(Clone, Default)]
 pub(super) struct DraftInst {
     pub(super) kind: InstKind,
     pub(super) operands: Vec<Operand>,
     pub(super) clobbers: Option<Clobbers>,
-    pub(super) has_recipe: bool,
+    pub(super) has_remat: bool,
     pub(super) is_unsolvable: bool,
 }
 
@@ -53,8 +63,8 @@ impl Draft {
                     Some(clobbers) => builder.push_clobbering_inst(draft.operands, clobbers),
                     None => builder.push_inst_of_kind(draft.kind, draft.operands),
                 };
-                if draft.has_recipe {
-                    builder.add_remat(recipe(dice, inst, inst_count));
+                if draft.has_remat {
+                    builder.add_remat(remat(dice, inst, inst_count));
                 }
                 unsolvable = unsolvable.or(draft.is_unsolvable.then_some(inst));
             }
@@ -82,13 +92,13 @@ impl Draft {
     }
 }
 
-fn recipe(dice: &mut Dice, inst: Inst, inst_count: usize) -> Remat {
-    let mut recipe = Remat::new(inst, dice.one_of([RematCost::Move, RematCost::Load]));
+fn remat(dice: &mut Dice, inst: Inst, inst_count: usize) -> Remat {
+    let mut remat = Remat::new(inst, dice.one_of([RematCost::Move, RematCost::Load]));
     if dice.chance(25) {
         let count = dice.below(4);
-        recipe.valid = Some(ranges(dice, count, inst_count));
+        remat.valid = Some(ranges(dice, count, inst_count));
     }
-    recipe
+    remat
 }
 
 /// Ascending ranges, of which some may be empty.

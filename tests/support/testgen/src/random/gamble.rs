@@ -2,8 +2,8 @@
 
 use regsplit_machine_ir::{Access, Clobbers, Constraint, InstKind, Operand, PReg, RegMask, Value};
 
-use super::blocks::Filler;
 use super::draft::DraftInst;
+use super::filler::Filler;
 use super::inst::alike_class;
 
 /// The placements that the search tries before it gives up, and the instruction is dropped. More
@@ -113,7 +113,7 @@ impl Search<'_, '_, '_> {
             let other_units = RegMask::single(other_number).tuple_units(other_info.lanes);
             let meet_in_space = info.bank == other_info.bank && !(units & other_units).is_empty();
             let meet_in_time = a.is_early() && b.is_early() || a.is_late() && b.is_late();
-            // Only reads mention a value twice.
+            // Only reads use a value twice.
             !(meet_in_space && meet_in_time) || (value, number) == (other_value, other_number)
         })
     }

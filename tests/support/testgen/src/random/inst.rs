@@ -4,8 +4,8 @@ use regsplit_machine_ir::{
     Access, Clobbers, Constraint, InstKind, Lanes, Operand, PReg, RegClass, RegMask, RegSet, Value,
 };
 
-use super::blocks::{Filler, starts_avoiding};
 use super::draft::DraftInst;
+use super::filler::{Filler, starts_avoiding};
 
 /// What sort of instruction to draw.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         let (early, late) = (filler.held, filler.held);
         let mut this = Self { filler, form, clobbers, operands: Vec::new(), early, late };
         match form {
-            Form::Remat => this.add_recipe_operands(),
+            Form::Remat => this.add_remat_operands(),
             Form::Branch if this.filler.dice.chance(50) => this.add_input(),
             Form::Branch => {}
             Form::Hinted if this.filler.dice.chance(70) => {
@@ -57,7 +57,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         !matches!(self.form, Form::Remat | Form::Branch) && self.filler.dice.chance(percent)
     }
 
-    fn add_recipe_operands(&mut self) {
+    fn add_remat_operands(&mut self) {
         self.add_output();
         for _ in 0..self.filler.dice.one_of([0, 0, 0, 1, 1, 2]) {
             self.add_input();
@@ -116,7 +116,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         self.clobbers.map_or(RegSet::EMPTY, |clobbers| clobbers.destroying(bytes))
     }
 
-    fn is_mentioned(&self, value: Value, how: impl Fn(Access) -> bool) -> bool {
+    fn is_used(&self, value: Value, how: impl Fn(Access) -> bool) -> bool {
         self.operands.iter().any(|(op, _)| op.value() == Some(value) && how(op.access()))
     }
 
@@ -125,10 +125,10 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
     }
 
     fn add_input(&mut self) {
-        let is_recipe = self.form == Form::Remat;
+        let is_remat = self.form == Form::Remat;
         let again = self.filler.dice.pick(&self.operands).filter(|p| p.0.access() == Access::Read);
         let again = again.and_then(|placed| placed.0.value()).filter(|_| self.chance(30));
-        let Some(value) = again.or_else(|| self.filler.input(|info| !is_recipe || info.lanes == 1))
+        let Some(value) = again.or_else(|| self.filler.input(|info| !is_remat || info.lanes == 1))
         else {
             return;
         };
@@ -138,9 +138,9 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         }
         let is_allowed = match access {
             Access::Modify if !self.may_redefine() => false,
-            Access::Modify => !self.is_mentioned(value, Access::is_late),
-            Access::LateRead => !self.is_mentioned(value, Access::writes),
-            _ => !self.is_mentioned(value, |other| other == Access::EarlyDef),
+            Access::Modify => !self.is_used(value, Access::is_late),
+            Access::LateRead => !self.is_used(value, Access::writes),
+            _ => !self.is_used(value, |other| other == Access::EarlyDef),
         };
         if is_allowed {
             self.place(value, access);
@@ -289,7 +289,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
             kind: if is_hinted { InstKind::Hinted } else { InstKind::Plain },
             operands,
             clobbers: self.clobbers,
-            has_recipe: self.form == Form::Remat && defines_one_register,
+            has_remat: self.form == Form::Remat && defines_one_register,
             is_unsolvable: false,
         }
     }

@@ -8,25 +8,15 @@
 mod blocks;
 mod cfg;
 mod draft;
+mod filler;
 mod gamble;
 mod inst;
 mod reg_file;
 mod style;
 
-use regsplit_machine_ir::{Function, Inst};
-
 use crate::Dice;
+pub use draft::Sample;
 use style::Style;
-
-/// A random function, and what an allocator should make of it.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Sample {
-    /// The function. Every value that it reads is defined on all paths.
-    pub function: Function,
-    /// The only instruction whose operands cannot all be placed at once, if there is one.
-    pub unsolvable: Option<Inst>,
-}
 
 impl Sample {
     /// Draws a function.

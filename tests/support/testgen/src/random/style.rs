@@ -21,7 +21,7 @@ pub(super) struct Style {
     pub(super) calls: usize,
     pub(super) copies: usize,
     pub(super) hints: usize,
-    pub(super) recipes: usize,
+    pub(super) remats: usize,
     /// Of instructions, those that name physical registers.
     pub(super) physical: usize,
     /// Of terminators, those with operands of any kind instead of a plain read.
@@ -55,7 +55,7 @@ impl Style {
             calls: dice.one_of([0, 5, 15, 30]),
             copies: dice.one_of([0, 10, 30]),
             hints: dice.one_of([0, 0, 5, 20]),
-            recipes: dice.one_of([0, 10, 30]),
+            remats: dice.one_of([0, 10, 30]),
             physical: dice.one_of([0, 0, 10, 30]),
             busy_terminators: dice.one_of([0, 20, 70]),
             odd_accesses: dice.one_of([0, 10, 40]),

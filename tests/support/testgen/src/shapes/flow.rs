@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Block, Function, Operand};
 
-use super::{HIGH_PRESSURE, finish, start};
+use super::ends::{HIGH_PRESSURE, finish, start};
 use crate::{Dice, Sketch, Synthetic};
 
 /// Loops, diamonds and calls under high pressure.

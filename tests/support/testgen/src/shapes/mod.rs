@@ -1,12 +1,11 @@
 //! Functions on which an allocator's time or memory may grow faster than their size.
 
+mod ends;
 mod flow;
 mod reported;
 mod straight;
 
-use regsplit_machine_ir::{Function, Value};
-
-use crate::Sketch;
+use regsplit_machine_ir::Function;
 
 /// A family of AArch64 functions that differ only in size.
 ///
@@ -78,19 +77,4 @@ impl Shape {
     pub fn build(self, insts: usize) -> Function {
         (self.build)(insts)
     }
-}
-
-/// More integers than there are registers.
-const HIGH_PRESSURE: usize = 40;
-
-fn start() -> (Sketch, Value) {
-    let mut sketch = Sketch::new();
-    let [argument] = sketch.arguments();
-    (sketch, argument)
-}
-
-fn finish(mut sketch: Sketch, live: &[Value]) -> Function {
-    sketch.read_each(live);
-    sketch.ret(&[]);
-    sketch.finish()
 }

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use regsplit_machine_ir::aarch64::x;
 use regsplit_machine_ir::{Block, Function, Operand, Value};
 
-use super::{HIGH_PRESSURE, finish, start};
+use super::ends::{HIGH_PRESSURE, finish, start};
 use crate::{Dice, Sketch};
 
 /// One value is passed in x0, then x1, then x0, through a long run of calls.

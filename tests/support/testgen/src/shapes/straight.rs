@@ -6,7 +6,7 @@ use regsplit_machine_ir::{
     Bank, Constraint, DebugValue, Function, Inst, InstRange, Operand, RegMask, Remat, RematCost,
 };
 
-use super::{HIGH_PRESSURE, finish, start};
+use super::ends::{HIGH_PRESSURE, finish, start};
 use crate::{Dice, Sketch};
 
 /// Half of the instructions define a value each, and the other half read them in the same order.
@@ -125,7 +125,7 @@ pub(super) fn long_lived_constants(insts: usize) -> Function {
     finish(sketch, &constants)
 }
 
-/// Loads through one pointer may be repeated, and are read a hundred loads later.
+/// Loads through one pointer may be rematerialised, and are read a hundred loads later.
 pub(super) fn repeatable_loads(insts: usize) -> Function {
     let (mut sketch, pointer) = start();
     let mut loaded = Vec::new();
