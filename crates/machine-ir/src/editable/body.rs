@@ -74,6 +74,8 @@ pub struct Body {
     pub watches: Vec<Watch>,
     /// Whether it calls something like `setjmp`.
     pub returns_twice: bool,
+    /// The path of the file that the [locations](InstData::loc) of its instructions are in.
+    pub source: Option<Box<str>>,
     classes: PrimaryMap<Value, RegClass>,
     value_names: BTreeMap<Value, Box<str>>,
     insts: PrimaryMap<InstId, InstData>,
@@ -94,6 +96,7 @@ impl Body {
             incoming_bytes: 0,
             watches: Vec::new(),
             returns_twice: false,
+            source: None,
             classes: PrimaryMap::new(),
             value_names: BTreeMap::new(),
             insts: PrimaryMap::new(),

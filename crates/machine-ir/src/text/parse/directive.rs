@@ -24,6 +24,9 @@ impl<'a> Scope<'a, '_> {
         };
         match keyword {
             "returns_twice" => self.body.returns_twice = true,
+            "source" if matches!(lexer.token, Token::Quoted(_)) => {
+                self.body.source = Some(lexer.name("the path of a file")?.into());
+            }
             "incoming" => self.body.incoming_bytes = lexer.unsigned()?,
             "no_classes" => Arc::make_mut(&mut self.body.reg_file).classes.clear(),
             "class" => self.class_directive(lexer)?,
