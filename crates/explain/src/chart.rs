@@ -6,8 +6,8 @@ use regsplit_greedy::{Home, Piece};
 use regsplit_liveness::Stage;
 use serde::Serialize;
 
-use crate::report::Subject;
 use crate::rows::Rows;
+use crate::subject::Subject;
 use crate::variables::Variable;
 
 /// How many lanes are searched for room; past them, each variable gets its own. Without a limit, a

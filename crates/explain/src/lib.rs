@@ -24,14 +24,15 @@
 #![forbid(unsafe_code)]
 
 mod chart;
+mod json;
 mod listing;
-mod mir;
 mod owners;
 mod page;
 mod pressure;
 mod report;
 mod rows;
 mod story;
+mod subject;
 mod variables;
 
 pub use listing::Listing;

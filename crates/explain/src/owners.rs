@@ -10,7 +10,7 @@ use regsplit_greedy::Home;
 use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::{Edit, EditKind, Inst, InstKind, Location, PReg};
 
-use crate::report::Subject;
+use crate::subject::Subject;
 use crate::variables::Variable;
 
 /// The variable of each edit, if it has one: a copy between physical registers has none.

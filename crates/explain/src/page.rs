@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::Report;
+use crate::json::to_json;
+use crate::report::Report;
 
 const MARKUP: &str = include_str!("assets/page.html");
 const STYLE: &str = include_str!("assets/page.css");
@@ -31,9 +32,4 @@ pub fn page(reports: &[Report]) -> String {
     add_data("id=\"index\"", &to_json(&Vec::from_iter(index)));
     reports.iter().for_each(|report| add_data("class=\"report\"", &report.json));
     page + "<script>\n\"use strict\";\n" + &SCRIPTS.concat() + "</script>\n</html>\n"
-}
-
-/// JSON without a `<`, the only character with which text could leave a `script` element.
-pub(crate) fn to_json(data: &impl Serialize) -> String {
-    serde_json::to_string(data).expect("the data has no maps").replace('<', "\\u003c")
 }

@@ -7,7 +7,7 @@ use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, Inst};
 use serde::Serialize;
 
-use crate::report::Subject;
+use crate::subject::Subject;
 
 /// How many crowded instructions are compared to find the worst. Without a limit, a long function
 /// would take quadratic time.

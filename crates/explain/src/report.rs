@@ -7,11 +7,13 @@ use regsplit_machine_ir::{Allocation, Function};
 use serde::Serialize;
 
 use crate::chart::{self, Bar, Span};
+use crate::json::to_json;
+use crate::listing::Listing;
 use crate::pressure::Pressure;
 use crate::rows::{BlockInfo, Row, RowKind, Rows};
 use crate::story::{self, Narrator, Sentence};
+use crate::subject::Subject;
 use crate::variables::{Variable, Variables};
-use crate::{Listing, page};
 
 /// The most blocks, instructions and inserted instructions in a [`Report`], taken together.
 /// Browsers cannot scroll through many more.
@@ -75,15 +77,6 @@ struct VariableData<'a> {
     parts: Vec<Vec<Span>>,
 }
 
-/// An allocated function, with everything that is known about it.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
-    pub(crate) listing: &'a Listing,
-    pub(crate) function: &'a Function,
-    pub(crate) allocation: &'a Allocation,
-    pub(crate) variables: &'a Variables<'a>,
-}
-
 impl Report {
     /// Describes how `function` came to have `allocation`.
     ///
@@ -112,7 +105,7 @@ impl Report {
         let mut costliest = Vec::from_iter((0..data.len()).filter(|&id| data[id].traffic > 0.0));
         costliest.sort_by(|&a, &b| data[b].traffic.total_cmp(&data[a].traffic));
 
-        let json = page::to_json(&FunctionData {
+        let json = to_json(&FunctionData {
             name: &listing.name,
             banks: pressure.bank_names(),
             blocks: &rows.blocks,

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::owners::owners;
 use crate::pressure::{Demand, Pressure};
-use crate::report::Subject;
+use crate::subject::Subject;
 use crate::variables::Variable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use crate::chart::{self, Bar, Span};
 use crate::pressure::Pressure;
-use crate::report::Subject;
 use crate::rows::Rows;
+use crate::subject::Subject;
 use crate::variables::Variable;
 
 /// How many parts in a row get a sentence that only gives their register. A split of a long

@@ -9,7 +9,7 @@ use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::Value;
 use serde::Serialize;
 
-use crate::Listing;
+use crate::listing::Listing;
 
 /// Values that were coalesced, and so are allocated as one; or a temporary of the allocator's.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

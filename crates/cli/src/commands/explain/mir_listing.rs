@@ -1,8 +1,7 @@
 //! The listing of a function of LLVM's MIR, without what would bury its registers.
 
+use regsplit_explain::Listing;
 use regsplit_llvm::Lowered;
-
-use crate::Listing;
 
 /// Operands that say nothing about allocation, by how they start.
 const SILENT_OPERANDS: [&str; 7] = [
@@ -15,17 +14,15 @@ const SILENT_OPERANDS: [&str; 7] = [
     "debug-instr-number ",
 ];
 
-impl Listing {
-    /// A function of LLVM's MIR, without classes, target flags and memory operands.
-    pub fn of_lowered(lowered: &Lowered) -> Self {
-        Self::new(
-            lowered.name(),
-            lowered.function(),
-            |value| lowered.value_name(value).into(),
-            |block| format!("bb.{}", lowered.block_number(block)),
-            |inst| shorten(lowered.origin(inst).text),
-        )
-    }
+/// A function of LLVM's MIR, without classes, target flags and memory operands.
+pub(super) fn listing(lowered: &Lowered) -> Listing {
+    Listing::new(
+        lowered.name(),
+        lowered.function(),
+        |value| lowered.value_name(value).into(),
+        |block| format!("bb.{}", lowered.block_number(block)),
+        |inst| shorten(lowered.origin(inst).text),
+    )
 }
 
 fn shorten(text: &str) -> String {

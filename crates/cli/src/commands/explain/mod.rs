@@ -1,5 +1,7 @@
 //! `regsplit explain`
 
+mod mir_listing;
+
 use std::path::PathBuf;
 
 use regsplit_explain::{Listing, Report};
@@ -82,7 +84,7 @@ impl Job<'_> {
         self.alloc.map(texts, counters, |worker, text| {
             let (lowered, allocation) =
                 mir::allocate_function(self.input, text, &self.alloc, worker)?;
-            let listing = Listing::of_lowered(&lowered);
+            let listing = mir_listing::listing(&lowered);
             Report::new(&listing, lowered.function(), &allocation, worker.allocator.history())
                 .map_err(|error| self.input.error(error))
         })
