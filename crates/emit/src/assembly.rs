@@ -6,25 +6,38 @@ use std::fmt::{self, Display};
 use regsplit_machine_ir::aarch64::{Abi, Syntax};
 use regsplit_machine_ir::editable::Symbol;
 
-use crate::item::{Item, Label, Line, Target, with_offsets};
+use crate::item::{AsmInst, Item, Label, Target, with_offsets};
 use crate::program::{Contents, Placed, Section};
 use crate::{Code, OutputError, Program, macho};
 
 const BYTES_PER_LINE: usize = 16;
 
-pub(crate) fn write(program: &Program) -> Result<String, OutputError> {
-    let syntax = if program.abi == Abi::Apple { Syntax::Apple } else { Syntax::Gnu };
-    // Assemblers disagree about escapes, and on ELF a leading dot is for sections and our labels.
-    program.check_names(|name| {
-        !name.contains(|c: char| c.is_control() || matches!(c, '"' | '\\' | '@'))
-            && (syntax == Syntax::Apple || !name.starts_with('.'))
-    })?;
-    if syntax == Syntax::Apple {
-        for (function, relocation) in program.relocations() {
-            macho::r_type(program, function, relocation)?;
+/// The note that lets a linker keep branch target identification on: the sizes of its name and its
+/// contents, `NT_GNU_PROPERTY_TYPE_0`, and then `GNU_PROPERTY_AARCH64_FEATURE_1_AND` with one bit.
+const BTI_NOTE: &str = "
+\t.section .note.gnu.property,\"a\",%note
+\t.p2align 3
+\t.long 4, 16, 5
+\t.asciz \"GNU\"
+\t.long 0xc0000000, 4, 1, 0
+";
+
+impl Program {
+    /// The text for an assembler, with unwind directives for ELF and linker hints for Mach-O.
+    pub fn assembly(&self) -> Result<String, OutputError> {
+        let syntax = if self.abi == Abi::Apple { Syntax::Apple } else { Syntax::Gnu };
+        // Assemblers disagree about escapes, and on ELF a leading dot is for sections and labels.
+        self.check_names(|name| {
+            !name.contains(|c: char| c.is_control() || matches!(c, '"' | '\\' | '@'))
+                && (syntax == Syntax::Apple || !name.starts_with('.'))
+        })?;
+        if syntax == Syntax::Apple {
+            for (function, relocation) in self.relocations() {
+                macho::r_type(self, function, relocation)?;
+            }
         }
+        Ok(Printer { program: self, syntax }.to_string())
     }
-    Ok(Printer { program, syntax }.to_string())
 }
 
 #[derive(Clone, Copy)]
@@ -46,10 +59,12 @@ impl Display for Printer<'_> {
             }
         }
         if self.is_apple() {
-            writeln!(f, "\n\t.subsections_via_symbols")
-        } else {
-            writeln!(f, "\n\t.section .note.GNU-stack,\"\",%progbits")
+            return writeln!(f, "\n\t.subsections_via_symbols");
         }
+        if self.program.is_bti_compatible() {
+            f.write_str(BTI_NOTE)?;
+        }
+        writeln!(f, "\n\t.section .note.GNU-stack,\"\",%progbits")
     }
 }
 
@@ -109,7 +124,7 @@ impl Printer<'_> {
         let mut latest_label = None;
         for (offset, item) in with_offsets(&code.items) {
             match item {
-                Item::Line(line) => {
+                Item::Inst(line) => {
                     if hinted.contains(&offset) {
                         writeln!(f, "{}:", hint_label(offset))?;
                     }
@@ -126,8 +141,8 @@ impl Printer<'_> {
                 }
                 Item::Literal(bits) => writeln!(f, "\t.quad {bits:#018x}")?,
                 Item::Padding => writeln!(f, "\t.long 0")?,
-                Item::Unwind(step) if !self.is_apple() => writeln!(f, "\t{step}")?,
-                Item::Label(_) | Item::Unwind(_) => {}
+                Item::Cfi(step) if !self.is_apple() => writeln!(f, "\t{step}")?,
+                Item::Label(_) | Item::Cfi(_) => {}
             }
         }
         for hint in &hints {
@@ -137,7 +152,7 @@ impl Printer<'_> {
         if self.is_apple() { Ok(()) } else { writeln!(f, "\t.cfi_endproc") }
     }
 
-    fn line(self, f: &mut fmt::Formatter<'_>, function: Symbol, line: &Line) -> fmt::Result {
+    fn line(self, f: &mut fmt::Formatter<'_>, function: Symbol, line: &AsmInst) -> fmt::Result {
         let (name, addend) = match line.target {
             Target::Label(label) => (self.label(function, label), 0),
             Target::Symbol(target) => (self.name(target.symbol), target.addend),
@@ -176,7 +191,7 @@ fn used_labels(code: &Code) -> BTreeSet<Label> {
     let mut labels = BTreeSet::new();
     for item in &code.items {
         match item {
-            Item::Line(Line { target: Target::Label(label), .. }) => labels.extend([label]),
+            Item::Inst(AsmInst { target: Target::Label(label), .. }) => labels.extend([label]),
             Item::Table(cases) => labels.extend(cases),
             _ => {}
         }

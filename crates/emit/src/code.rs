@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use regsplit_loh::Report;
 use regsplit_machine_ir::Allocation;
-use regsplit_machine_ir::aarch64::Reloc;
+use regsplit_machine_ir::aarch64::{Abi, Reloc};
 use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
 
-use crate::item::{Item, Line, Target, with_offsets};
-use crate::{EmitError, Obstacle, arrange::arrange, hints, lower::lower, relax::relax};
+use crate::item::{AsmInst, Item, Target, with_offsets};
+use crate::unwind::Cfi;
+use crate::{EmitError, Obstacle, block_layout, flags, limits, linker_hints, lower, relax};
 
 /// A field of an instruction that waits for the address of a symbol. [`Reloc::patch`] fills it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,11 @@ pub struct Relocation {
 #[derive(Clone, Debug)]
 pub struct Code {
     pub(crate) items: Vec<Item>,
-    pub(crate) label_count: usize,
+    label_count: usize,
+    /// Whether each target of an indirect branch starts with `bti`.
+    pub(crate) has_landing_pads: bool,
+    /// By word, the instruction of the body that it serves.
+    origins: Vec<PackedOption<InstId>>,
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
     frame_bytes: u32,
@@ -38,7 +43,7 @@ pub struct Code {
 
 impl Code {
     /// The size of the largest function, in which a jump still reaches everywhere.
-    pub const MAX_BYTES: usize = 1 << 27;
+    pub const MAX_BYTES: usize = limits::MAX_FUNCTION_BYTES;
 
     /// Emits a function of `module`, as `allocation` places it.
     ///
@@ -48,12 +53,23 @@ impl Code {
         frozen: &Frozen,
         allocation: &Allocation,
     ) -> Result<Self, EmitError> {
-        let lowered = lower(module, frozen, allocation)?;
+        // Only ELF files have a note for them, and only what a file exports leads into it.
+        let has_landing_pads = module.abi() != Abi::Apple && module.has_exports();
+        let lowered = lower::lower(module, frozen, allocation, has_landing_pads)?;
+        flags::check(frozen)?;
         let mut labels = lowered.labels;
-        let items = relax(arrange(frozen.function(), &lowered), &mut labels);
+        let items = block_layout::lay_out(frozen.function(), &lowered, has_landing_pads);
+        let items = relax::relax(items, &mut labels);
         let (bytes, relocations) = encode(&items, labels.count)?;
-        let frame_bytes = lowered.frame_bytes;
-        Ok(Self { items, label_count: labels.count, bytes, relocations, frame_bytes })
+        Ok(Self {
+            origins: origins(&items),
+            items,
+            label_count: labels.count,
+            has_landing_pads,
+            bytes,
+            relocations,
+            frame_bytes: lowered.frame_bytes,
+        })
     }
 
     /// The code, which is entered at its start. Each relocated field is zero.
@@ -71,13 +87,10 @@ impl Code {
         self.frame_bytes
     }
 
-    /// The instruction of the body that the code at `offset` serves, found in linear time. The
+    /// The instruction of the body that the code at `offset` serves, found in constant time. The
     /// prologue and plain jumps serve none.
     pub fn origin(&self, offset: u32) -> Option<InstId> {
-        with_offsets(&self.items).find_map(|(start, item)| match item {
-            Item::Line(line) if start == offset => line.origin.expand(),
-            _ => None,
-        })
+        self.origins.get(offset as usize / 4).filter(|_| offset.is_multiple_of(4))?.expand()
     }
 
     /// Finds the linker optimization hints. Their positions are offsets into [`Code::bytes`].
@@ -85,7 +98,15 @@ impl Code {
         if self.relocations.is_empty() {
             return Report::default();
         }
-        regsplit_loh::find(&hints::describe(self))
+        regsplit_loh::find(&linker_hints::describe(&self.items, self.label_count))
+    }
+
+    /// The call frame instructions, each with its offset.
+    pub(crate) fn cfi(&self) -> impl Iterator<Item = (u32, Cfi)> {
+        with_offsets(&self.items).filter_map(|(offset, item)| match *item {
+            Item::Cfi(step) => Some((offset, step)),
+            _ => None,
+        })
     }
 
     /// The stretches of [`Code::bytes`] that are no instructions.
@@ -103,6 +124,14 @@ impl Code {
     }
 }
 
+fn origins(items: &[Item]) -> Vec<PackedOption<InstId>> {
+    let words = |item: &Item| {
+        let origin = if let Item::Inst(asm) = item { asm.origin } else { None.into() };
+        std::iter::repeat_n(origin, item.bytes() / 4)
+    };
+    items.iter().flat_map(words).collect()
+}
+
 fn encode(items: &[Item], label_count: usize) -> Result<(Vec<u8>, Vec<Relocation>), EmitError> {
     let size = items.iter().map(Item::bytes).sum();
     if size > Code::MAX_BYTES {
@@ -118,16 +147,16 @@ fn encode(items: &[Item], label_count: usize) -> Result<(Vec<u8>, Vec<Relocation
     for (offset, item) in with_offsets(items) {
         let distance = |label: usize| places[label] - offset as i32;
         match item {
-            Item::Line(line) => {
-                let mut inst = line.inst;
-                match (line.target, inst.desc().target()) {
+            Item::Inst(asm) => {
+                let mut inst = asm.inst;
+                match (asm.target, inst.desc().target()) {
                     (Target::Label(to), _) => inst = inst.with_target(distance(to.index()).into()),
                     (Target::Symbol(target), Some(kind)) => {
                         relocations.push(Relocation { offset, kind, target });
                     }
                     _ => {}
                 }
-                let word = inst.encode().map_err(|error| at(line, Obstacle::Encoding(error)))?;
+                let word = inst.encode().map_err(|error| at(asm, Obstacle::Encoding(error)))?;
                 bytes.extend(word.to_le_bytes());
             }
             Item::Table(cases) => {
@@ -135,12 +164,12 @@ fn encode(items: &[Item], label_count: usize) -> Result<(Vec<u8>, Vec<Relocation
             }
             Item::Literal(bits) => bytes.extend(bits.to_le_bytes()),
             Item::Padding => bytes.extend([0; 4]),
-            Item::Label(_) | Item::Unwind(_) => {}
+            Item::Label(_) | Item::Cfi(_) => {}
         }
     }
     Ok((bytes, relocations))
 }
 
-fn at(line: &Line, obstacle: Obstacle) -> EmitError {
-    EmitError { site: line.origin.expand().map_or(Site::Function, Site::Inst), obstacle }
+fn at(asm: &AsmInst, obstacle: Obstacle) -> EmitError {
+    EmitError { site: asm.origin.expand().map_or(Site::Function, Site::Inst), obstacle }
 }

@@ -8,9 +8,9 @@ use object::{
 };
 use regsplit_machine_ir::aarch64::Reloc;
 
-use crate::Program;
 use crate::program::{Entry, Section};
 use crate::unwind::EhFrame;
+use crate::{Code, Program};
 
 pub(crate) fn write(program: &Program) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::Aarch64, Endianness::Little);
@@ -18,6 +18,11 @@ pub(crate) fn write(program: &Program) -> Vec<u8> {
     let text = sections[Section::Text as usize];
     // Without this section, the linker would make the stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Metadata);
+    // Without this note, it would turn branch target identification off for the whole link.
+    if program.is_bti_compatible() {
+        let bti = elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+        object.add_elf_gnu_property_u32(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND, bti);
+    }
 
     let mut symbols = SecondaryMap::new();
     for (symbol, entry) in program.visible() {
@@ -100,7 +105,10 @@ fn mark_data_in_code(object: &mut Object<'_>, program: &Program, text: SectionId
 
 fn add_unwind_tables(object: &mut Object<'_>, program: &Program, text: SectionId) {
     let mut tables = EhFrame::new();
-    let starts = Vec::from_iter(program.functions().map(|(_, at, code)| (tables.add(code), at)));
+    let describe = |(_, start, code): (_, u32, &Code)| {
+        (tables.add(code.bytes().len() as u32, code.cfi()), start)
+    };
+    let starts = Vec::from_iter(program.functions().map(describe));
     let section = object.add_section(Vec::new(), b".eh_frame".into(), SectionKind::ReadOnlyData);
     object.set_section_data(section, tables.bytes, 8);
     let text = object.section_symbol(text);

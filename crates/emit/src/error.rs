@@ -6,7 +6,7 @@ use regsplit_machine_ir::PReg;
 use regsplit_machine_ir::aarch64::{EncodeError, Reloc, SP};
 use regsplit_machine_ir::editable::Site;
 
-use crate::{Code, Program};
+use crate::limits::{MAX_ALIGN, MAX_FUNCTION_BYTES, MAX_PROGRAM_BYTES, PAGE};
 
 /// A function that has no machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,15 +26,21 @@ pub enum Obstacle {
     Opaque,
     /// An indirect jump, whose targets have no addresses that the program could know.
     IndirectJump,
-    /// The function writes sp or x29, or mentions x30.
+    /// The function writes sp or x29, or uses x30.
     FrameRegister(PReg),
+    /// The instruction reads the condition flags, and on some path a call has destroyed them.
+    FlagsDestroyed,
+    /// The instruction reads the condition flags, and on some path nothing has set them.
+    FlagsUndefined,
+    /// The function must preserve this register, and the target of its tail call need not.
+    TailCallClobbers(PReg),
     /// The instruction has no encoding with these registers.
     Encoding(EncodeError),
     /// The allocation is not one of this function.
     ForeignAllocation,
     /// The symbol is not one of the module.
     ForeignSymbol,
-    /// The function has more than [`Code::MAX_BYTES`].
+    /// The function has more than [`Code::MAX_BYTES`](crate::Code::MAX_BYTES).
     TooLarge,
 }
 
@@ -50,11 +56,21 @@ impl fmt::Display for Obstacle {
                 f,
                 "{reg} belongs to the frame: x29 may only be read, and x30 not be used at all"
             ),
+            Self::FlagsDestroyed => f.write_str(
+                "this reads the condition flags, but a call has destroyed them on some path to it",
+            ),
+            Self::FlagsUndefined => f.write_str(
+                "this reads the condition flags, but nothing has set them on some path to it",
+            ),
+            Self::TailCallClobbers(reg) => write!(
+                f,
+                "{reg} is callee-saved here, but a tail call may change it: use a call and a return"
+            ),
             Self::Encoding(error) => error.fmt(f),
             Self::ForeignAllocation => f.write_str("the allocation does not fit the function"),
             Self::ForeignSymbol => f.write_str("the symbol is not one of this module"),
             Self::TooLarge => {
-                write!(f, "the function has over {} MiB of code", Code::MAX_BYTES >> 20)
+                write!(f, "the function has over {} MiB of code", MAX_FUNCTION_BYTES >> 20)
             }
         }
     }
@@ -79,13 +95,14 @@ pub enum OutputError {
     MissingCode(String),
     /// Data has more bytes than its size, or an alignment that is not allowed.
     BadData(String),
-    /// With this symbol, the program has more than [`Program::MAX_BYTES`].
+    /// With this symbol, the program has more than [`Program::MAX_BYTES`](crate::Program::MAX_BYTES).
     TooLarge(String),
     /// The output format cannot spell this name.
     BadName(String),
     /// The program uses this external symbol, and the host gave no address for it.
     Unresolved(String),
-    /// The address for an image is not a multiple of [`Program::PAGE`], or leaves it no room.
+    /// The address for an image is not a multiple of [`Program::PAGE`](crate::Program::PAGE), or
+    /// leaves it no room.
     BadBase(u64),
     /// An instruction cannot refer to an address that is so far away, or so aligned.
     OutOfReach {
@@ -112,17 +129,17 @@ impl fmt::Display for OutputError {
             Self::BadData(name) => write!(
                 f,
                 "the data {name:?} must fit its size, and be aligned to a power of two up to {}",
-                Program::MAX_ALIGN
+                MAX_ALIGN
             ),
             Self::TooLarge(name) => {
-                write!(f, "with {name:?}, the program has over {} GiB", Program::MAX_BYTES >> 30)
+                write!(f, "with {name:?}, the program has over {} GiB", MAX_PROGRAM_BYTES >> 30)
             }
             Self::BadName(name) => write!(f, "this output format cannot spell the name {name:?}"),
             Self::Unresolved(name) => write!(f, "nothing defines the external symbol {name:?}"),
             Self::BadBase(base) => write!(
                 f,
                 "an image cannot start at {base:#x}: it needs a multiple of {:#x}, and room after it",
-                Program::PAGE
+                PAGE
             ),
             Self::OutOfReach { function, symbol, reloc } => write!(
                 f,

@@ -5,6 +5,7 @@
 //!   ------------------  <- sp on entry
 //!   x29, x30            <- x29: the frame record, if there is one
 //!   saved registers
+//!   saved whole vectors
 //!   ------------------
 //!   stack objects          the largest highest, so that the rest stay in reach of sp
 //!   spill slots
@@ -13,16 +14,20 @@
 //! ```
 
 use cranelift_entity::SecondaryMap;
-use regsplit_machine_ir::aarch64::{FP, LR, SP};
+use regsplit_machine_ir::aarch64::{FP, LR, SP, call_clobbers};
 use regsplit_machine_ir::editable::{FrameArea, FramePlace, Frozen, Op, Site, StackObject};
-use regsplit_machine_ir::{Allocation, Bank, EditKind, Inst, PReg, RegMask, RegSet, SlotInfo};
+use regsplit_machine_ir::{
+    Allocation, Bank, EditKind, Inst, PReg, RegFile, RegMask, RegSet, SlotInfo,
+};
 
 use crate::{EmitError, Obstacle};
 
-/// The registers that both conventions have a function preserve, besides the frame record. Of the
-/// vector registers only the low halves count.
-pub(crate) const PRESERVED: RegSet =
-    RegSet::new(RegMask::range(19, 28), RegMask::range(8, 15), RegMask::EMPTY);
+/// The vector registers of which the standard conventions preserve the low halves. A function that
+/// preserves any other, as under `preserve_all`, preserves whole registers.
+const HALF_SAVED_VECTORS: RegMask = RegMask::range(8, 15);
+/// The most general-purpose registers that are saved above the others. With more, the one
+/// instruction that moves sp might not reach.
+const MAX_UPPER_GPRS: usize = 10;
 
 /// The smallest guard below a stack, in bytes. No two touches of a growing stack are further apart.
 pub(crate) const GUARD_BYTES: u32 = 4096;
@@ -38,11 +43,19 @@ pub(crate) struct Save {
     pub(crate) offset: u32,
 }
 
+impl Save {
+    pub(crate) fn regs(self) -> impl Iterator<Item = PReg> {
+        [self.first].into_iter().chain(self.second)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
     /// From the lowest address up.
     pub(crate) saves: Vec<Save>,
     pub(crate) save_bytes: u32,
+    /// The vector registers that are saved whole, below the others. Each save moves sp by itself.
+    pub(crate) wide_saves: Vec<Save>,
     /// The size of all that lies below the saved registers.
     pub(crate) local_bytes: u32,
     /// Whether x29 and x30 are saved. x30 is then free as a scratch register.
@@ -63,14 +76,26 @@ impl Frame {
             end = objects[object] + data.size;
         }
 
-        let (saves, save_bytes) = pair_up(written_regs(frozen, allocation)? & PRESERVED);
+        let mut saved = saved_regs(frozen, allocation)?;
+        let mut wide = RegSet::EMPTY;
+        if saves_whole_vectors(frozen.function().reg_file()) {
+            wide[Bank::FLOAT] = std::mem::replace(&mut saved[Bank::FLOAT], RegMask::EMPTY);
+        }
+        let ((saves, save_bytes), (wide_saves, _)) = (pair_up(saved), pair_up(wide));
         let local_bytes = end.next_multiple_of(16);
-        let mut frame =
-            Self { saves, save_bytes, local_bytes, has_record: false, spill_start, objects };
+        let mut frame = Self {
+            saves,
+            save_bytes,
+            wide_saves,
+            local_bytes,
+            has_record: false,
+            spill_start,
+            objects,
+        };
         let mut clobbering = frozen.function().all_clobbers();
         let calls = clobbering.any(|(inst, _)| frozen.data(inst).op == Op::Call);
         // Storing the record is also the touch that lets the locals take a whole page.
-        if calls || local_bytes > GUARD_BYTES - UNPROBED_BYTES {
+        if calls || !wide.is_empty() || local_bytes > GUARD_BYTES - UNPROBED_BYTES {
             frame.add_record();
         }
         Ok(frame)
@@ -84,7 +109,11 @@ impl Frame {
 
     /// How far the function moves sp.
     pub(crate) fn bytes(&self) -> u32 {
-        self.save_bytes + self.local_bytes
+        self.save_bytes + self.wide_bytes() + self.local_bytes
+    }
+
+    pub(crate) fn wide_bytes(&self) -> u32 {
+        16 * self.wide_saves.iter().flat_map(|save| save.regs()).count() as u32
     }
 
     /// The distance of `place` from sp.
@@ -106,7 +135,8 @@ impl Frame {
 /// The saves for `regs`, and their size.
 fn pair_up(regs: RegSet) -> (Vec<Save>, u32) {
     let (mut saves, mut offset) = (Vec::new(), 0);
-    for bank in [Bank::FLOAT, Bank::INT] {
+    let has_many = regs[Bank::INT].len() > MAX_UPPER_GPRS;
+    for bank in if has_many { [Bank::INT, Bank::FLOAT] } else { [Bank::FLOAT, Bank::INT] } {
         let mut regs = regs[bank].iter().map(|number| PReg::new(bank, number));
         while let Some(first) = regs.next() {
             let second = regs.next();
@@ -115,6 +145,32 @@ fn pair_up(regs: RegSet) -> (Vec<Save>, u32) {
         }
     }
     (saves, offset.next_multiple_of(16))
+}
+
+fn saves_whole_vectors(file: &RegFile) -> bool {
+    !(file.callee_saved[Bank::FLOAT] - HALF_SAVED_VECTORS).is_empty()
+}
+
+/// The callee-saved registers that the function or its callees change, but for the frame record and
+/// those that carry its results.
+fn saved_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitError> {
+    let (function, file) = (frozen.function(), frozen.function().reg_file());
+    let exits = || function.blocks().map(|block| function.terminator(block));
+    let regs_of = |inst| allocation.locations_of(function, inst).iter().filter_map(|at| at.reg());
+    let returns = exits().filter(|&inst| frozen.data(inst).op == Op::Return);
+    let preserved = file.callee_saved - returns.flat_map(regs_of).chain([FP, LR]).collect();
+
+    let bytes = if saves_whole_vectors(file) { 16 } else { 8 };
+    for inst in exits().filter(|&inst| frozen.data(inst).op == Op::TailCall) {
+        let clobbers = frozen.data(inst).clobbers().unwrap_or_else(call_clobbers);
+        let lost = clobbers.destroying(bytes) | regs_of(inst).collect();
+        if let Some(reg) = (lost & preserved).iter().next() {
+            let site = Site::Inst(frozen.inst_id(inst));
+            return Err(EmitError { site, obstacle: Obstacle::TailCallClobbers(reg) });
+        }
+    }
+    let clobbered = function.all_clobbers().map(|(_, clobbers)| clobbers.destroying(bytes));
+    Ok(clobbered.fold(written_regs(frozen, allocation)?, |all, regs| all | regs) & preserved)
 }
 
 /// The registers that the allocated function writes, but for those that calls destroy.

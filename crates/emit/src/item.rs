@@ -5,7 +5,7 @@ use regsplit_machine_ir::aarch64::{MachineInst, Opcode};
 use regsplit_machine_ir::editable::{InstId, SymbolRef};
 use regsplit_machine_ir::{Block, PReg, RegMask};
 
-use crate::unwind::Unwind;
+use crate::unwind::Cfi;
 
 /// A place in a function. Blocks have the first labels, by their own numbers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,21 +43,21 @@ pub(crate) enum Target {
 
 /// An instruction.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Line {
+pub(crate) struct AsmInst {
     pub(crate) inst: MachineInst,
     pub(crate) target: Target,
     /// The general-purpose registers in which a call or a return passes something.
-    pub(crate) passes: RegMask,
+    pub(crate) implicit_uses: RegMask,
     /// The instruction of the body that it serves.
     pub(crate) origin: PackedOption<InstId>,
 }
 
-impl Line {
+impl AsmInst {
     /// # Panics
     /// If the registers or the immediates are not as many as `opcode` takes.
     pub(crate) fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Self {
         let inst = MachineInst::new(opcode, regs, imms).expect("each field is given");
-        Self { inst, target: Target::None, passes: RegMask::EMPTY, origin: None.into() }
+        Self { inst, target: Target::None, implicit_uses: RegMask::EMPTY, origin: None.into() }
     }
 
     pub(crate) fn jump(label: impl Into<Label>) -> Self {
@@ -75,10 +75,10 @@ impl Line {
     }
 }
 
-/// One step of a function's text.
+/// An element of a function's text.
 #[derive(Clone, Debug)]
 pub(crate) enum Item {
-    Line(Line),
+    Inst(AsmInst),
     Label(Label),
     /// The 32-bit distances from here to the cases of the indirect jump just before.
     Table(Box<[Label]>),
@@ -86,16 +86,16 @@ pub(crate) enum Item {
     Literal(u64),
     /// Four bytes that align what follows.
     Padding,
-    Unwind(Unwind),
+    Cfi(Cfi),
 }
 
 impl Item {
     pub(crate) fn bytes(&self) -> usize {
         match self {
-            Self::Line(_) | Self::Padding => 4,
+            Self::Inst(_) | Self::Padding => 4,
             Self::Table(cases) => 4 * cases.len(),
             Self::Literal(_) => 8,
-            Self::Label(_) | Self::Unwind(_) => 0,
+            Self::Label(_) | Self::Cfi(_) => 0,
         }
     }
 }

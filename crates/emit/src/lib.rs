@@ -35,17 +35,20 @@
 
 #![forbid(unsafe_code)]
 
-mod arrange;
 mod assembly;
+mod block_layout;
 mod code;
 mod elf;
 mod error;
+mod flags;
 mod frame;
-mod hints;
 mod item;
+mod limits;
 mod link;
+mod linker_hints;
 mod lower;
 mod macho;
+mod object_file;
 mod program;
 mod relax;
 mod unwind;

@@ -14,7 +14,7 @@ use regsplit_machine_ir::aarch64::{MachineInst, Opcode, Reloc, x};
 use regsplit_machine_ir::editable::Symbol;
 
 use crate::program::Section;
-use crate::{OutputError, Program, Relocation};
+use crate::{OutputError, Program, Relocation, limits};
 
 const STUB_BYTES: u64 = 12;
 
@@ -76,7 +76,7 @@ impl Image {
         self.addresses[symbol]
     }
 
-    /// How many hints changed the code.
+    /// How many linker hints changed the code.
     pub fn applied_hints(&self) -> usize {
         self.applied_hints
     }
@@ -131,7 +131,7 @@ impl Layout {
 
 impl Program {
     /// What images and their segments are aligned to: the largest page that AArch64 has.
-    pub const PAGE: u64 = 1 << 16;
+    pub const PAGE: u64 = limits::PAGE;
 
     /// How much memory an image takes: a multiple of [`Program::PAGE`], and at least one.
     pub fn image_bytes(&self) -> usize {

@@ -16,12 +16,11 @@ use object::{LittleEndian, macho};
 use regsplit_machine_ir::aarch64::Reloc;
 use regsplit_machine_ir::editable::Symbol;
 
+use crate::limits::ADDENDS;
 use crate::program::{Entry, Section};
 use crate::unwind::uleb128;
 use crate::{OutputError, Program, Relocation};
 
-/// The addends that a relocation can have. LLVM's assembler garbles negative ones.
-pub(crate) const ADDENDS: Range<i32> = 0..1 << 23;
 /// The first macOS for AArch64.
 pub(crate) const MIN_MACOS: u16 = 11;
 

@@ -1,11 +1,12 @@
 //! The functions and the data of a module, laid out in sections.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use bitvec::bitvec;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use regsplit_loh::Hint;
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::editable::{Data, Definition, Module, Symbol};
 
-use crate::{Code, OutputError, Relocation, assembly, elf, macho};
+use crate::{Code, OutputError, Relocation, limits};
 
 /// Functions start at multiples of this, so that their constants are aligned.
 pub(crate) const FUNCTION_ALIGN: u32 = 16;
@@ -75,9 +76,9 @@ pub struct Program {
 
 impl Program {
     /// The most bytes of code and data together, which keeps all in reach of `adrp`.
-    pub const MAX_BYTES: u32 = 1 << 31;
+    pub const MAX_BYTES: u32 = limits::MAX_PROGRAM_BYTES;
     /// The largest alignment of data.
-    pub const MAX_ALIGN: u32 = 1 << 14;
+    pub const MAX_ALIGN: u32 = limits::MAX_ALIGN;
 
     /// Lays out the data of `module`, and the code that was emitted for each of its functions.
     pub fn new(
@@ -86,9 +87,9 @@ impl Program {
     ) -> Result<Self, OutputError> {
         let mut codes = SecondaryMap::<Symbol, Option<Code>>::new();
         functions.into_iter().for_each(|(symbol, code)| codes[symbol] = Some(code));
-        let mut is_referenced = SecondaryMap::<Symbol, bool>::new();
+        let mut is_referenced = bitvec![0; module.symbols().len()];
         for relocation in codes.values().flatten().flat_map(Code::relocations) {
-            is_referenced[relocation.target.symbol] = true;
+            is_referenced.set(relocation.target.symbol.index(), true);
         }
         let sections = [Extent { size: 0, align: 1 }; Section::ALL.len()];
         let mut program = Self { abi: module.abi(), entries: PrimaryMap::new(), sections };
@@ -104,7 +105,7 @@ impl Program {
             program.entries.push(Entry {
                 name: name.into(),
                 is_exported: module.is_exported(symbol),
-                is_referenced: is_referenced[symbol],
+                is_referenced: is_referenced[symbol.index()],
                 placed,
             });
         }
@@ -136,15 +137,11 @@ impl Program {
         }
     }
 
-    /// The text for an assembler, with unwind directives for ELF and hints for Mach-O.
-    pub fn assembly(&self) -> Result<String, OutputError> {
-        assembly::write(self)
-    }
-
-    /// A relocatable object file: ELF with unwind tables, or Mach-O with hints.
-    pub fn object(&self) -> Result<Vec<u8>, OutputError> {
-        self.check_names(|name| !name.contains('\0'))?;
-        if self.abi == Abi::Apple { macho::write(self) } else { Ok(elf::write(self)) }
+    /// Whether a file may say that the code is fit for branch target identification. Nothing can
+    /// reach a program that exports no symbol.
+    pub(crate) fn is_bti_compatible(&self) -> bool {
+        self.functions().all(|(_, _, code)| code.has_landing_pads)
+            || self.entries.values().all(|entry| !entry.is_exported)
     }
 
     pub(crate) fn check_names(&self, is_good: impl Fn(&str) -> bool) -> Result<(), OutputError> {
@@ -192,7 +189,7 @@ impl Program {
         })
     }
 
-    /// The hints of all functions, with their positions counted from the start of the text.
+    /// The linker hints of all functions, with their positions counted from the start of the text.
     pub(crate) fn hints(&self) -> Vec<Hint> {
         let moved = |(_, start, code): (Symbol, u32, &Code)| {
             code.hints().hints.into_iter().map(move |hint| hint.moved_by(start))

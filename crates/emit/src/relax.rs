@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::aarch64::Control;
 
-use crate::item::{Item, Label, Labels, Line, Target};
+use crate::item::{AsmInst, Item, Label, Labels, Target};
 
 /// Each round takes linear time, and after the second only branches at the very limit are left.
 const MAX_ROUNDS: usize = 4;
@@ -33,23 +33,23 @@ pub(crate) fn relax(items: Vec<Item>, labels: &mut Labels) -> Vec<Item> {
     let mut relaxed = Vec::with_capacity(items.len());
     let mut pool = BTreeMap::<u64, Label>::new();
     for (item, growth) in items.into_iter().zip(growths) {
-        let Item::Line(line) = item else {
+        let Item::Inst(asm) = item else {
             relaxed.push(item);
             continue;
         };
-        match line.target {
+        match asm.target {
             Target::Literal(bits) if growth > 0 => {
                 let (literal, after) = (labels.fresh(), labels.fresh());
-                relaxed.extend([line.to(literal), Line::jump(after)].map(Item::Line));
+                relaxed.extend([asm.to(literal), AsmInst::jump(after)].map(Item::Inst));
                 relaxed.extend([Item::Label(literal), Item::Literal(bits), Item::Label(after)]);
             }
             Target::Literal(bits) => {
                 let literal = *pool.entry(bits).or_insert_with(|| labels.fresh());
-                relaxed.push(Item::Line(line.to(literal)));
+                relaxed.push(Item::Inst(asm.to(literal)));
             }
             Target::Label(far) if growth > 0 => {
                 let after = labels.fresh();
-                relaxed.extend([line.inverted().to(after), Line::jump(far)].map(Item::Line));
+                relaxed.extend([asm.inverted().to(after), AsmInst::jump(far)].map(Item::Inst));
                 relaxed.push(Item::Label(after));
             }
             _ => relaxed.push(item),
@@ -65,8 +65,8 @@ pub(crate) fn relax(items: Vec<Item>, labels: &mut Labels) -> Vec<Item> {
 /// How many more bytes the long form of `item` has.
 fn growth(item: &Item) -> u8 {
     match item {
-        Item::Line(Line { target: Target::Literal(_), .. }) => 12,
-        Item::Line(line) if line.inst.desc().control() == Control::Branch => 4,
+        Item::Inst(AsmInst { target: Target::Literal(_), .. }) => 12,
+        Item::Inst(asm) if asm.inst.desc().control() == Control::Branch => 4,
         _ => 0,
     }
 }
@@ -78,7 +78,7 @@ fn shorten(items: &[Item], growths: &mut [u8], label_count: usize) {
     for (item, &growth) in items.iter().zip(&*growths) {
         match item {
             Item::Label(label) => places[label.index()] = end,
-            Item::Line(Line { target: Target::Literal(_), .. }) => pool_bytes += 8,
+            Item::Inst(AsmInst { target: Target::Literal(_), .. }) => pool_bytes += 8,
             _ => {}
         }
         end += item.bytes() as i64 + i64::from(growth);
@@ -87,12 +87,12 @@ fn shorten(items: &[Item], growths: &mut [u8], label_count: usize) {
     for (item, growth) in items.iter().zip(growths) {
         let here = next;
         next += item.bytes() as i64 + i64::from(*growth);
-        let (Item::Line(line), 1..) = (item, *growth) else { continue };
-        let target = match line.target {
+        let (Item::Inst(asm), 1..) = (item, *growth) else { continue };
+        let target = match asm.target {
             Target::Label(label) => places[label.index()],
             _ => end + pool_bytes,
         };
-        if line.inst.desc().target().is_some_and(|reloc| reloc.field().accepts(target - here)) {
+        if asm.inst.desc().target().is_some_and(|reloc| reloc.field().accepts(target - here)) {
             *growth = 0;
         }
     }

@@ -5,9 +5,6 @@ use std::fmt;
 use regsplit_machine_ir::aarch64::{LR, SP};
 use regsplit_machine_ir::{Bank, PReg};
 
-use crate::Code;
-use crate::item::{Item, with_offsets};
-
 const ADVANCE_LOC: u8 = 0x40;
 const ADVANCE_LOC4: u8 = 0x04;
 const OFFSET_EXTENDED: u8 = 0x05;
@@ -18,9 +15,9 @@ const DEF_CFA: u8 = 0x0c;
 /// Addresses are signed 32-bit distances from where they are stored.
 const PCREL_SDATA4: u8 = 0x1b;
 
-/// A change to what the unwinder knows, which holds from the next instruction on.
+/// A call frame instruction. What it says holds from the next instruction on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unwind {
+pub(crate) enum Cfi {
     /// The caller's sp is `base + offset`.
     Frame { base: PReg, offset: u32 },
     /// The caller's `reg` is `depth` bytes below the caller's sp.
@@ -38,7 +35,7 @@ fn dwarf_number(reg: PReg) -> u8 {
 }
 
 /// The assembler's directive.
-impl fmt::Display for Unwind {
+impl fmt::Display for Cfi {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Frame { base, offset } => {
@@ -67,24 +64,23 @@ impl EhFrame {
             let (id, version, minus_eight) = ([0; 4], 1, 0x78);
             section.bytes.extend(id.into_iter().chain([version]).chain(*b"zR\0"));
             section.bytes.extend([4, minus_eight, dwarf_number(LR), 1, PCREL_SDATA4]);
-            section.step(Unwind::Frame { base: SP, offset: 0 });
+            section.step(Cfi::Frame { base: SP, offset: 0 });
         });
         section
     }
 
-    /// Describes a function, and gives the offset of the field that must refer to its start.
-    pub(crate) fn add(&mut self, code: &Code) -> usize {
+    /// Describes a function of `bytes`, whose `steps` come with their offsets. Gives the offset of
+    /// the field that must refer to its start.
+    pub(crate) fn add(&mut self, bytes: u32, steps: impl Iterator<Item = (u32, Cfi)>) -> usize {
         let start = self.bytes.len();
         self.entry(|section| {
-            let fields = [start as u32 + 4, 0, code.bytes().len() as u32];
+            let fields = [start as u32 + 4, 0, bytes];
             section.bytes.extend(fields.into_iter().flat_map(u32::to_le_bytes).chain([0]));
             let mut described = 0;
-            for (offset, item) in with_offsets(&code.items) {
-                if let &Item::Unwind(step) = item {
-                    section.advance((offset - described) / 4);
-                    section.step(step);
-                    described = offset;
-                }
+            for (offset, step) in steps {
+                section.advance((offset - described) / 4);
+                section.step(step);
+                described = offset;
             }
         });
         start + 8
@@ -108,13 +104,13 @@ impl EhFrame {
         }
     }
 
-    fn step(&mut self, step: Unwind) {
+    fn step(&mut self, step: Cfi) {
         let (opcode, reg, number) = match step {
-            Unwind::Frame { base, offset } => (DEF_CFA, Some(base), Some(offset)),
-            Unwind::Saved { reg, depth } => (OFFSET_EXTENDED, Some(reg), Some(depth / 8)),
-            Unwind::Restored(reg) => (RESTORE_EXTENDED, Some(reg), None),
-            Unwind::Remember => (REMEMBER_STATE, None, None),
-            Unwind::Recall => (RESTORE_STATE, None, None),
+            Cfi::Frame { base, offset } => (DEF_CFA, Some(base), Some(offset)),
+            Cfi::Saved { reg, depth } => (OFFSET_EXTENDED, Some(reg), Some(depth / 8)),
+            Cfi::Restored(reg) => (RESTORE_EXTENDED, Some(reg), None),
+            Cfi::Remember => (REMEMBER_STATE, None, None),
+            Cfi::Recall => (RESTORE_STATE, None, None),
         };
         self.bytes.push(opcode);
         self.bytes.extend(reg.map(dwarf_number));

@@ -6,7 +6,7 @@ use regsplit_machine_ir::{Bank, PReg};
 use super::Lowering;
 
 /// How many accesses may wait for a partner. Each new one is compared with them all.
-const MAX_WAITING: usize = 32;
+const MAX_PENDING: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -78,21 +78,21 @@ pub(super) fn in_mode(opcode: Opcode, mode: AddrMode) -> Opcode {
 impl Lowering<'_> {
     /// Does `access` before the next instruction of any other kind.
     pub(super) fn access(&mut self, access: FrameAccess) {
-        if self.waiting.len() == MAX_WAITING
-            || !self.waiting.iter().all(|other| other.commutes_with(access))
+        if self.pending.len() == MAX_PENDING
+            || !self.pending.iter().all(|other| other.commutes_with(access))
         {
             self.flush_accesses();
         }
-        self.waiting.push(access);
+        self.pending.push(access);
     }
 
     pub(super) fn flush_accesses(&mut self) {
-        if self.waiting.is_empty() {
+        if self.pending.is_empty() {
             return;
         }
-        let mut waiting = std::mem::take(&mut self.waiting);
-        waiting.sort_by_key(|access| access.offset);
-        let mut rest = &waiting[..];
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.sort_by_key(|access| access.offset);
+        let mut rest = &pending[..];
         while let Some(&first) = rest.split_off_first() {
             match rest.first().and_then(|&next| Some((first.paired_with(next)?, next))) {
                 Some((pair, next)) => {
@@ -102,8 +102,8 @@ impl Lowering<'_> {
                 None => self.access_alone(first),
             }
         }
-        waiting.clear();
-        self.waiting = waiting;
+        pending.clear();
+        self.pending = pending;
     }
 
     fn access_alone(&mut self, access: FrameAccess) {

@@ -14,19 +14,19 @@ use smallvec::SmallVec;
 
 use self::access::{Direction, FrameAccess};
 use crate::frame::Frame;
-use crate::item::{Item, Labels, Line};
-use crate::unwind::Unwind;
+use crate::item::{AsmInst, Item, Labels};
+use crate::unwind::Cfi;
 use crate::{EmitError, Obstacle};
 
 /// How a block ends. Which jumps that takes depends on the block that comes next.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Exit {
+pub(crate) enum Terminator {
     /// Its last instruction leaves the function, or traps.
     None,
     /// It goes on to its only successor.
     Jump,
     /// It goes to its first successor if this branch is taken, and else to its second.
-    Branch(Line),
+    Branch(AsmInst),
     /// Its last instruction jumps through a table of its successors, which must follow.
     Table,
 }
@@ -34,7 +34,7 @@ pub(crate) enum Exit {
 #[derive(Clone, Debug)]
 pub(crate) struct LoweredBlock {
     pub(crate) items: Range<usize>,
-    pub(crate) exit: Exit,
+    pub(crate) terminator: Terminator,
 }
 
 /// A function's instructions, but for the branches between blocks.
@@ -51,6 +51,7 @@ pub(crate) fn lower(
     module: &Module,
     frozen: &Frozen,
     allocation: &Allocation,
+    has_landing_pad: bool,
 ) -> Result<Lowered, EmitError> {
     if !fits(frozen, allocation) {
         return Err(EmitError { site: Site::Function, obstacle: Obstacle::ForeignAllocation });
@@ -64,10 +65,13 @@ pub(crate) fn lower(
             frame: &frame,
             items: Vec::with_capacity(frozen.function().inst_count() + allocation.edits.len()),
             labels: Labels { count: frozen.function().block_count() },
-            waiting: Vec::new(),
+            pending: Vec::new(),
             origin: None.into(),
             uses_scratch: false,
         };
+        if has_landing_pad {
+            lowering.put(Opcode::BTI_C, &[], &[]);
+        }
         let blocks = lowering.function()?;
         let Lowering { items, labels, uses_scratch, .. } = lowering;
         if frame.has_record || !uses_scratch {
@@ -94,7 +98,7 @@ struct Lowering<'a> {
     items: Vec<Item>,
     labels: Labels,
     /// Accesses to the frame that are held back, in case they can be paired.
-    waiting: Vec<FrameAccess>,
+    pending: Vec<FrameAccess>,
     origin: PackedOption<InstId>,
     uses_scratch: bool,
 }
@@ -107,7 +111,7 @@ impl Lowering<'_> {
         let mut blocks = PrimaryMap::with_capacity(frozen.function().block_count());
         self.prologue();
         for block in frozen.function().blocks() {
-            let (start, mut exit) = (self.items.len(), Exit::None);
+            let (start, mut terminator) = (self.items.len(), Terminator::None);
             for inst in frozen.function().insts(block).iter() {
                 let id = frozen.inst_id(inst);
                 let at_inst = |obstacle| EmitError { site: Site::Inst(id), obstacle };
@@ -116,16 +120,16 @@ impl Lowering<'_> {
                     self.edit(edit.kind).map_err(at_inst)?;
                 }
                 if deleted.next_if_eq(&&inst).is_none() {
-                    exit = self.inst(inst).map_err(at_inst)?;
+                    terminator = self.inst(inst).map_err(at_inst)?;
                 }
             }
             self.flush_accesses();
-            blocks.push(LoweredBlock { items: start..self.items.len(), exit });
+            blocks.push(LoweredBlock { items: start..self.items.len(), terminator });
         }
         Ok(blocks)
     }
 
-    fn inst(&mut self, inst: Inst) -> Result<Exit, Obstacle> {
+    fn inst(&mut self, inst: Inst) -> Result<Terminator, Obstacle> {
         let data = self.frozen.data(inst);
         let locations = self.allocation.locations_of(self.frozen.function(), inst);
         let regs = data.operands.iter().zip(locations).map_while(|(operand, location)| {
@@ -169,17 +173,17 @@ impl Lowering<'_> {
         LR
     }
 
-    fn push(&mut self, line: Line) {
+    fn push(&mut self, asm: AsmInst) {
         self.flush_accesses();
-        self.items.push(Item::Line(Line { origin: self.origin, ..line }));
+        self.items.push(Item::Inst(AsmInst { origin: self.origin, ..asm }));
     }
 
     fn put(&mut self, opcode: Opcode, regs: &[PReg], imms: &[i64]) {
-        self.push(Line::new(opcode, regs, imms));
+        self.push(AsmInst::new(opcode, regs, imms));
     }
 
-    fn describe(&mut self, step: Unwind) {
+    fn describe(&mut self, step: Cfi) {
         self.flush_accesses();
-        self.items.push(Item::Unwind(step));
+        self.items.push(Item::Cfi(step));
     }
 }

@@ -5,15 +5,15 @@ use regsplit_machine_ir::editable::{Definition, FramePlace, InstData, Op, Symbol
 use regsplit_machine_ir::{Bank, Operand, PReg, RegMask, aarch64};
 
 use super::access::{Direction, FrameAccess};
-use super::{Exit, Lowering};
+use super::{Lowering, Terminator};
 use crate::Obstacle;
-use crate::item::{Item, Line, Target};
-use crate::macho::ADDENDS;
-use crate::unwind::Unwind;
+use crate::item::{AsmInst, Item, Target};
+use crate::limits::ADDENDS;
+use crate::unwind::Cfi;
 
 impl Lowering<'_> {
     /// Lowers `data`, whose operands are in `regs`.
-    pub(super) fn op(&mut self, data: &InstData, regs: &[PReg]) -> Result<Exit, Obstacle> {
+    pub(super) fn op(&mut self, data: &InstData, regs: &[PReg]) -> Result<Terminator, Obstacle> {
         if matches!(data.op, Op::Opaque(_)) {
             return Err(Obstacle::Opaque);
         }
@@ -26,7 +26,7 @@ impl Lowering<'_> {
         }
         match (&data.op, data.symbol) {
             (&Op::Machine(opcode), _) => return self.machine(opcode, data, regs),
-            (Op::Jump, _) => return Ok(Exit::Jump),
+            (Op::Jump, _) => return Ok(Terminator::Jump),
             (Op::Switch, _) => return Ok(self.switch(data, regs)),
             (Op::Args, _) => {}
             (Op::Move, _) => self.move_reg(regs[0], regs[1], self.bytes_of(data.operands[0])),
@@ -44,12 +44,15 @@ impl Lowering<'_> {
             (Op::Call, _) => self.push(call([Opcode::BL, Opcode::BLR], data, regs)),
             (Op::TailCall, _) => self.leave(call([Opcode::TAIL_B, Opcode::TAIL_BR], data, regs)),
             (Op::Return, _) => {
-                self.leave(Line { passes: passed(data, regs), ..Line::new(Opcode::RET, &[], &[]) });
+                self.leave(AsmInst {
+                    implicit_uses: passed(data, regs),
+                    ..AsmInst::new(Opcode::RET, &[], &[])
+                });
             }
             // The allocator deletes every copy.
             _ => return Err(Obstacle::ForeignAllocation),
         }
-        Ok(Exit::None)
+        Ok(Terminator::None)
     }
 
     /// The bytes that matter in each register of `operand`.
@@ -63,24 +66,24 @@ impl Lowering<'_> {
         opcode: Opcode,
         data: &InstData,
         regs: &[PReg],
-    ) -> Result<Exit, Obstacle> {
+    ) -> Result<Terminator, Obstacle> {
         let desc = opcode.desc();
-        let line = Line {
+        let asm = AsmInst {
             target: data.symbol.map_or(Target::None, Target::Symbol),
             origin: self.origin,
-            ..Line::new(opcode, &regs[..desc.regs().len()], &data.imms)
+            ..AsmInst::new(opcode, &regs[..desc.regs().len()], &data.imms)
         };
         // A narrower move to the same register clears the rest of it, which a wider value needs.
         let is_idle = desc.is_move()
             && regs[0] == regs[1]
             && self.bytes_of(data.operands[0]) <= desc.regs()[0].view().bytes();
         match desc.control() {
-            Control::Branch => return Ok(Exit::Branch(line)),
+            Control::Branch => return Ok(Terminator::Branch(asm)),
             Control::IndirectJump => return Err(Obstacle::IndirectJump),
             _ if is_idle => {}
-            _ => self.push(line),
+            _ => self.push(asm),
         }
-        Ok(Exit::None)
+        Ok(Terminator::None)
     }
 
     pub(super) fn move_reg(&mut self, to: PReg, from: PReg, bytes: u8) {
@@ -108,9 +111,8 @@ impl Lowering<'_> {
         let immediates = [(Opcode::MOVI_D, bits as i64), (fmov, number.to_bits() as i64)];
         match immediates.into_iter().find(|&(opcode, imm)| opcode.desc().imms()[0].accepts(imm)) {
             Some((opcode, imm)) => self.put(opcode, &[to], &[imm]),
-            None => {
-                self.push(Line { target: Target::Literal(bits), ..Line::new(load, &[to], &[]) })
-            }
+            None => self
+                .push(AsmInst { target: Target::Literal(bits), ..AsmInst::new(load, &[to], &[]) }),
         }
     }
 
@@ -140,8 +142,8 @@ impl Lowering<'_> {
             _ => ([Opcode::ADRP, Opcode::ADD_LO12], 0),
         };
         let target = Target::Symbol(SymbolRef { symbol, addend: folded });
-        self.push(Line { target, ..Line::new(page, &[to], &[]) });
-        self.push(Line { target, ..Line::new(within, &[to, to], &[]) });
+        self.push(AsmInst { target, ..AsmInst::new(page, &[to], &[]) });
+        self.push(AsmInst { target, ..AsmInst::new(within, &[to, to], &[]) });
         self.add_constant(to, to, (addend - folded).into());
     }
 
@@ -166,38 +168,40 @@ impl Lowering<'_> {
     }
 
     /// The table follows the jump, where `adr` always reaches it.
-    fn switch(&mut self, data: &InstData, regs: &[PReg]) -> Exit {
+    fn switch(&mut self, data: &InstData, regs: &[PReg]) -> Terminator {
         let (address, distance, index) = (regs[0], regs[1], regs[2]);
         let is_wide = self.bytes_of(data.operands[2]) == 8;
         let load = if is_wide { Opcode::LDRSW_REG } else { Opcode::LDRSW_UXTW };
         let table = self.labels.fresh();
-        self.push(Line::new(Opcode::ADR, &[address], &[]).to(table));
+        self.push(AsmInst::new(Opcode::ADR, &[address], &[]).to(table));
         self.put(load, &[distance, address, index], &[2]);
         self.put(Opcode::ADD_X, &[address, address, distance], &[]);
         self.put(Opcode::BR, &[address], &[]);
         self.items.push(Item::Label(table));
-        Exit::Table
+        Terminator::Table
     }
 
     /// Takes the frame down, and ends with `last`.
-    fn leave(&mut self, last: Line) {
+    fn leave(&mut self, last: AsmInst) {
         if self.frame.bytes() == 0 {
             return self.push(last);
         }
-        self.describe(Unwind::Remember);
+        self.describe(Cfi::Remember);
         self.epilogue();
         self.push(last);
-        self.describe(Unwind::Recall);
+        self.describe(Cfi::Recall);
     }
 }
 
-fn call([direct, indirect]: [Opcode; 2], data: &InstData, regs: &[PReg]) -> Line {
+fn call([direct, indirect]: [Opcode; 2], data: &InstData, regs: &[PReg]) -> AsmInst {
     let first_read = data.operands.iter().take_while(|operand| operand.access().writes()).count();
-    let line = match data.symbol {
-        Some(symbol) => Line { target: Target::Symbol(symbol), ..Line::new(direct, &[], &[]) },
-        None => Line::new(indirect, &[regs[first_read]], &[]),
+    let asm = match data.symbol {
+        Some(symbol) => {
+            AsmInst { target: Target::Symbol(symbol), ..AsmInst::new(direct, &[], &[]) }
+        }
+        None => AsmInst::new(indirect, &[regs[first_read]], &[]),
     };
-    Line { passes: passed(data, regs), ..line }
+    AsmInst { implicit_uses: passed(data, regs), ..asm }
 }
 
 /// The general-purpose registers that `data` reads.

@@ -1,6 +1,18 @@
 use crate::common::{build, lines};
 
 #[test]
+fn only_a_module_that_exports_for_elf_has_landing_pads() {
+    let pads = |start: &str| {
+        let body = "%i:gpr64 = args\nswitch %i -> a, a, b\na:\nreturn %i\nb:\nbrk 0";
+        let built = build(&format!("{start} function @f {{\n{body}\n}}"));
+        assert_eq!(built.run(&[1]), 1);
+        Vec::from_iter(built.insts().into_iter().filter(|inst| inst.starts_with("bti")))
+    };
+    assert_eq!(pads("export"), ["bti c", "bti j", "bti j"]);
+    assert!(pads("").is_empty() && pads("target aarch64-macos\nexport").is_empty());
+}
+
+#[test]
 fn empty_edges_vanish_and_branches_fall_through() {
     let built = build(
         "function @f {

@@ -2,6 +2,8 @@
 
 mod branches;
 mod common;
+mod conventions;
+mod flags;
 mod frames;
 mod hints;
 mod instructions;

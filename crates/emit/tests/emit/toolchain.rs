@@ -9,7 +9,7 @@ use regsplit_machine_ir::editable::{Builder, Module};
 use regsplit_machine_ir::{Value, text};
 
 use crate::common::{Built, build};
-use crate::{branches, frames, linking};
+use crate::{branches, conventions, frames, linking};
 
 /// A folder of its own, in which commands run.
 struct Bench(PathBuf);
@@ -60,8 +60,32 @@ const ODD_NAMES: &str = r#"
         tail_call @sp(%old, %c, %d)
     }"#;
 
+const LANDING_PADS: &str = "
+    export function @ours {
+        %i:gpr64 = args
+        switch %i -> zero, one, two
+    zero:
+        %one:gpr64 = const 1
+        return %one
+    one:
+        jump -> two
+    two:
+        %target:gpr64 = address @local
+        tail_call %target(%i)
+    }
+    export function @hidden {
+        %target:gpr64 = address @local
+        return %target
+    }
+    function @local {
+        %n:gpr64 = args
+        %more = add_x_imm %n, 10
+        return %more
+    }";
+
 fn samples() -> Vec<String> {
     let mut samples = Vec::from([linking::DATA, branches::SWITCH, ODD_NAMES, ""].map(String::from));
+    samples.extend([LANDING_PADS.into(), conventions::preserving("x0-x30, v0-v30", 5008)]);
     samples.extend([frames::crowded(300), branches::long_way("tbz_x", 9000)]);
     samples.extend(
         [(304, false), (9000, true), (17 << 20, true)]
@@ -210,4 +234,29 @@ fn exception_passes_through_our_frames_and_restores_registers() {
         bench.run(&format!("aarch64-linux-gnu-g++ unwind.o {input} -o unwind"));
         assert_eq!(bench.run("qemu-aarch64 -L /usr/aarch64-linux-gnu unwind"), "caught 7, kept\n");
     }
+}
+
+#[test]
+#[ignore = "needs gcc for AArch64, lld and qemu: run scripts/external/emit"]
+fn link_keeps_branch_target_identification_and_runs_under_it() {
+    let bench = Bench::new("bti");
+    bench.write("start.c", include_str!("landing_pads.c"));
+    let compile = "aarch64-linux-gnu-gcc -O2 -Wall -mbranch-protection=bti -c start.c";
+    bench.run(compile);
+    bench.run(&format!("{compile} -DPAST_THE_PAD -o wild.o"));
+    bench.write_outputs(&build(LANDING_PADS));
+    bench.run("aarch64-linux-gnu-as ours.s -o gnu.o");
+    bench.run("llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj ours.s -o llvm.o");
+    for linker in ["aarch64-linux-gnu-ld", "ld.lld-22"] {
+        for object in ["ours.o", "gnu.o", "llvm.o"] {
+            bench.run(&format!("{linker} start.o {object} -o guarded"));
+            assert!(bench.run("llvm-readelf-22 -n guarded").contains("feature: BTI"));
+            bench.run("qemu-aarch64 -cpu max guarded");
+        }
+    }
+    // The protection is really on: a call that misses the pad is an illegal instruction.
+    bench.run("ld.lld-22 wild.o ours.o -o wild");
+    let mut qemu = Command::new("sh");
+    qemu.args(["-c", "ulimit -c 0; qemu-aarch64 -cpu max wild; echo $?"]).current_dir(&bench.0);
+    assert_eq!(qemu.output().unwrap().stdout, b"132\n");
 }

@@ -83,13 +83,14 @@ pub struct Module {
     reg_file: Arc<RegFile>,
     symbols: PrimaryMap<Symbol, SymbolData>,
     by_name: BTreeMap<String, Symbol>,
+    has_exports: bool,
 }
 
 impl Module {
     /// An empty module whose functions follow `abi`.
     pub fn new(abi: Abi) -> Self {
         let reg_file = aarch64::reg_file(abi).into();
-        Self { abi, reg_file, symbols: PrimaryMap::new(), by_name: BTreeMap::new() }
+        Self { abi, reg_file, symbols: PrimaryMap::new(), by_name: BTreeMap::new(), has_exports: false }
     }
 
     /// The calling convention.
@@ -128,6 +129,12 @@ impl Module {
     /// Lets other object files see `symbol`.
     pub fn export(&mut self, symbol: Symbol) {
         self.symbols[symbol].exported = true;
+        self.has_exports = true;
+    }
+
+    /// Whether other object files see any symbol.
+    pub fn has_exports(&self) -> bool {
+        self.has_exports
     }
 
     /// Whether other object files see `symbol`.

@@ -39,8 +39,7 @@ pub(super) fn function(
         }
     }
 
-    let volatile = call_clobbers().whole;
-    let saved = (preparer.named - volatile).iter().zip(preparer.slot_count..);
+    let saved = (preparer.named & body.reg_file.callee_saved).iter().zip(preparer.slot_count..);
     let saved = saved.map(|(reg, slot)| (Place::Reg(reg), Place::Slot(slot)));
     let prologue: Vec<_> = saved.clone().map(|(reg, slot)| whole(slot, reg)).collect();
     Ok(Program {

@@ -7,7 +7,7 @@ use crate::Cpu;
 use crate::cpu::Gpr;
 
 pub(super) fn translate(fields: &Fields) -> Option<Compute> {
-    if fields.mnemonic() == "nop" {
+    if matches!(fields.mnemonic(), "nop" | "bti") {
         return Some(Box::new(|_| {}));
     }
     let w = fields.width(0);

@@ -60,6 +60,10 @@ instructions! {
     bare for [Control::Next] {
         "nop" 0xd503_201f => NOP;
     }
+    /// A landing pad for indirect calls, or for indirect jumps. It does nothing else.
+    landing_pad for [false, true] {
+        "bti" 0xd503_241f => BTI_C BTI_J;
+    }
     /// Stops the program at a breakpoint, with a code.
     trap for [5] {
         "brk" 0xd420_0000 => BRK;
@@ -96,6 +100,10 @@ const fn indirect(op: u32, control: Control) -> Desc {
 
 const fn bare(op: u32, control: Control) -> Desc {
     Desc::new(op, "", &[]).goes(control)
+}
+
+const fn landing_pad(op: u32, for_jumps: bool) -> Desc {
+    if for_jumps { Desc::new(op | 0x80, "j", &[]) } else { Desc::new(op | 0x40, "c", &[]) }
 }
 
 const fn branch_on_flags(op: u32, reloc: Reloc) -> Desc {

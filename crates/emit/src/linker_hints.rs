@@ -5,13 +5,12 @@ use regsplit_loh::{Address, Inst, Listing};
 use regsplit_machine_ir::Block;
 use regsplit_machine_ir::aarch64::Control;
 
-use crate::Code;
-use crate::item::{Item, Line, Target, with_offsets};
+use crate::item::{AsmInst, Item, Target, with_offsets};
 
 /// A block starts at each label and after each branch, so some are empty or only hold data.
-pub(crate) fn describe(code: &Code) -> Listing {
-    let (mut blocks, mut current) = (vec![Block::ENTRY; code.label_count], 0);
-    for item in &code.items {
+pub(crate) fn describe(items: &[Item], label_count: usize) -> Listing {
+    let (mut blocks, mut current) = (vec![Block::ENTRY; label_count], 0);
+    for item in items {
         current += usize::from(ends_block(item));
         if let Item::Label(label) = item {
             blocks[label.index()] = Block::new(current);
@@ -19,12 +18,12 @@ pub(crate) fn describe(code: &Code) -> Listing {
     }
 
     let mut listing = Listing::new();
-    for (offset, item) in with_offsets(&code.items) {
+    for (offset, item) in with_offsets(items) {
         let mut succs = Vec::new();
         match item {
-            Item::Line(line) => {
-                listing.push(offset, inst(line));
-                if let (Target::Label(label), true) = (line.target, ends_block(item)) {
+            Item::Inst(asm) => {
+                listing.push(offset, inst(asm));
+                if let (Target::Label(label), true) = (asm.target, ends_block(item)) {
                     succs.push(blocks[label.index()]);
                 }
             }
@@ -43,8 +42,8 @@ pub(crate) fn describe(code: &Code) -> Listing {
 /// An indirect jump does not: it runs on into its table, which has the edges.
 fn ends_block(item: &Item) -> bool {
     match item {
-        Item::Line(line) => !matches!(
-            line.inst.desc().control(),
+        Item::Inst(asm) => !matches!(
+            asm.inst.desc().control(),
             Control::Next | Control::Call | Control::IndirectJump
         ),
         Item::Label(_) | Item::Table(_) => true,
@@ -54,19 +53,19 @@ fn ends_block(item: &Item) -> bool {
 
 fn falls_through(item: &Item) -> bool {
     match item {
-        Item::Line(line) => line.inst.desc().control() == Control::Branch,
+        Item::Inst(asm) => asm.inst.desc().control() == Control::Branch,
         _ => matches!(item, Item::Label(_)),
     }
 }
 
-fn inst(line: &Line) -> Inst {
-    let address = match line.target {
+fn inst(asm: &AsmInst) -> Inst {
+    let address = match asm.target {
         Target::Symbol(to) => {
             Some(Address { symbol: to.symbol.as_u32(), addend: to.addend.into() })
         }
         _ => None,
     };
-    let mut inst = Inst::of(&line.inst, address);
-    inst.reads |= line.passes;
+    let mut inst = Inst::of(&asm.inst, address);
+    inst.reads |= asm.implicit_uses;
     inst
 }
