@@ -107,7 +107,7 @@ fn elf_assembly_links_to_the_same_bytes_as_the_object() {
             let places =
                 "--image-base=0 -Ttext=0x100000 -Tdata=0x400000 -Tbss=0x500000 --section-start=.rodata=0x300000";
             bench.run(&format!(
-                "ld.lld-22 -e 0x100000 --defsym=add_one=0x200000 {places} {name}.o -o linked"
+                "ld.lld-22 --no-relax -e 0x100000 --defsym=add_one=0x200000 {places} {name}.o -o linked"
             ));
             let bytes = bench.run("llvm-objdump-22 -s -j .text linked");
             let frames = bench.run("llvm-dwarfdump-22 --eh-frame linked");
