@@ -85,7 +85,9 @@ const LANDING_PADS: &str = "
 
 fn samples() -> Vec<String> {
     let mut samples = Vec::from([linking::DATA, branches::SWITCH, ODD_NAMES, ""].map(String::from));
-    samples.extend([LANDING_PADS.into(), conventions::preserving("x0-x30, v0-v30", 5008)]);
+    // Assemblers refer to a local function through its section, which lld does not relax.
+    let pads = LANDING_PADS.replace("function @local", "export function @local");
+    samples.extend([pads, conventions::preserving("x0-x30, v0-v30", 5008)]);
     samples.extend([frames::crowded(300), branches::long_way("tbz_x", 9000)]);
     samples.extend(
         [(304, false), (9000, true), (17 << 20, true)]
@@ -107,7 +109,7 @@ fn elf_assembly_links_to_the_same_bytes_as_the_object() {
             let places =
                 "--image-base=0 -Ttext=0x100000 -Tdata=0x400000 -Tbss=0x500000 --section-start=.rodata=0x300000";
             bench.run(&format!(
-                "ld.lld-22 --no-relax -e 0x100000 --defsym=add_one=0x200000 {places} {name}.o -o linked"
+                "ld.lld-22 -e 0x100000 --defsym=add_one=0x200000 {places} {name}.o -o linked"
             ));
             let bytes = bench.run("llvm-objdump-22 -s -j .text linked");
             let frames = bench.run("llvm-dwarfdump-22 --eh-frame linked");

@@ -90,7 +90,13 @@ impl Module {
     /// An empty module whose functions follow `abi`.
     pub fn new(abi: Abi) -> Self {
         let reg_file = aarch64::reg_file(abi).into();
-        Self { abi, reg_file, symbols: PrimaryMap::new(), by_name: BTreeMap::new(), has_exports: false }
+        Self {
+            abi,
+            reg_file,
+            symbols: PrimaryMap::new(),
+            by_name: BTreeMap::new(),
+            has_exports: false,
+        }
     }
 
     /// The calling convention.

@@ -97,7 +97,7 @@ impl Printer<'_> {
 
     fn frame(&mut self) -> fmt::Result {
         if let Some(path) = &self.body.source {
-            writeln!(self.out, "    source {}", names::Quoted(path.as_bytes()))?;
+            writeln!(self.out, "    source {}", super::names::Quoted(path.as_bytes()))?;
         }
         if self.body.returns_twice {
             writeln!(self.out, "    returns_twice")?;
