@@ -19,6 +19,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if dice.chance(20) {
         return regsplit_properties::memory_ssa_edits(&mut dice);
     }
+    if dice.chance(25) {
+        let outcome = regsplit_properties::accesses_as_written(&mut Default::default(), &mut dice);
+        return _ = outcome.unwrap_or_else(|difference| panic!("{difference}"));
+    }
     let mut counters = COUNTERS.lock().unwrap();
     regsplit_fuzz::ALLOCATOR.with_borrow_mut(|allocator| {
         regsplit_properties::memory_passes(allocator, &mut dice, &mut counters);

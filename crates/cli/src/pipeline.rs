@@ -19,7 +19,12 @@ use crate::{parallel, rir};
 pub(crate) struct PipelineArgs {
     #[command(flatten)]
     alloc: AllocArgs,
-    /// Leave every load and store where the program has it
+    /// Move, merge and remove loads and stores, which is wrong for a program that survives faults
+    /// or whose memory changes under it [default for .toy]
+    #[arg(long, overrides_with = "no_memory_opts")]
+    memory_opts: bool,
+    /// Keep each load and store as and when it is written, unless its marks allow more [default for
+    /// .rir]
     #[arg(long)]
     no_memory_opts: bool,
 }
@@ -77,7 +82,8 @@ impl<'a> Source<'a> {
     pub(crate) fn compile(&self, counters: &mut Counters) -> Result<Compiled> {
         let mut options = CompileOptions::default();
         options.allocator = self.args.alloc.options();
-        options.memory_opts = !self.args.no_memory_opts;
+        let is_toy = matches!(self.parsed, Parsed::Toy(_));
+        options.memory_opts = self.args.memory_opts || is_toy && !self.args.no_memory_opts;
         let compiler = |_| Compiler::new(options.clone());
         let mut compilers = Vec::from_iter((0..self.args.alloc.threads()).map(compiler));
 

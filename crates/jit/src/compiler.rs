@@ -7,6 +7,7 @@ use regsplit_emit::Code;
 use regsplit_greedy::Allocator;
 use regsplit_machine_ir::Place;
 use regsplit_machine_ir::editable::{Body, Frozen, Module, Symbol};
+use regsplit_memory_ssa::{optimize, optimize_marked};
 
 use crate::{CompileError, CompileStats, Compiled, CompiledFunction, Origin};
 
@@ -16,7 +17,9 @@ use crate::{CompileError, CompileStats, Compiled, CompiledFunction, Origin};
 pub struct CompileOptions {
     /// Those of the allocator.
     pub allocator: regsplit_greedy::Options,
-    /// Whether to move and remove loads and stores. It is on by default.
+    /// Whether to move, merge and remove loads and stores, and to copy loops. The program then makes
+    /// [promises](regsplit_memory_ssa#what-the-program-promises). It is off by default: each access
+    /// happens as and when it is written, unless its own marks allow more.
     pub memory_opts: bool,
     /// Whether to prove each allocation right. It is on by default.
     pub check: bool,
@@ -24,7 +27,7 @@ pub struct CompileOptions {
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { allocator: Default::default(), memory_opts: true, check: true }
+        Self { allocator: Default::default(), memory_opts: false, check: true }
     }
 }
 
@@ -71,9 +74,8 @@ impl Compiler {
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
 
         let mut optimized = body.clone();
-        if self.options.memory_opts {
-            self.stats.memory += &regsplit_memory_ssa::optimize(module, &mut optimized);
-        }
+        let passes = if self.options.memory_opts { optimize } else { optimize_marked };
+        self.stats.memory += &passes(module, &mut optimized);
         self.stats.optimizing += lap();
 
         let frozen = optimized.freeze().map_err(|error| refuse(body, error.site, error.cause))?;

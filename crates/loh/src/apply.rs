@@ -111,7 +111,9 @@ impl Text<'_> {
             self.write(first, adr);
         } else {
             let (access, offset) = access?;
-            self.write(access, access.rebased(page_reg, within_page + offset)?);
+            // Like ld64, this takes the two registers of an `AdrpAddStr` to be the same.
+            let base = if hint.kind() == Kind::AdrpAddStr { address_reg } else { page_reg };
+            self.write(access, access.rebased(base, within_page + offset)?);
         }
         self.remove(second);
         Some(())

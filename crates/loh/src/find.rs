@@ -10,6 +10,8 @@
 //! The last two can also set hints against one another that are each safe alone. The pass therefore
 //! finds the chains in the code as it is, and then looks at the registers once more, in code where
 //! all of the early writes have happened.
+//!
+//! For `AdrpAddStr`, ld64 makes the last rewrite without changing the base, so xA must be xB.
 
 use alloc::vec::Vec;
 
@@ -127,9 +129,15 @@ impl Finder<'_> {
         };
         let Some(chain) = self.chain_before(access) else { return };
         let longer = Chain { access: Some(access), ..chain };
+        let keeps_base = self.hint_for(longer).kind() == Kind::AdrpAddStr;
         let verdict =
-            require(self.links.readers[chain.second] == 1, Reason::AddressHasOtherReaders);
-        match verdict.and(require(!stores_base, Reason::StoresItsBase)) {
+            require(self.links.readers[chain.second] == 1, Reason::AddressHasOtherReaders)
+                .and(require(!stores_base, Reason::StoresItsBase))
+                .and(require(
+                    !keeps_base || chain.page_reg == chain.address_reg,
+                    Reason::RegistersDiffer,
+                ));
+        match verdict {
             Ok(()) => self.chains[chain.first] = Some(longer),
             refusal => self.decide(self.hint_for(longer), refusal),
         }

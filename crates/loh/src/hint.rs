@@ -119,6 +119,9 @@ pub enum Reason {
     /// The linker may use the page in the access, and an instruction or another hint may overwrite
     /// it before then.
     PageOverwritten,
+    /// The page and the address are in different registers. Apple's linker may drop the `add`
+    /// before a store, and leave the store's base as it is.
+    RegistersDiffer,
 }
 
 impl fmt::Display for Reason {
@@ -133,6 +136,7 @@ impl fmt::Display for Reason {
             Self::AddressHasOtherReaders => "the address has other readers",
             Self::StoresItsBase => "the store stores its own base",
             Self::PageOverwritten => "the page's register may be written before the access",
+            Self::RegistersDiffer => "the page and the address are in different registers",
         })
     }
 }

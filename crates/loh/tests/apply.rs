@@ -70,10 +70,14 @@ fn access_takes_the_shortest_form_that_fits() {
         assert_eq!(load(far + 4, Opcode::LDR_X, 16), "unchanged");
         assert_eq!(load(far + 8, Opcode::LDRB, 4088), "unchanged");
     }
-    for kind in [Kind::AdrpAddStr, Kind::AdrpLdrGotStr] {
+    // ld64 leaves the base of an `AdrpAddStr` as it is.
+    for (kind, base) in [(Kind::AdrpAddStr, "x9"), (Kind::AdrpLdrGotStr, "x8")] {
         let store = |address| chain(kind, Opcode::ADD_X_IMM, address, Some((Opcode::STR_W, 4)));
         assert_eq!(store(BASE + 64), "adr x9, #64; nop; str w0, [x9, #4]");
-        assert_eq!(store(BASE + 2 * MIB + 8), "adrp x8, #2097152; nop; str w0, [x8, #12]");
+        assert_eq!(
+            store(BASE + 2 * MIB + 8),
+            format!("adrp x8, #2097152; nop; str w0, [{base}, #12]")
+        );
     }
 }
 

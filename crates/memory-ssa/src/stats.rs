@@ -51,6 +51,6 @@ counters! {
     loops_versioned "loops-versioned",
     /// Pairs of address ranges compared in front of them.
     range_checks "range-checks",
-    /// Loads that the allocator may repeat.
-    load_recipes "load-recipes",
+    /// Loads that the allocator may rematerialise.
+    load_remats "load-recipes",
 }

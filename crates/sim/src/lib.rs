@@ -46,6 +46,6 @@ pub use counts::Counts;
 pub use cpu::Cpu;
 pub use error::{Fault, MapError, SimError};
 pub use interpreter::{InterpretError, Interpreter, LoadError};
-pub use memory::{Memory, Protection};
+pub use memory::{Bus, Memory, Protection};
 pub use options::Options;
 pub use simulator::Simulator;

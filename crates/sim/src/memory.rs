@@ -13,6 +13,18 @@ const STACK_GUARD: u64 = 1 << 32;
 /// How many pages remember their region. Too few, and a program's hot pages displace one another.
 const HINTS: usize = 256;
 
+/// The bits of an address that select memory. As on Linux and macOS, the top byte is ignored.
+const ADDRESS_MASK: u64 = (1 << 56) - 1;
+
+/// What lies outside every region of a [`Memory`]. It is asked once for each access, in order, and
+/// gives exactly `len` bytes, or `None` for a bad address.
+pub trait Bus {
+    /// The bytes to read at `address`.
+    fn read(&self, address: u64, len: usize) -> Option<&[u8]>;
+    /// The bytes to write at `address`. An atomic instruction reads them first.
+    fn write(&mut self, address: u64, len: usize) -> Option<&mut [u8]>;
+}
+
 /// What a program may do with a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -38,7 +50,7 @@ impl Region {
 
     #[inline]
     fn range(&self, address: u64, len: usize) -> Option<Range<usize>> {
-        let start = usize::try_from(address.wrapping_sub(self.start)).ok()?;
+        let start = usize::try_from((address & ADDRESS_MASK).wrapping_sub(self.start)).ok()?;
         let end = start.checked_add(len)?;
         (end <= self.bytes.len()).then_some(start..end)
     }
@@ -51,6 +63,7 @@ pub struct Memory {
     regions: Vec<Region>,
     /// For each page, hashed, the region that was last found in it.
     hints: [Cell<u32>; HINTS],
+    bus: Option<Box<dyn Bus>>,
 }
 
 impl Memory {
@@ -64,7 +77,12 @@ impl Memory {
             bytes: vec![0; size as usize],
             protection: Protection::ReadWrite,
         };
-        Self { regions: vec![stack], hints: [const { Cell::new(0) }; HINTS] }
+        Self { regions: vec![stack], hints: [const { Cell::new(0) }; HINTS], bus: None }
+    }
+
+    /// Sends the accesses that no region takes to `bus`.
+    pub fn attach(&mut self, bus: impl Bus + 'static) {
+        self.bus = Some(Box::new(bus));
     }
 
     /// The lowest address of the stack.
@@ -104,9 +122,12 @@ impl Memory {
     /// The `len` bytes at `address`.
     #[inline]
     pub fn read(&self, address: u64, len: usize) -> Result<&[u8], Fault> {
-        let (region, range) =
-            self.locate(address, len).ok_or_else(|| self.fault(address, len, false))?;
-        Ok(&self.regions[region].bytes[range])
+        match self.locate(address, len) {
+            Some((region, range)) => Ok(&self.regions[region].bytes[range]),
+            None => (self.bus.as_ref())
+                .and_then(|bus| bus.read(address & ADDRESS_MASK, len))
+                .ok_or_else(|| self.fault(address, len, false)),
+        }
     }
 
     /// The `N` bytes at `address`, as for `u64::from_le_bytes`.
@@ -141,7 +162,14 @@ impl Memory {
             Some((region, range)) if self.regions[region].protection == Protection::ReadWrite => {
                 Ok(&mut self.regions[region].bytes[range])
             }
-            _ => Err(self.fault(address, len, true)),
+            Some(_) => Err(self.fault(address, len, true)),
+            None => {
+                let fault = self.fault(address, len, true);
+                self.bus
+                    .as_mut()
+                    .and_then(|bus| bus.write(address & ADDRESS_MASK, len))
+                    .ok_or(fault)
+            }
         }
     }
 
@@ -151,7 +179,7 @@ impl Memory {
         let within =
             |position: usize| Some((position, self.regions.get(position)?.range(address, len)?));
         within(hint.get() as usize).or_else(|| {
-            hint.set(self.search(address));
+            hint.set(self.search(address & ADDRESS_MASK));
             within(hint.get() as usize)
         })
     }

@@ -1,6 +1,8 @@
-//! `regsplit memory`, and `--no-memory-opts`.
+//! `regsplit memory`, `--memory-opts` and `--no-memory-opts`.
 
-use crate::harness::{piped, read, regsplit};
+use std::io::Write;
+
+use crate::harness::{command, piped, read, regsplit};
 
 /// The fenced block of the manual's page that starts with `start`.
 fn block_of_page(start: &str) -> String {
@@ -37,7 +39,7 @@ fn an_unknown_or_invalid_function_is_refused() {
 }
 
 #[test]
-fn the_passes_run_unless_they_are_turned_off() {
+fn the_passes_run_on_a_toy_program_unless_they_are_turned_off() {
     let source =
         "var total = 0;\nfn main() { for i in 0..100 { total += i; } println(\"{}\", total); }";
     let run = |options: &[&str]| {
@@ -47,4 +49,17 @@ fn the_passes_run_unless_they_are_turned_off() {
         outcome.counter("executed-loads")
     };
     assert_eq!(run(&["--no-memory-opts"]) - run(&[]), 100);
+}
+
+#[test]
+fn the_passes_run_on_rir_only_if_they_are_asked_for() {
+    let hoisted = |options: &[&str]| {
+        let args = [&["compile", "-", "-o", "-", "--stats"], options].concat();
+        let mut child = command(&args).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(block_of_page("rir 1").as_bytes()).unwrap();
+        String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap()
+    };
+    assert!(hoisted(&[]).contains("loads-hoisted 0"));
+    assert!(hoisted(&["--memory-opts"]).contains("loads-hoisted 1"));
+    assert!(hoisted(&["--memory-opts", "--no-memory-opts"]).contains("loads-hoisted 0"));
 }

@@ -1,7 +1,7 @@
 //! The code for one instruction of the body.
 
 use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, move_constant};
-use regsplit_machine_ir::editable::{Definition, FramePlace, InstData, Op, SymbolRef};
+use regsplit_machine_ir::editable::{Definition, FrameArea, FramePlace, InstData, Op, SymbolRef};
 use regsplit_machine_ir::{Bank, Operand, PReg, RegMask, aarch64};
 
 use super::access::{Direction, FrameAccess};
@@ -157,7 +157,8 @@ impl Lowering<'_> {
     ) -> Result<(), Obstacle> {
         let access = FrameAccess::new(direction, reg, bytes, self.frame.offset_of(place));
         let access = access.ok_or(Obstacle::ForeignAllocation)?;
-        if data.memory.volatile {
+        // Only stack arguments are reordered and paired. The program wrote the other accesses.
+        if data.memory.volatile || matches!(place.area, FrameArea::Object(_)) {
             self.flush_accesses();
             self.access(access);
             self.flush_accesses();

@@ -166,15 +166,15 @@ fn neighbouring_spills_and_reloads_are_paired_in_any_order() {
 }
 
 #[test]
-fn overlapping_and_volatile_stores_keep_their_order() {
+fn stores_to_a_stack_object_keep_their_order() {
     let built = build(
         "function @f {
             stack0 size 32 align 16
             %a:gpr64, %b:gpr64 = args
             frame_store.8 %a, stack0+4
             frame_store.8 %b, stack0
-            frame_store.8 %a, stack0+24 !volatile
-            frame_store.8 %b, stack0+16 !volatile
+            frame_store.8 %a, stack0+24
+            frame_store.8 %b, stack0+16
             %r:gpr64 = frame_load.8 stack0
             return %r
         }",

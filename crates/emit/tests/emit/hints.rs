@@ -83,7 +83,8 @@ fn all_eight_kinds_are_found_near_and_far() {
         let add = format!("x8 = adrp @{symbol}\nx9 = add_lo12 x8, @{symbol}");
         assert_gives(&[Kind::AdrpAdd], &format!("{add}\nx0 = mov_x x9\nreturn x0"));
         assert_gives(&[Kind::AdrpAddLdr], &format!("{add}\nx0 = ldrb x9, 7\nreturn x0"));
-        assert_gives(&[Kind::AdrpAddStr], &format!("{add}\nstr_x x1, x9, 8\nreturn x0"));
+        let store = format!("{add}\nstr_x x1, x9, 8\nreturn x0");
+        assert_gives(&[Kind::AdrpAddStr], &store.replace("x9", "x8"));
         let load =
             |to, at| format!("x8 = adrp @{symbol}+{at}\n{to} = ldr_x_lo12 x8, @{symbol}+{at}");
         let both = format!("{}\n{}\nx0 = add_x x0, x1\nreturn x0", load("x0", 0), load("x1", 8));
@@ -309,6 +310,16 @@ fn store_of_its_own_base_leaves_two_instructions() {
         Reason::StoresItsBase,
         &[Kind::AdrpAdd],
         "x8 = adrp @far\nx8 = add_lo12 x8, @far\nstr_x x8, x8, 0\nreturn x0",
+    );
+}
+
+#[test]
+fn store_through_another_register_than_the_page_leaves_two_instructions() {
+    assert_refuses(
+        Kind::AdrpAddStr,
+        Reason::RegistersDiffer,
+        &[Kind::AdrpAdd],
+        "x8 = adrp @far\nx9 = add_lo12 x8, @far\nstr_x x1, x9, 0\nreturn x0",
     );
 }
 

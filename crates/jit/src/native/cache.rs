@@ -1,14 +1,37 @@
 //! AArch64 fetches instructions through a cache that stores do not update.
 
+use std::io;
 use std::ops::Range;
 
-/// Makes the processor see the instructions that were written at these addresses.
+/// Makes every thread see the instructions that were written at these addresses.
 ///
 /// # Safety
 /// They must be readable.
-pub(super) unsafe fn flush_instructions(addresses: Range<usize>) {
+pub(super) unsafe fn flush_instructions(addresses: Range<usize>) -> io::Result<()> {
     // SAFETY: as the caller promises.
-    unsafe { flush(addresses) }
+    unsafe { flush(addresses) };
+    flush_pipelines()
+}
+
+/// Invalidating the cache does not reach what another core has fetched already. This has each core
+/// that runs a thread of the process execute an instruction barrier.
+#[cfg(target_os = "linux")]
+fn flush_pipelines() -> io::Result<()> {
+    // Registering again costs next to nothing, and a forked child needs it.
+    let commands = [
+        libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
+        libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
+    ];
+    // SAFETY: these commands take no pointer.
+    let run =
+        |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
+    if commands.into_iter().all(run) { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// `sys_icache_invalidate` is all that macOS offers.
+#[cfg(not(target_os = "linux"))]
+fn flush_pipelines() -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(all(target_arch = "aarch64", target_os = "macos"))]

@@ -39,7 +39,8 @@ impl<'a> Native<'a> {
             mapping.fill(pages, &segment.bytes, protection).map_err(LoadError::Memory)?;
             if segment.kind == SegmentKind::Code {
                 // SAFETY: these bytes were just made readable.
-                unsafe { cache::flush_instructions(start..start + segment.size) };
+                unsafe { cache::flush_instructions(start..start + segment.size) }
+                    .map_err(LoadError::Memory)?;
             }
         }
         Ok(Self { compiled, image, _mapping: mapping })

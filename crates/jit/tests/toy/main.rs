@@ -6,7 +6,7 @@ mod language;
 mod lowering;
 mod running;
 
-use regsplit_jit::{Compiler, Imports, Simulated, toy};
+use regsplit_jit::{CompileOptions, Compiler, Imports, Simulated, toy};
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_sim::{Interpreter, Options, Simulator};
 
@@ -27,7 +27,10 @@ fn interpreted(source: &str, abi: Abi) -> String {
 fn simulated(source: &str, abi: Abi, regs: usize) -> String {
     let mut module = toy::lower(source, abi).unwrap_or_else(|error| panic!("{error}"));
     module.limit_regs(regs);
-    let compiled = Compiler::default().compile(&module).unwrap_or_else(|error| panic!("{error}"));
+    let mut options = CompileOptions::default();
+    options.memory_opts = true;
+    let compiled =
+        Compiler::new(options).compile(&module).unwrap_or_else(|error| panic!("{error}"));
     let (mut options, mut output) = (Options::strict(), Vec::new());
     options.result_regs = 1;
     let status = Simulated::load(&compiled, &Imports::c_library(), options, &mut output)

@@ -16,6 +16,9 @@ pub(crate) use self::sums::{Atom, Base, Sum, Sums};
 use crate::Flow;
 use crate::values::Origins;
 
+/// The bits of an address that select memory. The processor ignores the top byte, which may be a tag.
+pub(crate) const ADDRESS_MASK: i64 = (1 << 56) - 1;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Object {
     Symbol(Symbol),
@@ -54,7 +57,7 @@ impl Location {
             _ if are_apart => false,
             Some((a, b)) if a.base == b.base => {
                 let is_within = |a: Sum, bytes: u8, b: Sum| {
-                    (b.offset.wrapping_sub(a.offset) as u64) < bytes.into()
+                    b.offset.wrapping_sub(a.offset) & ADDRESS_MASK < bytes.into()
                 };
                 is_within(a, self.bytes, b) || is_within(b, other.bytes, a)
             }
@@ -65,8 +68,8 @@ impl Location {
 
 /// Where each load and store of a body points.
 ///
-/// Two accesses are apart if their addresses differ by a constant that clears their sizes, if they
-/// derive from different symbols or stack objects, if one is to a stack object whose address is
+/// Two accesses are apart if their addresses differ by a constant that clears their sizes, top
+/// byte aside, if they derive from different symbols or stack objects, if one is to a stack object whose address is
 /// never taken, if their regions differ, or if one reads constant memory. An address that is
 /// computed by adding to that of a symbol or a stack object must stay within it.
 #[derive(Clone, Debug)]

@@ -8,17 +8,19 @@ mod checks;
 mod counted;
 mod forward;
 mod hoist;
+mod marked;
 mod motion;
 mod pressure;
 mod promote;
 mod ranges;
-mod recipes;
+mod remat;
 mod shape;
 mod transfer;
 mod version;
 
 use regsplit_machine_ir::editable::{Body, MemoryRole, Module};
 
+pub use self::marked::optimize_marked;
 use crate::alias::Checked;
 use crate::values::{self, Origins};
 use crate::{Aliases, Analyses, Flow, MemorySsa, Stats, Updater};
@@ -39,37 +41,37 @@ pub fn optimize_module(module: &mut Module) -> Stats {
     stats
 }
 
-/// Makes `body` load less, and gives its loads [recipes](regsplit_machine_ir::editable::RematMark).
-/// It is the last thing to do before [`Body::freeze`]: later edits may falsify the recipes.
+/// Makes `body` load less, and [marks](regsplit_machine_ir::editable::RematMark) the loads that the
+/// allocator may rematerialise. It is the last thing to do before [`Body::freeze`]: later edits may
+/// falsify the marks.
 ///
-/// `module` gives the sizes of data, and says which of it is constant.
+/// The program must keep [the promises](crate#what-the-program-promises). `module` gives the sizes
+/// of data, and says which of it is constant.
 ///
 /// A body that is not valid is left for `freeze` to refuse. One with edges that cannot be split, or
-/// with watched values, only gets recipes, and one that returns twice gets nothing.
+/// with watched values, only gets the marks, and one that returns twice gets nothing.
 pub fn optimize(module: &Module, body: &mut Body) -> Stats {
     let mut stats = Stats::default();
     let has_load = body.all_insts().any(|inst| body[inst].memory_role() == Some(MemoryRole::Load));
-    if !has_load || body.returns_twice || body.clone().freeze().is_err() {
+    if !has_load || !can_analyse(body) {
         return stats;
     }
     body.remove_unreachable_blocks();
     let (mut ssa, is_free) = (MemorySsa::new(body), values::can_normalize(body));
     let facts = if is_free {
-        transform(Updater::new(body, &mut ssa), module, &mut stats)
+        transform(Updater::new(body, &mut ssa), module, |it| all_passes(it, &mut stats))
     } else {
         Facts::of(body, module)
     };
-    recipes::attach(body, &mut ssa, &facts.aliases, &mut stats);
+    remat::attach(body, &mut ssa, &facts.aliases, &mut stats);
     stats
 }
 
-fn transform(mut edit: Updater, module: &Module, stats: &mut Stats) -> Facts {
-    // A permission that holds only over some instructions would not survive their moving.
-    for inst in Vec::from_iter(edit.body.all_insts()) {
-        edit.body[inst].remat.take_if(|remat| remat.valid.is_some());
-    }
-    let first_new_block = edit.body.block_id_count();
-    let mut subject = Subject { facts: Facts::normalizing(&mut edit, module), edit, module };
+fn can_analyse(body: &Body) -> bool {
+    !body.returns_twice && body.clone().freeze().is_ok()
+}
+
+fn all_passes(subject: &mut Subject, stats: &mut Stats) {
     (0..FORWARD_ROUNDS).all(|_| subject.run(|it| forward::run(it, stats)));
     subject.run(|it| shape::rotate_loops(it, stats));
     let mut checked = Checked::default();
@@ -81,6 +83,17 @@ fn transform(mut edit: Updater, module: &Module, stats: &mut Stats) -> Facts {
     if has_moved {
         subject.run(|it| forward::run(it, stats));
     }
+}
+
+/// Runs `passes` on the body in SSA form, with a preheader for each loop.
+fn transform(mut edit: Updater, module: &Module, passes: impl FnOnce(&mut Subject)) -> Facts {
+    // A permission that holds only over some instructions would not survive their moving.
+    for inst in Vec::from_iter(edit.body.all_insts()) {
+        edit.body[inst].remat.take_if(|remat| remat.valid.is_some());
+    }
+    let first_new_block = edit.body.block_id_count();
+    let mut subject = Subject { facts: Facts::normalizing(&mut edit, module), edit, module };
+    passes(&mut subject);
     shape::remove_empty_blocks(&mut subject.edit, first_new_block);
     debug_assert_eq!(subject.edit.ssa().verify(subject.edit.body), Ok(()));
     subject.facts

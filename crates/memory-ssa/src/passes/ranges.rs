@@ -1,13 +1,14 @@
 //! The address ranges that a counted loop touches, and the conditions under which they are disjoint.
 //!
 //! The ranges `[a, a + m)` and `[b, b + n)` are disjoint exactly if `b - a >= m` and `a - b >= n`,
-//! unsigned, even if one wraps round. So only the count and the strides have to be kept small, for
-//! the lengths not to overflow.
+//! modulo 2⁵⁶ since the top byte selects no memory, even if one wraps round. So only the count and
+//! the strides have to be kept small, for the lengths not to overflow.
 
+use regsplit_machine_ir::aarch64::Opcode;
 use regsplit_machine_ir::editable::FrameArea;
 
 use super::counted::{Count, Induction, MAX_STRIDE};
-use crate::alias::{Atom, Base, Member, Sum, Sums};
+use crate::alias::{ADDRESS_MASK, Atom, Base, Member, Sum, Sums};
 
 /// What must be checked in front of a loop.
 #[derive(Clone, Default)]
@@ -52,8 +53,17 @@ impl Ranges<'_> {
         }
         needs.disjoint.push(pair);
         let ([a, a_length], [b, b_length]) = (self.range(a, needs)?, self.range(b, needs)?);
-        let mut distance = |from, to| self.sums.add(self.induction.cycle.flow, to, -1, from);
-        needs.require([[distance(a, b)?, a_length], [distance(b, a)?, b_length]])
+        needs.require([[self.distance(a, b)?, a_length], [self.distance(b, a)?, b_length]])
+    }
+
+    /// How far `to` lies above `from`, whatever their tags.
+    fn distance(&mut self, from: Sum, to: Sum) -> Option<Sum> {
+        let flow = self.induction.cycle.flow;
+        let difference = self.sums.add(flow, to, -1, from)?;
+        match difference.as_constant() {
+            Some(constant) => Some(Sum::constant(constant & ADDRESS_MASK)),
+            None => self.sums.apply(flow, Opcode::AND_X_IMM, &[difference], &[ADDRESS_MASK]),
+        }
     }
 
     /// The start and the length.

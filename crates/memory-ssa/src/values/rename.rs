@@ -1,6 +1,6 @@
 //! Gives each definition of a variable a value of its own.
 
-use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{BlockId, Body};
 
@@ -8,9 +8,9 @@ use super::{Origin, Origins};
 use crate::flow::Scopes;
 use crate::{Flow, Pred, reach};
 
-/// Where one variable is mentioned. A block is listed at most once in each list.
+/// Where one variable is defined and used. A block is listed at most once in each list.
 #[derive(Clone, Default)]
-struct Mentions {
+struct DefsAndUses {
     defined: Vec<BlockId>,
     /// The blocks that read it before they define it.
     exposed: Vec<BlockId>,
@@ -18,21 +18,22 @@ struct Mentions {
 
 /// Renames the variables that are defined on every path to their readers, and says if there were any.
 pub(super) fn rename_variables(body: &mut Body, flow: &Flow, origins: &Origins) -> bool {
-    let mut renamed = SecondaryMap::<Value, bool>::new();
+    let mut renamed = EntitySet::new();
     let mut new_params = SecondaryMap::<BlockId, Vec<Value>>::new();
     let mut defines = SecondaryMap::<BlockId, PackedOption<Value>>::new();
     let entry = body.entry();
-    for (variable, mentions) in mentions(body, origins).iter().filter(|it| !it.1.defined.is_empty())
+    for (variable, blocks) in
+        defs_and_uses(body, origins).iter().filter(|it| !it.1.defined.is_empty())
     {
-        mentions.defined.iter().for_each(|&block| defines[block] = variable.into());
+        blocks.defined.iter().for_each(|&block| defines[block] = variable.into());
         // A definition goes by its block, and the caller stands for none.
         let found = reach::search(
-            mentions.exposed.iter().copied(),
+            blocks.exposed.iter().copied(),
             |block| flow.preds(block).map(Some).chain((Some(block) == entry).then_some(None)),
             |pred: Pred| pred.is_none_or(|block| defines[block] == variable.into()).then_some(pred),
         );
         if found.defs().all(|def| def.is_some()) {
-            renamed[variable] = true;
+            renamed.insert(variable);
             found.phis.iter().for_each(|&block| new_params[block].push(variable));
         }
     }
@@ -48,8 +49,8 @@ pub(super) fn rename_variables(body: &mut Body, flow: &Flow, origins: &Origins) 
     true
 }
 
-fn mentions(body: &Body, origins: &Origins) -> SecondaryMap<Value, Mentions> {
-    let mut all = SecondaryMap::<Value, Mentions>::new();
+fn defs_and_uses(body: &Body, origins: &Origins) -> SecondaryMap<Value, DefsAndUses> {
+    let mut all = SecondaryMap::<Value, DefsAndUses>::new();
     for block in body.blocks() {
         let params = body[block].params.iter().map(|&param| (param, true));
         let operands = body.insts(block).map(|inst| &body[inst]).flat_map(|data| {
@@ -58,7 +59,7 @@ fn mentions(body: &Body, origins: &Origins) -> SecondaryMap<Value, Mentions> {
         });
         for (value, is_definition) in params.chain(operands) {
             if origins.of(value) == Origin::Variable && all[value].defined.last() != Some(&block) {
-                let Mentions { defined, exposed } = &mut all[value];
+                let DefsAndUses { defined, exposed } = &mut all[value];
                 let list = if is_definition { defined } else { exposed };
                 list.extend((list.last() != Some(&block)).then_some(block));
             }
@@ -89,7 +90,7 @@ impl Names {
     }
 }
 
-fn rename(body: &mut Body, flow: &Flow, renamed: &SecondaryMap<Value, bool>) {
+fn rename(body: &mut Body, flow: &Flow, renamed: &EntitySet<Value>) {
     let (mut names, mut scopes) = (Names::default(), Scopes::default());
     for block in flow.preorder() {
         let height = scopes.enter(flow, block, names.undo.len());
@@ -97,14 +98,17 @@ fn rename(body: &mut Body, flow: &Flow, renamed: &SecondaryMap<Value, bool>) {
             names.current[variable] = earlier;
         }
         let mut params = std::mem::take(&mut body[block].params);
-        params.iter_mut().filter(|it| renamed[**it]).for_each(|it| *it = names.define(body, *it));
+        params
+            .iter_mut()
+            .filter(|it| renamed.contains(**it))
+            .for_each(|it| *it = names.define(body, *it));
         body[block].params = params;
         for inst in Vec::from_iter(body.insts(block)) {
             let before = body[inst].operands.clone();
             body[inst].map_values(|value| names.read(value));
             for (position, operand) in before.into_iter().enumerate() {
                 if let Some(value) =
-                    operand.value().filter(|&v| renamed[v] && operand.access().writes())
+                    operand.value().filter(|&v| renamed.contains(v) && operand.access().writes())
                 {
                     body[inst].operands[position] = operand.with_value(names.define(body, value));
                 }

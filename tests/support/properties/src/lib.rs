@@ -34,7 +34,7 @@ pub use damage::damaged_allocation;
 #[cfg(feature = "full")]
 pub use hints::{Behaviour, Surroundings, address_heavy, compile, hints_keep_behaviour, pointers};
 #[cfg(feature = "full")]
-pub use memory::{memory_passes, memory_ssa_edits};
+pub use memory::{accesses_as_written, memory_passes, memory_ssa_edits};
 pub use moves::parallel_moves;
 pub use mutate::mutate;
 #[cfg(feature = "full")]

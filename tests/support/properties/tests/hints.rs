@@ -23,7 +23,7 @@ fn applied_hints_change_nothing_and_every_kind_and_refusal_occurs() {
         kinds.extend(report.hints.iter().map(|hint| hint.kind()));
         reasons.extend(report.refusals.iter().map(|refusal| refusal.reason));
     });
-    assert_eq!((kinds.len(), reasons.len()), (8, 9), "{kinds:?} {reasons:?}");
+    assert_eq!((kinds.len(), reasons.len()), (8, 10), "{kinds:?} {reasons:?}");
 }
 
 const FUNCTIONS: u64 = 400;

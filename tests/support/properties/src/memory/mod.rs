@@ -1,5 +1,7 @@
-//! The memory passes change neither results nor faults, and MemorySSA survives edits.
+//! By default accesses happen as written; the memory passes change neither results nor faults; and
+//! MemorySSA survives edits.
 
+mod as_written;
 mod edits;
 mod program;
 mod run;
@@ -10,6 +12,7 @@ use regsplit_greedy::Allocator;
 use regsplit_machine_ir::text;
 use regsplit_testgen::Dice;
 
+pub use self::as_written::accesses_as_written;
 pub use self::edits::memory_ssa_edits;
 use self::run::{Ending, Inputs};
 

@@ -32,6 +32,8 @@ entry:
   frame_store.8 %c0, stack1+8
   %local:gpr64 = frame_address stack1
   %minus_low = sub_x zr, %low
+  %tag:gpr64 = const 0x300000000000000
+  %tagged = add_x %p0, %tag
   cmp_x_imm %c1, 0
   %either = csel_x %local, %p0, eq
 ";
@@ -276,7 +278,7 @@ impl Writer<'_, '_> {
             return place;
         }
         let base = match self.dice.below(20) {
-            0..10 => Base::Pointer(self.dice.one_of(["%p0", "%p1", "%p2", "%p3"])),
+            0..10 => Base::Pointer(self.dice.one_of(["%p0", "%p1", "%p2", "%p3", "%tagged"])),
             10..12 => Base::Link(self.dice.below(LINKS), self.dice.chance(40)),
             12..17 => Base::Global(self.dice.one_of(["g", "g", "h", "h", "k"])),
             17 => Base::Pointer(self.dice.one_of(["%local", "%either"])),
@@ -307,7 +309,10 @@ impl Writer<'_, '_> {
     /// the operands with their marks.
     fn address(&mut self, place: &Place) -> (&'static str, String) {
         let Place { base, ref index, offset, width: (bytes, _) } = *place;
-        let region = self.region(u32::from(matches!(base, Base::Global("h" | "k"))));
+        let mut region = self.region(u32::from(matches!(base, Base::Global("h" | "k"))));
+        if base == Base::Global("k") {
+            region += self.dice.one_of(["", " !read_only"]);
+        }
         let pointer = match base {
             Base::Global(name) if index.is_none() && self.dice.chance(50) => {
                 let page = self.op(format!("adrp @{name}+{}", 512 + offset));

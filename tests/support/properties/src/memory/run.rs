@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use regsplit_emit::{Code, LinkOptions, Program, SegmentKind};
+use regsplit_emit::{Code, Image, LinkOptions, Program, SegmentKind};
 use regsplit_greedy::Allocator;
 use regsplit_machine_ir::editable::{Module, Symbol};
 use regsplit_machine_ir::{EditKind, text};
@@ -12,17 +12,17 @@ use regsplit_testgen::Dice;
 
 use super::program::{LINKS, OBJECT_BYTES};
 
-const ARENA: u64 = 0x10_0000;
+pub(super) const ARENA: u64 = 0x10_0000;
 const ARENA_BYTES: usize = 4096;
 /// A table of pointers into the arena, whose last entry points to the table itself.
-const TABLE: u64 = 0x20_0000;
-const HOST: u64 = 0x30_0000;
+pub(super) const TABLE: u64 = 0x20_0000;
+pub(super) const HOST: u64 = 0x30_0000;
 const CODE: u64 = 0x40_0000;
 
 /// The arguments of one run, in the order that `program` describes.
 #[derive(Debug)]
 pub(super) struct Inputs {
-    /// Offsets into the arena.
+    /// Offsets into the arena, some with a tag in their top byte.
     pointers: [usize; 3],
     /// Where in `@g` the fourth points.
     in_global: usize,
@@ -40,6 +40,7 @@ impl Inputs {
             _ => near + dice.below(400),
         };
         let pointers = [256, 1400, 2600].map(&mut pointer);
+        let pointers = pointers.map(|offset| offset | dice.one_of([0, 0, 1, 0x80]) << 56);
         let low = dice.one_of([0, 0, 1, 5]);
         let high = dice.one_of([40, 39, 30, 24, 5, 1, 0]);
         let bias = dice.one_of([
@@ -56,7 +57,7 @@ impl Inputs {
         Self { pointers, in_global: 512 + 8 * dice.below(8), is_valid: !dice.chance(30), numbers }
     }
 
-    fn args(&self, global: u64) -> Vec<Arg> {
+    pub(super) fn args(&self, global: u64) -> Vec<Arg> {
         let doubtful = if self.is_valid { ARENA + 264 } else { 0 };
         let pointers = self.pointers.iter().map(|&offset| ARENA + offset as u64);
         let pointers = pointers.chain([global + self.in_global as u64, TABLE, doubtful]);
@@ -157,10 +158,12 @@ pub(super) fn compile(
     Ok((Program::new(module, [(symbol, code)])?, repeated.count() as u64))
 }
 
-pub(super) fn execute(module: &Module, program: &Program, inputs: &Inputs) -> Outcome {
-    let calls = RefCell::default();
-    let mut simulator = world(&calls);
-    let image = program.link(CODE, |_| Some(HOST), &LinkOptions::default()).unwrap();
+pub(super) fn load(
+    simulator: &mut Simulator,
+    program: &Program,
+    resolve: impl FnMut(&str) -> Option<u64>,
+) -> Image {
+    let image = program.link(CODE, resolve, &LinkOptions::default()).unwrap();
     for segment in image.segments() {
         let protection = match segment.kind {
             SegmentKind::Code => Protection::Execute,
@@ -171,6 +174,13 @@ pub(super) fn execute(module: &Module, program: &Program, inputs: &Inputs) -> Ou
         bytes.resize(segment.size, 0);
         simulator.map(segment.address, bytes, protection).unwrap();
     }
+    image
+}
+
+pub(super) fn execute(module: &Module, program: &Program, inputs: &Inputs) -> Outcome {
+    let calls = RefCell::default();
+    let mut simulator = world(&calls);
+    let image = load(&mut simulator, program, |_| Some(HOST));
     let [function, g, h] = symbols(module).map(|symbol| image.address(symbol).unwrap());
     let result = simulator.call(function, &inputs.args(g)).map(|cpu| cpu.x(0));
     outcome(result.map_err(|error| error.fault), simulator.memory(), [g, h], &calls)

@@ -1,8 +1,8 @@
 //! Tells the allocator where each load would still read the same.
 //!
 //! From the version that a load sees, the search goes forwards over the definitions that miss its
-//! bytes, and over the phis whose operands have all been reached. The load may be repeated wherever
-//! one of those versions is current. Overlap is judged by [`Effects`], which is also all that the
+//! bytes, and over the phis whose operands have all been reached. The load may be rematerialised
+//! wherever one of those versions is current. Overlap is judged by [`Effects`], which is also all that the
 //! checker will know.
 
 use std::ops::Range;
@@ -18,7 +18,7 @@ use regsplit_machine_ir::{
 
 use crate::{AccessId, AccessKind, Aliases, MemorySsa, Stats};
 
-/// The most versions that are searched for one load, and the most spans in its recipe. Too few
+/// The most versions that are searched for one load, and the most spans in its remat. Too few
 /// spill a value that lives through many stores; too many cost time for every load.
 const MAX_VERSIONS: usize = 48;
 const MAX_SPANS: usize = 32;
@@ -39,13 +39,14 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
         && !insts.iter().any(|&it| matches!(body[it].op, Op::FrameStore { place, .. } if place.area == FrameArea::Incoming));
     for (position, &inst) in insts.iter().enumerate() {
         let data = &body[inst];
-        // Freezing gives a recipe to a stack argument that never changes.
+        // Freezing rematerialises a stack argument that never changes.
         let is_implied = keeps_incoming
             && matches!(data.op, Op::FrameLoad { place, .. } if place.area == FrameArea::Incoming);
         let Some(access) = ssa.access(inst).filter(|_| is_use(ssa, inst) && !is_implied) else {
             continue;
         };
-        let Some(result) = repeatable_result(body, data).filter(|_| data.remat.is_none()) else {
+        let Some(result) = rematerialisable_result(body, data).filter(|_| data.remat.is_none())
+        else {
             continue;
         };
         let Some(MemoryEffect::Read { footprint, .. }) = effects.of(body, inst) else { continue };
@@ -62,7 +63,7 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
         });
         if !wanted.is_empty() && spans.as_ref().is_none_or(|spans| !spans.is_empty()) {
             body[inst].remat = Some(RematMark { cost: RematCost::Load, valid: spans });
-            stats.load_recipes += 1;
+            stats.load_remats += 1;
         }
     }
 }
@@ -71,8 +72,8 @@ fn is_use(ssa: &MemorySsa, inst: InstId) -> bool {
     ssa.access(inst).is_some_and(|access| !ssa.is_def(access))
 }
 
-/// The result of an instruction that has the shape which a recipe needs.
-fn repeatable_result(body: &Body, data: &InstData) -> Option<Value> {
+/// The result of an instruction that has the shape which rematerialisation needs.
+pub(super) fn rematerialisable_result(body: &Body, data: &InstData) -> Option<Value> {
     let is_simple = |operand: &Operand, access| {
         (operand.access(), operand.constraint(), operand.lanes()) == (access, Constraint::Reg, None)
             && operand
