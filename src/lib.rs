@@ -47,8 +47,6 @@ pub use regsplit_check::{CheckError, check};
 #[cfg(feature = "std")]
 pub use regsplit_emit as emit;
 pub use regsplit_greedy::{AllocError, Allocator, Effort, Options, Stats};
-#[cfg(feature = "std")]
-pub use regsplit_jit as jit;
 pub use regsplit_liveness as liveness;
 pub use regsplit_loh as loh;
 pub use regsplit_machine_ir as ir;
@@ -58,6 +56,13 @@ pub use regsplit_memory_ssa as memory_ssa;
 #[cfg(feature = "std")]
 pub use regsplit_sim as sim;
 pub use regsplit_split as split;
+
+/// From a module of machine IR to functions that can be called.
+#[cfg(feature = "std")]
+pub mod jit {
+    pub use regsplit_jit::*;
+    pub use regsplit_toy as toy;
+}
 
 /// The allocator's decisions, which it keeps under [`Options::record`].
 pub mod history {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Instant;
 
-use regsplit_jit::{CompileError, CompileOptions, Compiled, Compiler, Origin, toy};
+use regsplit_jit::{CompileError, CompileOptions, Compiled, Compiler, Origin};
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::editable::{Module, SourceLoc, Symbol};
 use regsplit_machine_ir::text::Document;
@@ -53,7 +53,7 @@ impl<'a> Source<'a> {
         let parsed = match input.format {
             Format::Rir => Parsed::Rir(rir::parse(input, &args.alloc)?),
             Format::Toy => {
-                let mut module = toy::lower(&input.text, abi)
+                let mut module = regsplit_toy::lower(&input.text, abi)
                     .map_err(|e| input.error_at(e.line as usize, e.column as usize, e.cause))?;
                 args.alloc.regs.inspect(|&count| module.limit_regs(count));
                 Parsed::Toy(module)

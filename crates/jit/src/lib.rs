@@ -2,12 +2,12 @@
 //!
 //! A [`Compiler`] allocates, checks and emits each function. An [`Executable`] links the result with
 //! the host's [`Imports`] and runs it: in executable memory on AArch64 Linux and macOS, and in the
-//! simulator elsewhere. The [`toy`] language is a whole front end, written against public APIs only.
+//! simulator elsewhere.
 //!
 //! ```
-//! use regsplit_jit::{Compiler, Executable, HOST_ABI, Imports, toy};
+//! use regsplit_jit::{Compiler, Executable, HOST_ABI, Imports};
 //!
-//! let module = toy::lower("fn area(r: float) -> float { return 3.0 * r * r; }", HOST_ABI)?;
+//! let module = regsplit_toy::lower("fn area(r: float) -> float { return 3.0 * r * r; }", HOST_ABI)?;
 //! let area = module.symbol_named("area").unwrap();
 //! let compiled = Compiler::default().compile(&module)?;
 //! let mut executable = Executable::load(&compiled, &Imports::new())?;
@@ -28,7 +28,6 @@ mod host;
 mod native;
 mod simulated;
 mod stats;
-pub mod toy;
 
 use regsplit_machine_ir::aarch64::Abi;
 

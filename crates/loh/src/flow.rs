@@ -1,7 +1,8 @@
-//! The control flow of a listing, and the worklist that both analyses run on it.
+//! The control flow of a listing, and a worklist of its blocks.
 
-use alloc::{collections::VecDeque, vec, vec::Vec};
+use alloc::collections::VecDeque;
 
+use bitvec::{bitvec, vec::BitVec};
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::Block;
 use regsplit_machine_ir::analysis::{Cfg, DepthFirst};
@@ -26,24 +27,24 @@ impl Flow {
 /// Blocks that wait to be visited, each at most once at a time.
 pub(crate) struct Worklist {
     queue: VecDeque<Block>,
-    is_waiting: Vec<bool>,
+    is_waiting: BitVec,
 }
 
 impl Worklist {
     pub(crate) fn new(flow: &Flow, first: impl IntoIterator<Item = Block>) -> Self {
-        let is_waiting = vec![false; flow.cfg.block_count()];
+        let is_waiting = bitvec![0; flow.cfg.block_count()];
         let mut worklist = Self { queue: VecDeque::new(), is_waiting };
         first.into_iter().for_each(|block| worklist.push(block));
         worklist
     }
 
     pub(crate) fn push(&mut self, block: Block) {
-        if !core::mem::replace(&mut self.is_waiting[block.index()], true) {
+        if !self.is_waiting.replace(block.index(), true) {
             self.queue.push_back(block);
         }
     }
 
     pub(crate) fn pop(&mut self) -> Option<Block> {
-        self.queue.pop_front().inspect(|block| self.is_waiting[block.index()] = false)
+        self.queue.pop_front().inspect(|block| self.is_waiting.set(block.index(), false))
     }
 }

@@ -117,7 +117,7 @@ impl<'a, Step: Fn(Id, &mut Sources)> Reaching<'a, Step> {
             // A definition that is mixed with others while it is live has a reader further on.
             for &succ in self.flow.cfg.succs(block) {
                 let sole = self.on_entry[succ.index()].map_or(RegMask::EMPTY, |it| it.sole);
-                let mixed = (liveness.on_entry[succ] - sole).iter();
+                let mixed = (liveness.blocks.live_in(succ) - sole).iter();
                 mixed
                     .filter_map(|reg| leaving.sole(reg))
                     .for_each(|id| links.readers[id] = u8::MAX);

@@ -49,6 +49,7 @@ mod alias;
 mod flags;
 mod flow;
 mod graph;
+mod groups;
 mod listing;
 mod passes;
 mod reach;

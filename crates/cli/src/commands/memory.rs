@@ -70,7 +70,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn read(input: &Input) -> Result<Document> {
     match input.format {
         Format::Rir => input.parse_rir(),
-        Format::Toy => regsplit_jit::toy::lower(&input.text, Abi::default())
+        Format::Toy => regsplit_toy::lower(&input.text, Abi::default())
             .map(Document::from)
             .map_err(|e| input.error_at(e.line as usize, e.column as usize, &e.cause)),
         Format::Mir => Err(input.error("LLVM's MIR can only be allocated: use `regsplit alloc`")),

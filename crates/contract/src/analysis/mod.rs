@@ -6,12 +6,14 @@ mod cfg;
 mod dfs;
 mod dominators;
 mod frequency;
+mod live_regs;
 mod loops;
 
 pub use cfg::Cfg;
 pub use dfs::DepthFirst;
 pub use dominators::Dominators;
 pub use frequency::Frequencies;
+pub use live_regs::LiveRegs;
 pub use loops::{Loop, Loops};
 
 /// Makes `table` hold `len` copies of `value`.

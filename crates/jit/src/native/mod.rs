@@ -65,14 +65,14 @@ pub(crate) unsafe fn call<A: Args, R: Returned>(entry: *const u8, args: A) -> R 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Compiler, HOST_ABI, toy};
+    use crate::{Compiler, HOST_ABI};
 
     /// Any Unix can load the code, though not run it.
     #[test]
     #[cfg(target_os = "linux")]
     fn no_page_is_writable_and_executable() {
         let source = "const TABLE: [int] = [7]; var count = 1; fn f() { count += TABLE[0]; }";
-        let module = toy::lower(source, HOST_ABI).unwrap();
+        let module = regsplit_toy::lower(source, HOST_ABI).unwrap();
         let compiled = Compiler::default().compile(&module).unwrap();
         let native = Native::load(&compiled, &Imports::new()).unwrap();
         let maps = std::fs::read_to_string("/proc/self/maps").unwrap();

@@ -37,6 +37,7 @@
 mod body;
 mod builder;
 mod chain;
+mod dead_code;
 mod effects;
 mod error;
 mod freeze;

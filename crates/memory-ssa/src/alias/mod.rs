@@ -1,7 +1,5 @@
 //! Which accesses may touch the same bytes.
 
-mod groups;
-mod guards;
 mod sums;
 
 use cranelift_entity::SecondaryMap;
@@ -11,7 +9,6 @@ use regsplit_machine_ir::editable::{
     Module, Op, Symbol,
 };
 
-pub(crate) use self::groups::{Checked, Groups, Member};
 pub(crate) use self::sums::{Atom, Base, Sum, Sums};
 use crate::Flow;
 use crate::values::Origins;

@@ -1,9 +1,9 @@
-//! Replaces a load by the value that was stored there, or that an earlier load read.
+//! Redundant-load elimination and store-to-load forwarding.
 
 use hashbrown::HashMap;
 use regsplit_machine_ir::editable::{InstData, InstId};
 
-use super::Subject;
+use super::subject::Subject;
 use super::transfer::{LoadType, Stored};
 use crate::{AccessKind, Stats, Walker};
 

@@ -1,13 +1,14 @@
-//! Moves invariant loads out of loops, inner loops first.
+//! Loop-invariant code motion for loads, inner loops first.
 
 use hashbrown::HashMap;
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{InstData, InstId};
 
 use super::motion::{Motion, Speculated};
+use super::subject::{Facts, Subject};
 use super::transfer::LoadType;
-use super::{Facts, Subject};
-use crate::alias::{Checked, Groups, Sum};
+use crate::alias::Sum;
+use crate::groups::{Checked, Groups};
 use crate::{AccessKind, Aliases, Analyses, Stats, Updater, Walker};
 
 /// How many loops one load leaves. Further ones save next to nothing, and make a deep nest take

@@ -8,8 +8,9 @@ use regsplit_machine_ir::editable::{
     Body, FrameArea, InstData, InstId, MemoryRole, Module, Op, RematMark,
 };
 
-use super::{can_analyse, forward, hoist, remat, transform};
-use crate::alias::Checked;
+use super::subject::{can_analyse, transform};
+use super::{forward, hoist, remat};
+use crate::groups::Checked;
 use crate::{MemorySsa, Stats, Updater, values};
 
 /// Prepares `body` for [`Body::freeze`] so that every load and store happens as and when it is

@@ -1,4 +1,4 @@
-//! Keeps a location that a loop loads and stores in a register, outer loops first.
+//! Scalar promotion: keeps a location that a loop loads and stores in a register, outer loops first.
 //!
 //! ```text
 //!                                     sum = load [p]
@@ -14,11 +14,11 @@
 use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Position};
 use regsplit_machine_ir::{Operand, Value};
 
-use super::Subject;
 use super::motion::{Motion, Speculated};
+use super::subject::Subject;
 use super::transfer::{LoadType, Stored};
-use crate::alias::{Checked, Groups, Member};
 use crate::flow::LoopView;
+use crate::groups::{Checked, Groups, Member};
 use crate::{Stats, Updater};
 
 /// The most blocks in a loop whose exits are looked for, and the most exits. Each gets a store for

@@ -8,7 +8,8 @@ use regsplit_machine_ir::aarch64::Opcode;
 use regsplit_machine_ir::editable::FrameArea;
 
 use super::counted::{Count, Induction, MAX_STRIDE};
-use crate::alias::{ADDRESS_MASK, Atom, Base, Member, Sum, Sums};
+use crate::alias::{ADDRESS_MASK, Atom, Base, Sum, Sums};
+use crate::groups::Member;
 
 /// What must be checked in front of a loop.
 #[derive(Clone, Default)]

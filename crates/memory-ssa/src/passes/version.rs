@@ -1,4 +1,4 @@
-//! Copies a loop, and runs the copy when the address ranges that it touches are disjoint.
+//! Loop versioning: copies a loop, and runs the copy when the address ranges that it touches are disjoint.
 //!
 //! ```text
 //!     too few or too many iterations? ──┐
@@ -14,8 +14,10 @@ use super::checks::Checks;
 use super::counted::Induction;
 use super::motion::Motion;
 use super::ranges::{Needs, Ranges};
-use super::{Facts, Subject, pressure, promote};
-use crate::alias::{Base, Checked, Groups, Member, Sum, Sums};
+use super::subject::{Facts, Subject};
+use super::{pressure, promote};
+use crate::alias::{Base, Sum, Sums};
+use crate::groups::{Checked, Groups, Member};
 use crate::{Analyses, Stats, Updater, flags};
 
 /// The most instructions in a loop that is copied. In a longer one a load saved counts for little.

@@ -3,114 +3,14 @@
 //! A pass may give a value more definitions, or turn an instruction into a copy. [`normalize`]
 //! then adds the block parameters, looks through the copies and drops what is left unused.
 
+mod origins;
 mod rename;
 mod simplify;
 
-use cranelift_entity::SecondaryMap;
-use regsplit_machine_ir::aarch64::{Opcode, ZR};
-use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Op};
-use regsplit_machine_ir::{Access, Constraint, Operand, Value};
+use regsplit_machine_ir::editable::Body;
 
+pub(crate) use self::origins::{Origin, Origins, is_zero};
 use crate::Flow;
-
-/// Where a value comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Origin {
-    Inst(InstId),
-    /// The parameter of a block at this position.
-    Param(BlockId, u32),
-    /// It has several definitions, or one that does not dominate its readers.
-    Variable,
-    /// It is modified in place or written in parts, and so keeps its name.
-    Pinned,
-    #[default]
-    Unknown,
-}
-
-/// The origin of each value. Those of an instruction or a parameter are *stable*: they mean one
-/// thing wherever they are read.
-pub(crate) struct Origins(SecondaryMap<Value, Origin>);
-
-impl Origins {
-    pub(crate) fn new(body: &Body, flow: &Flow) -> Self {
-        let mut origins = Self(SecondaryMap::with_capacity(body.values().len()));
-        for block in flow.preorder() {
-            for (&param, position) in body[block].params.iter().zip(0..) {
-                origins.define(param, Origin::Param(block, position));
-            }
-            for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
-                for value in data.read_values() {
-                    if !origins.block(body, value).is_some_and(|home| flow.dominates(home, block)) {
-                        origins.define(value, Origin::Variable);
-                    }
-                }
-                for (operand, value) in
-                    data.operands.iter().filter_map(|op| Some((op, op.value()?)))
-                {
-                    let is_whole = operand.lanes().is_none() && !data.is_terminator();
-                    match operand.access() {
-                        Access::Read | Access::LateRead => {}
-                        Access::Def | Access::EarlyDef if is_whole => {
-                            origins.define(value, Origin::Inst(inst));
-                        }
-                        _ => origins.0[value] = Origin::Pinned,
-                    }
-                }
-            }
-        }
-        origins
-    }
-
-    fn define(&mut self, value: Value, origin: Origin) {
-        self.0[value] = match self.0[value] {
-            Origin::Unknown => origin,
-            Origin::Pinned => Origin::Pinned,
-            _ => Origin::Variable,
-        };
-    }
-
-    pub(crate) fn of(&self, value: Value) -> Origin {
-        self.0[value]
-    }
-
-    pub(crate) fn is_stable(&self, value: Value) -> bool {
-        matches!(self.of(value), Origin::Inst(_) | Origin::Param(..))
-    }
-
-    /// The block that now defines a stable value.
-    pub(crate) fn block(&self, body: &Body, value: Value) -> Option<BlockId> {
-        match self.of(value) {
-            Origin::Inst(inst) => body.block_of(inst),
-            Origin::Param(block, _) => Some(block),
-            _ => None,
-        }
-    }
-
-    /// Whether `data` names only stable values and the zero register, none in a fixed place.
-    pub(crate) fn has_stable_operands(&self, data: &InstData) -> bool {
-        data.operands.iter().all(|&operand| match operand.value() {
-            Some(value) => {
-                self.is_stable(value) && !matches!(operand.constraint(), Constraint::Fixed(_))
-            }
-            None => is_zero(operand),
-        })
-    }
-
-    /// Whether `data` computes stable values from stable values, and does nothing else.
-    pub(crate) fn is_pure(&self, data: &InstData) -> bool {
-        let computes = match data.op {
-            Op::Machine(opcode) => opcode.desc().is_pure() || opcode == Opcode::LDR_GOT,
-            Op::Copy | Op::Move | Op::Const(_) | Op::Address | Op::FrameAddress(_) => true,
-            _ => false,
-        };
-        computes && self.has_stable_operands(data)
-    }
-}
-
-/// Whether `operand` reads the zero register.
-pub(crate) fn is_zero(operand: Operand) -> bool {
-    operand == Operand::physical(ZR, operand.access()) && !operand.access().writes()
-}
 
 /// Whether `body` can be changed freely: code fits on every edge, and nothing watches its values
 /// or returns into it a second time.
@@ -130,14 +30,7 @@ pub(crate) fn normalize(body: &mut Body, flow: &Flow) -> Origins {
         origins = Origins::new(body, flow);
     }
     simplify::forward_copies(body, flow, &origins);
-    simplify::remove_unused(body, &origins);
-    // The parameters that are left may have moved up.
-    for block in body.blocks() {
-        for (&param, position) in body[block].params.iter().zip(0..) {
-            if origins.is_stable(param) {
-                origins.0[param] = Origin::Param(block, position);
-            }
-        }
-    }
+    body.remove_dead_code(|_, data| origins.is_pure(data));
+    origins.renumber_params(body);
     origins
 }

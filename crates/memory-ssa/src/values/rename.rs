@@ -4,7 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{BlockId, Body};
 
-use super::{Origin, Origins};
+use super::origins::{Origin, Origins};
 use crate::flow::Scopes;
 use crate::{Flow, Pred, reach};
 

@@ -1,10 +1,10 @@
-//! Removes the copies, parameters and computations that make no difference.
+//! Copy propagation, through block parameters too.
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{BlockId, Body, Edge, Op};
 
-use super::{Origin, Origins};
+use super::origins::Origins;
 use crate::Flow;
 
 /// How often parameters are looked at. Each round sees through one more level of nested loops
@@ -78,46 +78,4 @@ fn find_synonyms(body: &Body, flow: &Flow, origins: &Origins) -> Synonyms {
         }
     }
     synonyms
-}
-
-/// Removes the pure instructions and the parameters whose values nothing needs.
-pub(super) fn remove_unused(body: &mut Body, origins: &Origins) {
-    let needed = find_needed(body, origins);
-    let is_kept = |value: &Value| needed[*value] || !origins.is_stable(*value);
-    for inst in Vec::from_iter(body.all_insts()) {
-        if !body[inst].written_values().any(|it| needed[it]) && origins.is_pure(&body[inst]) {
-            body.remove(inst);
-        }
-        let mut edges = std::mem::take(&mut body[inst].edges);
-        for edge in &mut edges {
-            let mut params = body[edge.target].params.iter();
-            edge.args.retain(|_| params.next().is_some_and(is_kept));
-        }
-        body[inst].edges = edges;
-    }
-    Vec::from_iter(body.blocks()).into_iter().for_each(|block| body[block].params.retain(is_kept));
-}
-
-fn find_needed(body: &Body, origins: &Origins) -> SecondaryMap<Value, bool> {
-    let (mut needed, edges, mut open) = (SecondaryMap::new(), edges_into(body), Vec::new());
-    for data in body.all_insts().map(|inst| &body[inst]).filter(|data| !origins.is_pure(data)) {
-        open.extend(data.operands.iter().filter_map(|operand| operand.value()));
-        for edge in &data.edges {
-            let passed = edge.args.iter().zip(&body[edge.target].params);
-            open.extend(
-                passed.filter(|(_, param)| !origins.is_stable(**param)).map(|pair| *pair.0),
-            );
-        }
-    }
-    while let Some(value) = open.pop() {
-        match origins.of(value) {
-            _ if std::mem::replace(&mut needed[value], true) => {}
-            Origin::Inst(inst) => open.extend(body[inst].read_values()),
-            Origin::Param(block, position) => {
-                open.extend(edges[block].iter().map(|edge| edge.args[position as usize]));
-            }
-            _ => {}
-        }
-    }
-    needed
 }

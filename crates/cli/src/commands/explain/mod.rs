@@ -47,7 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Format::Mir => job.of_mir(&mut counters)?,
         Format::Rir => job.of_document(&rir::parse(&input, &job.alloc)?, &mut counters)?,
         Format::Toy => {
-            let mut module = regsplit_jit::toy::lower(&input.text, Abi::default())
+            let mut module = regsplit_toy::lower(&input.text, Abi::default())
                 .map_err(|e| input.error_at(e.line as usize, e.column as usize, &e.cause))?;
             job.alloc.regs.inspect(|&count| module.limit_regs(count));
             regsplit_memory_ssa::optimize_module(&mut module);

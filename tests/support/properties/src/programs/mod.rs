@@ -54,7 +54,7 @@ pub fn machine_programs(dice: &mut Dice) -> bool {
 pub fn toy_programs(dice: &mut Dice) -> bool {
     let settings = Settings::generate(dice, toy::MIN_REGS);
     let (source, expected) = toy::generate(dice, STEP_LIMIT / 10);
-    let module = regsplit_jit::toy::lower(&source, settings.abi);
+    let module = regsplit_toy::lower(&source, settings.abi);
     let (module, compiled) = settings.compile(module.unwrap_or_else(|e| panic!("{e}\n{source}")));
     let Some(expected) = expected else { return false };
     let entry = module.symbol_named(toy::ENTRY).unwrap();
