@@ -197,7 +197,10 @@ fn mistakes_in_a_function_name_their_place_and_cause() {
         ("%a = add %a, %a", "4:6: there is no instruction `add`; there are `add_w`, `add_x`"),
         ("%a = add_x %a", "4:1: `add_x` has 1 result(s) and 2 register input(s)"),
         ("%a = add_x %a, %a[x0]", "4:16: the instruction table gives"),
-        ("%a = add_x %a, %b:fpr64\nreturn", "4:16: the operand does not fit `add_x`"),
+        (
+            "%a = add_x %a, %b:fpr64\nreturn",
+            "4:16: input 1 of `add_x` needs a value of class gpr64",
+        ),
         ("%a = add_x_imm %a, 5000\nreturn", "4:1: `add_x_imm` cannot take 5000"),
         ("%a = add_x_imm %a, #5", "4:20: write an immediate without `#`"),
         ("%a:gpr32 = const 4294967296", "4:18: expected a number that fits in 4 bytes"),

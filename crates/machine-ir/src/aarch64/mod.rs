@@ -1,10 +1,13 @@
 //! The AArch64 target.
 
 mod calls;
+mod convention;
 mod isa;
 mod regs;
 
-pub use calls::{ArgLayout, ArgPlace, ArgType};
+pub(crate) use calls::{ArgCursor, ArgShape, reg_shape};
+pub use calls::{ArgLayout, ArgPlace, ArgType, RESULT_ADDRESS};
+pub use convention::{CALL_SCRATCH, Convention};
 pub use isa::{
     AddrMode, BarrierScope, Cond, Control, Desc, EncodeError, Extend, ImmField, ImmKind,
     MachineInst, MemEffect, MemKind, Opcode, RegField, Reloc, Shift, Syntax, View, ViewKind,

@@ -76,6 +76,8 @@ pub struct Body {
     pub returns_twice: bool,
     /// The path of the file that the [locations](InstData::loc) of its instructions are in.
     pub source: Option<Box<str>>,
+    /// The instructions to which the calling convention could not be applied, and why.
+    pub(super) refusals: Vec<(InstId, &'static str)>,
     classes: PrimaryMap<Value, RegClass>,
     value_names: BTreeMap<Value, Box<str>>,
     insts: PrimaryMap<InstId, InstData>,
@@ -97,6 +99,7 @@ impl Body {
             watches: Vec::new(),
             returns_twice: false,
             source: None,
+            refusals: Vec::new(),
             classes: PrimaryMap::new(),
             value_names: BTreeMap::new(),
             insts: PrimaryMap::new(),

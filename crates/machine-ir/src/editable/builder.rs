@@ -1,36 +1,19 @@
 //! Writes a function from top to bottom.
 
-use alloc::vec::Vec;
+mod calls;
+mod instructions;
+mod select;
 
-use super::passing::Prototype;
+use alloc::{sync::Arc, vec::Vec};
+
+pub use self::calls::Callee;
+pub use self::select::{Integer, Number, RegOrConst, Scalar};
 use super::{
-    BlockId, Body, Edge, FramePlace, InstData, InstId, Module, Op, Position, SourceLoc,
-    StackObject, StackObjectData, Symbol, SymbolRef,
+    BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Position, S,
+    SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed, W, X,
 };
 use crate::aarch64::{ArgType, Cond, FPR32, FPR64, GPR32, GPR64, Opcode};
-use crate::{Access, Constraint, Lanes, Operand, RegClass, Value};
-
-/// What a call reaches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Callee {
-    /// A function of the module, or an external one.
-    Direct(Symbol),
-    /// The function whose address this value holds.
-    Indirect(Value),
-}
-
-impl From<Symbol> for Callee {
-    fn from(symbol: Symbol) -> Self {
-        Self::Direct(symbol)
-    }
-}
-
-impl From<Value> for Callee {
-    fn from(address: Value) -> Self {
-        Self::Indirect(address)
-    }
-}
+use crate::{Access, Constraint, Lanes, Operand, RegClass, RegFile, RegSet, Value};
 
 /// Appends instructions to the blocks of a new function. [`Module::function`] makes one.
 ///
@@ -38,8 +21,11 @@ impl From<Value> for Callee {
 /// [assigned](Builder::assign) many times, or both. The condition flags are no value: they last
 /// from the instruction that sets them to the next that does, or to a call.
 ///
-/// Mistakes are reported by [`Body::freeze`]. Methods panic only on a value or a block that is not
-/// of this function.
+/// Values may be typed, such as [`X`](struct@X), so that Rust checks their classes, or plain
+/// [`Value`]s, for a front end that picks classes and opcodes as it runs. `docs/builder.md` is the manual.
+///
+/// Other mistakes are reported by [`Body::freeze`]. Methods panic only on a value or a block that
+/// is not of this function.
 #[derive(Debug)]
 #[must_use = "the function is defined by `finish`"]
 pub struct Builder<'m> {
@@ -48,6 +34,8 @@ pub struct Builder<'m> {
     body: Body,
     block: BlockId,
     loc: Option<SourceLoc>,
+    /// The pinned registers that the function restores.
+    bound: RegSet,
 }
 
 impl Module {
@@ -56,7 +44,14 @@ impl Module {
         let mut body = Body::new(self.reg_file().clone());
         let block = body.new_block();
         body.place_block(block, None);
-        Builder { symbol: self.declare(name), module: self, body, block, loc: None }
+        Builder {
+            symbol: self.declare(name),
+            module: self,
+            body,
+            block,
+            loc: None,
+            bound: RegSet::EMPTY,
+        }
     }
 }
 
@@ -78,7 +73,15 @@ impl Builder<'_> {
     }
 
     /// Defines the function in the module.
-    pub fn finish(self) -> Symbol {
+    pub fn finish(mut self) -> Symbol {
+        // A register may have been pinned since the function was started.
+        let pinned = self.module.pinned();
+        let RegFile { allocatable, callee_saved, .. } = *self.body.reg_file;
+        let sets = (allocatable - pinned, (callee_saved - pinned) | self.bound);
+        if sets != (allocatable, callee_saved) {
+            let file = Arc::make_mut(&mut self.body.reg_file);
+            (file.allocatable, file.callee_saved) = sets;
+        }
         self.module.redefine(self.symbol, self.body.into());
         self.symbol
     }
@@ -89,20 +92,30 @@ impl Builder<'_> {
     }
 
     /// A new block, and its parameters.
-    pub fn block_with<const N: usize>(&mut self, params: [RegClass; N]) -> (BlockId, [Value; N]) {
+    pub fn block_with<C: Classes>(&mut self, params: C) -> (C::Block, C::Values) {
         let block = self.block();
-        (block, params.map(|class| self.add_param(block, class)))
+        (block.into(), params.declare(&mut |class| self.add_param(block, class)))
+    }
+
+    /// A new block that runs as often as the current one, and follows it in the layout.
+    fn continuation(&mut self) -> BlockId {
+        let (next, here) = (self.block(), self.block);
+        (self.body[next].cold, self.body[next].frequency) =
+            (self.body[here].cold, self.body[here].frequency);
+        self.body.place_block(next, self.body.next_block(here));
+        next
     }
 
     /// Gives `block` one more parameter.
-    pub fn add_param(&mut self, block: BlockId, class: RegClass) -> Value {
+    pub fn add_param<C: Class>(&mut self, block: BlockId, class: C) -> C::Value {
         let param = self.variable(class);
-        self.body[block].params.push(param);
+        self.body[block].params.push(param.into());
         param
     }
 
     /// Goes on at the end of `block`. Blocks are laid out in the order in which they are entered.
-    pub fn enter(&mut self, block: BlockId) {
+    pub fn enter(&mut self, block: impl Into<BlockId>) {
+        let block = block.into();
         if !self.body.is_placed(block) {
             self.body.place_block(block, None);
         }
@@ -142,13 +155,18 @@ impl Builder<'_> {
 /// Values.
 impl Builder<'_> {
     /// A value that nothing defines yet.
-    pub fn variable(&mut self, class: RegClass) -> Value {
-        self.body.new_value(class)
+    pub fn variable<C: Class>(&mut self, class: C) -> C::Value {
+        C::wrap(self.body.new_value(class.class()))
+    }
+
+    /// Several such values.
+    pub fn variables<C: Classes>(&mut self, classes: C) -> C::Values {
+        classes.declare(&mut |class| self.body.new_value(class))
     }
 
     /// Copies `value` to `variable`. The allocator removes the copy where it can.
-    pub fn assign(&mut self, variable: Value, value: Value) {
-        self.push(InstData::copy(variable, value));
+    pub fn assign<V: Into<Value>>(&mut self, variable: V, value: V) {
+        self.push(InstData::copy(variable.into(), value.into()));
     }
 
     /// A new value that keeps what `value` holds now.
@@ -158,27 +176,70 @@ impl Builder<'_> {
         copy
     }
 
+    /// Like [`Builder::copy`], for a typed value.
+    pub fn copy_of<T: Typed>(&mut self, value: T) -> T {
+        T::from_value(self.copy(value.into()))
+    }
+
     /// A 64-bit integer constant.
+    pub fn const_x(&mut self, number: i64) -> X {
+        X::from_value(self.i64(number))
+    }
+
+    /// A 32-bit integer constant.
+    pub fn const_w(&mut self, number: i32) -> W {
+        W::from_value(self.i32(number))
+    }
+
+    /// A double-precision constant.
+    pub fn const_d(&mut self, number: f64) -> D {
+        D::from_value(self.f64(number))
+    }
+
+    /// A single-precision constant.
+    pub fn const_s(&mut self, number: f32) -> S {
+        S::from_value(self.f32(number))
+    }
+
+    /// The address of a symbol.
+    pub fn address_of(&mut self, symbol: impl Into<SymbolRef>) -> X {
+        X::from_value(self.address(symbol))
+    }
+
+    /// The address of a stack object, or of a place in one.
+    pub fn frame_address_of(&mut self, place: impl Into<FramePlace>) -> X {
+        X::from_value(self.frame_address(place))
+    }
+
+    /// A tuple that holds `parts`.
+    pub fn tuple_of<T: Typed, const N: usize>(&mut self, parts: [T; N]) -> Tuple<T, N>
+    where
+        Tuple<T, N>: Typed,
+    {
+        Tuple::from_value(self.tuple(Tuple::<T, N>::CLASS, &parts.map(Into::into)))
+    }
+
+    /// [`Builder::const_x`] as a plain value.
     pub fn i64(&mut self, number: i64) -> Value {
         self.define(GPR64, Op::Const(number as u64))
     }
 
-    /// A 32-bit integer constant.
+    /// [`Builder::const_w`] as a plain value.
     pub fn i32(&mut self, number: i32) -> Value {
         self.define(GPR32, Op::Const((number as u32).into()))
     }
 
-    /// A double-precision constant.
+    /// [`Builder::const_d`] as a plain value.
     pub fn f64(&mut self, number: f64) -> Value {
         self.define(FPR64, Op::Const(number.to_bits()))
     }
 
-    /// A single-precision constant.
+    /// [`Builder::const_s`] as a plain value.
     pub fn f32(&mut self, number: f32) -> Value {
         self.define(FPR32, Op::Const(number.to_bits().into()))
     }
 
-    /// The address of a symbol.
+    /// [`Builder::address_of`] as a plain value.
     pub fn address(&mut self, symbol: impl Into<SymbolRef>) -> Value {
         let address = self.define(GPR64, Op::Address);
         self.last().symbol = Some(symbol.into());
@@ -190,34 +251,37 @@ impl Builder<'_> {
         self.body.stack_objects.push(StackObjectData { size, align })
     }
 
-    /// The address of a stack object, or of a place in one.
+    /// [`Builder::frame_address_of`] as a plain value.
     pub fn frame_address(&mut self, place: impl Into<FramePlace>) -> Value {
         self.define(GPR64, Op::FrameAddress(place.into()))
     }
 
     /// Loads a value of `class` from the frame.
-    pub fn frame_load(&mut self, class: RegClass, place: impl Into<FramePlace>) -> Value {
-        self.define(class, Op::FrameLoad { place: place.into(), bytes: size_of_class(class) })
+    pub fn frame_load<C: Class>(&mut self, class: C, place: impl Into<FramePlace>) -> C::Value {
+        let (place, bytes) = (place.into(), size_of_class(class.class()));
+        C::wrap(self.define(class.class(), Op::FrameLoad { place, bytes }))
     }
 
     /// Stores `value` in the frame.
-    pub fn frame_store(&mut self, value: Value, place: impl Into<FramePlace>) {
+    pub fn frame_store(&mut self, value: impl Into<Value>, place: impl Into<FramePlace>) {
+        let value = value.into();
         let (place, bytes) = (place.into(), size_of_class(self.body.class(value)));
         self.push(InstData::new(Op::FrameStore { place, bytes }, [Operand::read(value)]));
     }
 
     /// The low bytes of `value`, as a value of the smaller `class`.
-    pub fn narrow(&mut self, class: RegClass, value: Value) -> Value {
-        let result = self.define(class, Op::Move);
-        self.last().operands.push(Operand::read(value));
-        result
+    pub fn narrow<C: Class>(&mut self, class: C, value: impl Into<Value>) -> C::Value {
+        let result = self.define(class.class(), Op::Move);
+        self.last().operands.push(Operand::read(value.into()));
+        C::wrap(result)
     }
 
     /// One register of a tuple, as a value of `class`.
-    pub fn lane(&mut self, class: RegClass, tuple: Value, lane: u8) -> Value {
-        let result = self.define(class, Op::Move);
-        self.last().operands.push(Operand::read(tuple).with_lanes(Lanes { first: lane, count: 1 }));
-        result
+    pub fn lane<C: Class>(&mut self, class: C, tuple: impl Into<Value>, lane: u8) -> C::Value {
+        let (result, lanes) =
+            (self.define(class.class(), Op::Move), Lanes { first: lane, count: 1 });
+        self.last().operands.push(Operand::read(tuple.into()).with_lanes(lanes));
+        C::wrap(result)
     }
 
     /// A tuple of `class` that holds `parts`.
@@ -242,7 +306,7 @@ fn size_of_class(class: RegClass) -> u8 {
     ArgType::of(class).map_or(0, ArgType::bytes)
 }
 
-/// AArch64 instructions. Inputs and immediates are in the order of the assembly text; for physical
+/// AArch64 instructions on plain values. Inputs and immediates are in the order of the assembly text; for physical
 /// registers, lanes or a chosen result, [`Builder::push`] an [`InstData::machine`].
 impl Builder<'_> {
     /// An instruction with one result, such as an addition or a load.
@@ -306,10 +370,11 @@ impl Builder<'_> {
     /// if there is none. It changes the flags.
     pub fn switch(
         &mut self,
-        index: Value,
+        index: impl Into<Value>,
         cases: impl IntoIterator<Item = impl Into<Edge>>,
         default: impl Into<Edge>,
     ) {
+        let index = index.into();
         let cases: Vec<Edge> = cases.into_iter().map(Into::into).collect();
         if cases.is_empty() {
             return self.jump(default);
@@ -325,89 +390,11 @@ impl Builder<'_> {
             let count = self.define(class, Op::Const(cases.len() as u64));
             self.effect(compare, &[index, count], &[]);
         }
-        let (table, here) = (self.block(), self.block);
-        (self.body[table].cold, self.body[table].frequency) =
-            (self.body[here].cold, self.body[here].frequency);
+        let table = self.continuation();
         self.branch_if(Cond::Hs, default, table);
-        self.body.place_block(table, self.body.next_block(here));
         self.enter(table);
         let [a, b] = [GPR64; 2]
             .map(|class| Operand::new(self.variable(class), Access::EarlyDef, Constraint::Reg));
         self.push(InstData::new(Op::Switch, [a, b, Operand::read(index)]).with_edges(cases));
     }
-}
-
-/// Arguments, calls and returns, under the module's calling convention.
-impl Builder<'_> {
-    /// The function's arguments, which must be asked for before anything else.
-    pub fn args<const N: usize>(&mut self, classes: [RegClass; N]) -> [Value; N] {
-        let args = classes.map(|class| self.variable(class));
-        self.pass(InstData::new(Op::Args, args.map(Operand::def)), Prototype::default());
-        args
-    }
-
-    /// Like [`Builder::args`], for any number of any types.
-    pub fn args_of(&mut self, types: &[ArgType]) -> Vec<Value> {
-        let args: Vec<_> = types.iter().map(|ty| self.variable(ty.class())).collect();
-        let data = InstData::new(Op::Args, args.iter().copied().map(Operand::def));
-        self.pass(data, Prototype { types: Some(types), named: None });
-        args
-    }
-
-    /// Calls a function, and gives its results.
-    pub fn call<const N: usize>(
-        &mut self,
-        callee: impl Into<Callee>,
-        args: &[Value],
-        results: [RegClass; N],
-    ) -> [Value; N] {
-        let results = results.map(|class| self.variable(class));
-        self.pass(call(Op::Call, callee.into(), &results, args), Prototype::default());
-        results
-    }
-
-    /// Calls a function whose declared parameters have the types `params`. Further arguments go to
-    /// its `...`, as for `printf`.
-    pub fn call_typed(
-        &mut self,
-        callee: impl Into<Callee>,
-        params: &[ArgType],
-        args: &[Value],
-        results: &[RegClass],
-    ) -> Vec<Value> {
-        let results: Vec<_> = results.iter().map(|&class| self.variable(class)).collect();
-        let further =
-            args.iter().skip(params.len()).map_while(|&arg| ArgType::of(self.body.class(arg)));
-        let types: Vec<_> = params.iter().copied().chain(further).collect();
-        let prototype = Prototype { types: Some(&types), named: Some(params.len()) };
-        self.pass(call(Op::Call, callee.into(), &results, args), prototype);
-        results
-    }
-
-    /// Ends the block with a call whose results are the function's own. Its stack arguments must
-    /// take no more room than the function's, and none may point into the frame.
-    pub fn tail_call(&mut self, callee: impl Into<Callee>, args: &[Value]) {
-        self.pass(call(Op::TailCall, callee.into(), &[], args), Prototype::default());
-    }
-
-    /// Ends the block with a return.
-    pub fn ret(&mut self, results: &[Value]) {
-        let data = InstData::new(Op::Return, results.iter().copied().map(Operand::read));
-        self.pass(data, Prototype::default());
-    }
-
-    fn pass(&mut self, data: InstData, prototype: Prototype) {
-        let inst = self.push(data);
-        self.body.apply_convention(inst, self.module.abi(), prototype);
-    }
-}
-
-fn call(op: Op, callee: Callee, results: &[Value], args: &[Value]) -> InstData {
-    let mut data = InstData::new(op, results.iter().copied().map(Operand::def));
-    match callee {
-        Callee::Direct(symbol) => data.symbol = Some(symbol.into()),
-        Callee::Indirect(address) => data.operands.push(Operand::read(address)),
-    }
-    data.operands.extend(args.iter().copied().map(Operand::read));
-    data
 }

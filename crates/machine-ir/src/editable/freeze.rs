@@ -1,11 +1,11 @@
 //! Turns a body into the flat function that the allocator reads.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{string::String, string::ToString, vec::Vec};
 use core::fmt::Display;
 
 use super::{
     BlockId, Body, Effects, Flaw, FrameArea, FreezeError, InstData, InstId, MemoryRole, Numbering,
-    Op, Site, Span, verify,
+    Op, Site, Span, advice, verify,
 };
 use crate::{
     Block, DebugValue, Function, FunctionBuilder, Inst, MemoryEffect, Place, Remat, RematCost,
@@ -21,16 +21,25 @@ pub struct Frozen {
 }
 
 impl Body {
-    /// Removes unreachable blocks, splits critical edges, checks the result and flattens it.
+    /// Removes unreachable blocks, checks the rest, marks those that end in a trap as cold, splits
+    /// critical edges and flattens the result.
     ///
     /// Constants, addresses and incoming stack arguments get [`Remat`]s on the way. If a load has
     /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
     pub fn freeze(mut self) -> Result<Frozen, FreezeError> {
         self.remove_unreachable_blocks();
         verify::check(&self).map_err(|(site, flaw)| {
-            let cause = Numbering::new(&self).describe(&self, &flaw);
+            let advice = match site {
+                Site::Inst(inst) | Site::Operand(inst, _) => {
+                    advice::explain(&self, &self[inst], flaw)
+                }
+                _ => None,
+            };
+            let cause = advice.unwrap_or_else(|| flaw.to_string());
+            let cause = Numbering::new(&self).describe(&self, &cause);
             FreezeError { site, flaw, cause }
         })?;
+        self.mark_traps_cold();
         self.split_critical_edges();
         let numbering = Numbering::new(&self);
         match flatten(&self, &numbering).finish(self.reg_file.clone()) {

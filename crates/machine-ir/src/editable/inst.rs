@@ -4,8 +4,8 @@ use alloc::{borrow::Cow, boxed::Box, vec::Vec};
 
 use smallvec::SmallVec;
 
-use super::{BlockId, InstId, StackObject, Symbol};
-use crate::aarch64::{Control, Opcode, call_clobbers};
+use super::{BlockId, InstId, Label, StackObject, Symbol, Values};
+use crate::aarch64::{CALL_SCRATCH, Control, Opcode, call_clobbers};
 use crate::{Clobbers, InstKind, MemoryEffect, Operand, RematCost, Value};
 
 /// What an instruction does: an AArch64 instruction, a pseudo-instruction that the emitter expands,
@@ -150,14 +150,21 @@ pub struct Edge {
 
 impl BlockId {
     /// An edge to this block that passes `args`.
-    pub fn with(self, args: &[Value]) -> Edge {
-        Edge { target: self, args: args.into() }
+    pub fn with(self, args: impl Values) -> Edge {
+        Edge { target: self, args: args.to_values() }
+    }
+}
+
+impl<P: Values> Label<P> {
+    /// An edge to this block that passes `args`.
+    pub fn with(self, args: P) -> Edge {
+        self.id.with(args)
     }
 }
 
 impl From<BlockId> for Edge {
     fn from(target: BlockId) -> Self {
-        target.with(&[])
+        target.with(())
     }
 }
 
@@ -220,6 +227,8 @@ pub struct InstData {
     pub symbol: Option<SymbolRef>,
     /// Where execution may go next, if it ends a block.
     pub edges: Vec<Edge>,
+    /// For a call, what its callee destroys, if that is not what the C convention allows.
+    pub callee_clobbers: Option<Box<Clobbers>>,
     /// What is known about its memory access.
     pub memory: MemoryMarks,
     /// Permission to rematerialise it. Constants, addresses and stack arguments need none.
@@ -237,6 +246,7 @@ impl InstData {
             imms: SmallVec::new(),
             symbol: None,
             edges: Vec::new(),
+            callee_clobbers: None,
             memory: MemoryMarks::default(),
             remat: None,
             loc: None,
@@ -304,9 +314,12 @@ impl InstData {
 
     /// The registers that it destroys.
     pub fn clobbers(&self) -> Option<Clobbers> {
-        match &self.op {
-            Op::Call => Some(call_clobbers()),
-            Op::Opaque(opaque) => opaque.clobbers,
+        match (&self.op, &self.callee_clobbers) {
+            (Op::Call | Op::TailCall, Some(own)) => {
+                Some(Clobbers::new(own.whole | CALL_SCRATCH, own.upper))
+            }
+            (Op::Call, None) => Some(call_clobbers()),
+            (Op::Opaque(opaque), _) => opaque.clobbers,
             _ => None,
         }
     }

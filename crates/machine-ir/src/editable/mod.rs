@@ -5,28 +5,27 @@
 //! [`Function`](crate::Function) that the allocator reads, and the way back from it.
 //!
 //! ```
-//! use regsplit_machine_ir::aarch64::{Abi, Cond, GPR64, Opcode};
-//! use regsplit_machine_ir::editable::Module;
+//! use regsplit_machine_ir::aarch64::{Abi, Cond};
+//! use regsplit_machine_ir::editable::{Module, X};
 //!
 //! let mut module = Module::new(Abi::Aapcs64);
 //! let mut b = module.function("factorial");
-//! let [n] = b.args([GPR64]);
-//! let (head, [count, product]) = b.block_with([GPR64, GPR64]);
+//! let n = b.args(X);
+//! let (head, (count, product)) = b.block_with((X, X));
 //! let (step, done) = (b.block(), b.block());
-//! let one = b.i64(1);
-//! b.jump(head.with(&[n, one]));
+//! let one = b.const_x(1);
+//! b.jump(head.with((n, one)));
 //!
 //! b.enter(head);
-//! b.effect(Opcode::CMP_X_IMM, &[count], &[1]);
-//! b.branch_if(Cond::Le, done, step);
+//! b.branch_cmp(Cond::Le, count, 1, done, step);
 //!
 //! b.enter(step);
-//! let next_product = b.op(Opcode::MUL_X, &[product, count], &[]);
-//! let next_count = b.op(Opcode::SUB_X_IMM, &[count], &[1]);
-//! b.jump(head.with(&[next_count, next_product]));
+//! let next_product = b.mul_x(product, count);
+//! let next_count = b.sub(count, 1);
+//! b.jump(head.with((next_count, next_product)));
 //!
 //! b.enter(done);
-//! b.ret(&[product]);
+//! b.ret(product);
 //! let factorial = b.finish();
 //!
 //! let frozen = module.body(factorial).unwrap().clone().freeze()?;
@@ -34,6 +33,7 @@
 //! # Ok::<(), regsplit_machine_ir::editable::FreezeError>(())
 //! ```
 
+mod advice;
 mod body;
 mod builder;
 mod chain;
@@ -42,26 +42,36 @@ mod effects;
 mod error;
 mod freeze;
 mod ids;
+mod input;
 mod inst;
 pub(crate) mod machine;
 mod module;
 mod numbering;
-pub(crate) mod passing;
+mod packing;
+mod passed;
+mod passing;
 mod reshape;
 mod thaw;
+mod typed;
 mod verify;
 
 pub use body::{BlockData, Body, Position, StackObjectData, Watch};
-pub use builder::{Builder, Callee};
+pub use builder::{Builder, Callee, Integer, Number, RegOrConst, Scalar};
 pub use effects::{Effects, MemoryRole};
 pub use error::{Flaw, FreezeError, Site};
 pub use freeze::Frozen;
 pub use ids::{BlockId, InstId, StackObject, Symbol};
+pub use input::{Input, Part, WZR, XZR};
 pub use inst::{
     AliasRegion, Edge, FrameArea, FramePlace, InstData, MemoryMarks, Op, Opaque, RematMark,
     SourceLoc, Span, SymbolRef,
 };
 pub use machine::Reg;
-pub use module::{Data, Definition, Module};
+pub use module::{Data, Definition, Module, PinError, Pinned};
 pub(crate) use numbering::{Numbering, replace_words};
+pub use passed::Passed;
 pub use reshape::Clones;
+pub use typed::{
+    B, Class, Classes, D, H, I8, I16, I128, Label, Q, ResultAddress, S, Struct, Tuple, Type, Typed,
+    Values, Variadic, W, X,
+};

@@ -1,12 +1,13 @@
 //! Functions and data, by name.
 
 use alloc::{boxed::Box, collections::BTreeMap, string::String, sync::Arc, vec::Vec};
+use core::fmt;
 
 use cranelift_entity::PrimaryMap;
 
 use super::{Body, Symbol};
-use crate::RegFile;
 use crate::aarch64::{self, Abi};
+use crate::{Bank, PReg, RegFile, RegSet};
 
 /// A global variable or a constant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +68,30 @@ impl From<Data> for Definition {
     }
 }
 
+/// A register that [`Module::pin`] has set aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pinned(PReg);
+
+impl Pinned {
+    /// The register.
+    pub fn reg(self) -> PReg {
+        self.0
+    }
+}
+
+/// This register cannot be pinned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PinError(pub PReg);
+
+impl fmt::Display for PinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} cannot be pinned: only x19 to x28 last through calls to C", self.0)
+    }
+}
+
+impl core::error::Error for PinError {}
+
 #[derive(Clone, Debug)]
 struct SymbolData {
     name: String,
@@ -81,6 +106,7 @@ struct SymbolData {
 pub struct Module {
     abi: Abi,
     reg_file: Arc<RegFile>,
+    pinned: RegSet,
     symbols: PrimaryMap<Symbol, SymbolData>,
     by_name: BTreeMap<String, Symbol>,
     has_exports: bool,
@@ -93,6 +119,7 @@ impl Module {
         Self {
             abi,
             reg_file,
+            pinned: RegSet::EMPTY,
             symbols: PrimaryMap::new(),
             by_name: BTreeMap::new(),
             has_exports: false,
@@ -191,14 +218,39 @@ impl Module {
 
     /// Applies [`RegFile::limit_regs`] to every function, present and future.
     pub fn limit_regs(&mut self, count: usize) {
-        let unlimited = self.reg_file.clone();
-        Arc::make_mut(&mut self.reg_file).limit_regs(count);
-        let limited = self.reg_file.clone();
+        self.change_reg_files(|file| file.limit_regs(count));
+    }
+
+    /// Sets `reg` aside in every function, present and future. None allocates, saves or restores
+    /// it, so what one function writes there, all the others see.
+    pub fn pin(&mut self, reg: PReg) -> Result<Pinned, PinError> {
+        if reg.bank() != Bank::INT || !(19..=28).contains(&reg.number()) {
+            return Err(PinError(reg));
+        }
+        if !self.pinned.contains(reg) {
+            self.pinned.insert(reg);
+            self.change_reg_files(|file| {
+                file.allocatable.remove(reg);
+                file.callee_saved.remove(reg);
+            });
+        }
+        Ok(Pinned(reg))
+    }
+
+    /// The registers that are pinned.
+    pub fn pinned(&self) -> RegSet {
+        self.pinned
+    }
+
+    fn change_reg_files(&mut self, change: impl Fn(&mut RegFile)) {
+        let old = self.reg_file.clone();
+        change(Arc::make_mut(&mut self.reg_file));
+        let new = self.reg_file.clone();
         for (_, body) in self.functions_mut() {
-            if body.reg_file == unlimited {
-                body.reg_file = limited.clone();
+            if body.reg_file == old {
+                body.reg_file = new.clone();
             } else {
-                Arc::make_mut(&mut body.reg_file).limit_regs(count);
+                change(Arc::make_mut(&mut body.reg_file));
             }
         }
     }

@@ -7,6 +7,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{BlockId, Body, Edge, InstData, InstId, Position};
 use crate::Value;
+use crate::aarch64::Control;
 
 /// What [`Body::clone_blocks`] made of each original.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +77,16 @@ impl Body {
         }
         let unreached: Vec<_> = self.blocks().filter(|block| !reached[block.index()]).collect();
         unreached.into_iter().for_each(|block| self.remove_block(block));
+    }
+
+    /// Marks the blocks that end in a trap as cold, but for the entry, which always runs.
+    pub(super) fn mark_traps_cold(&mut self) {
+        let mut next = self.entry().and_then(|entry| self.next_block(entry));
+        while let Some(block) = next {
+            let last = self.terminator(block).and_then(|inst| self[inst].opcode());
+            self[block].cold |= last.is_some_and(|opcode| opcode.desc().control() == Control::Trap);
+            next = self.next_block(block);
+        }
     }
 
     /// Splits each edge that has no place for code of its own, where its terminator

@@ -10,6 +10,10 @@ use crate::{Access, Bank, ClassInfo, Constraint, InstKind, Operand, Problem};
 /// Checks everything that flattening, the emitter and the simulator rely on.
 pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
     check_function(body).map_err(|flaw| (Site::Function, flaw))?;
+    let is_placed = |inst| body.block_of(inst).is_some_and(|block| body.is_placed(block));
+    if let Some(&(inst, rule)) = body.refusals.iter().find(|refusal| is_placed(refusal.0)) {
+        return Err((Site::Inst(inst), Flaw::Malformed(rule)));
+    }
     let is_aarch64 = body.reg_file.classes.starts_with(&aarch64::reg_file(Abi::default()).classes);
     let is_reentered =
         body.blocks().flat_map(|b| body.edges(b)).any(|e| Some(e.target) == body.entry());
@@ -98,6 +102,8 @@ impl<'a> Subject<'a> {
         )?;
         let is_machine = data.opcode().is_some();
         let takes_symbol = is_machine || matches!(data.op, Op::Address | Op::Call | Op::TailCall);
+        let is_call = matches!(data.op, Op::Call | Op::TailCall);
+        require(is_call || data.callee_clobbers.is_none(), "only a call has a callee")?;
         require(is_machine || data.imms.is_empty(), "the instruction takes no immediate")?;
         require(takes_symbol || data.symbol.is_none(), "the instruction takes no symbol")
     }

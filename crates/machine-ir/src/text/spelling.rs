@@ -1,6 +1,6 @@
 //! The words that the printer and the parser must agree on.
 
-use crate::aarch64::{Abi, SP, ZR};
+use crate::aarch64::{Abi, ArgType, Convention, SP, ZR};
 use crate::{Access, Bank, InstKind, Location, PReg, RegFile, RegSet, RematCost};
 
 /// The version of the format, which a file states on its first line.
@@ -20,6 +20,19 @@ impl<T: Copy + PartialEq> Words<T> {
 }
 
 pub(super) const SYSTEMS: Words<Abi> = Words(&[("linux", Abi::Aapcs64), ("macos", Abi::Apple)]);
+
+pub(super) const CONVENTIONS: Words<Convention> = Words(&[
+    ("preserve_most", Convention::PreserveMost),
+    ("preserve_all", Convention::PreserveAll),
+]);
+
+/// The types of arguments that a class does not tell.
+pub(super) const ARG_TYPES: Words<ArgType> = Words(&[
+    ("i8", ArgType::I8),
+    ("i16", ArgType::I16),
+    ("v64", ArgType::V64),
+    ("f128", ArgType::F128),
+]);
 
 pub(super) const BANKS: Words<Bank> =
     Words(&[("int", Bank::INT), ("float", Bank::FLOAT), ("vector", Bank::VECTOR)]);

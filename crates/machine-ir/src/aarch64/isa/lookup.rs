@@ -4,6 +4,7 @@ use core::fmt::{self, Write};
 
 use super::table::{COUNT, TABLE};
 use super::{AddrMode, Desc, MemEffect, Opcode};
+use crate::Bank;
 
 /// An open-addressed hash table of the opcodes by name, at most half full.
 static BY_NAME: [Option<Opcode>; NAME_SLOTS] = {
@@ -47,6 +48,21 @@ impl Opcode {
         (name_slot(name)..)
             .map_while(|slot| BY_NAME[slot % NAME_SLOTS])
             .find(|opcode| opcode.desc().name.eq_ignore_ascii_case(name))
+    }
+
+    /// The load and the store of the low 1, 2, 4, 8 or 16 `bytes` of a register, at an offset.
+    pub(crate) fn load_and_store(bank: Bank, bytes: u8) -> [Self; 2] {
+        match (bank, bytes) {
+            (Bank::INT, 1) => [Self::LDRB, Self::STRB],
+            (Bank::INT, 2) => [Self::LDRH, Self::STRH],
+            (Bank::INT, 4) => [Self::LDR_W, Self::STR_W],
+            (Bank::INT, _) => [Self::LDR_X, Self::STR_X],
+            (_, 1) => [Self::LDR_B, Self::STR_B],
+            (_, 2) => [Self::LDR_H, Self::STR_H],
+            (_, 4) => [Self::LDR_S, Self::STR_S],
+            (_, 8) => [Self::LDR_D, Self::STR_D],
+            _ => [Self::LDR_Q, Self::STR_Q],
+        }
     }
 
     /// The load or store that moves the same data as this one, addressed by `mode`.

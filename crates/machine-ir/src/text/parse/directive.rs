@@ -7,7 +7,7 @@ use super::scope::Scope;
 use crate::editable::{StackObjectData, Watch};
 use crate::text::TextError;
 use crate::text::error::Result;
-use crate::text::spelling::{self, BANKS, REG_SETS};
+use crate::text::spelling::{self, BANKS, CONVENTIONS, REG_SETS};
 use crate::{ClassInfo, RegMask, SlotInfo};
 
 impl<'a> Scope<'a, '_> {
@@ -26,6 +26,9 @@ impl<'a> Scope<'a, '_> {
             "returns_twice" => self.body.returns_twice = true,
             "source" if matches!(lexer.token, Token::Quoted(_)) => {
                 self.body.source = Some(lexer.name("the path of a file")?.into());
+            }
+            "convention" => {
+                lexer.one_of(&CONVENTIONS)?.apply(Arc::make_mut(&mut self.body.reg_file))
             }
             "incoming" => self.body.incoming_bytes = lexer.unsigned()?,
             "no_classes" => Arc::make_mut(&mut self.body.reg_file).classes.clear(),

@@ -3,10 +3,9 @@
 use alloc::vec::Vec;
 
 use super::edit::Edits;
-use super::inst::Convention;
+use super::inst::Signature;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
-use crate::editable::passing::Prototype;
 use crate::editable::{BlockId, Body, InstId, Module, Position, SourceLoc};
 use crate::limits::MAX_INSTS;
 use crate::text::TextError;
@@ -44,10 +43,10 @@ pub(super) fn parse<'a>(
             edits.parse(lexer, &mut scope)?;
         } else {
             let block = *block.get_or_insert_with(|| scope.unlabelled_entry(lexer.loc));
-            let (data, notes, convention) = scope.inst(lexer)?;
+            let (data, notes, signature) = scope.inst(lexer)?;
             let inst = scope.body.insert(Position::End(block), data);
             scope.listing.insts.push(InstNotes { edits: edits.take_pending(), ..notes });
-            calls.extend(convention.map(|convention| (inst, convention)));
+            calls.extend(signature.map(|signature| (inst, signature)));
         }
         lexer.end_line()?;
     }
@@ -56,7 +55,7 @@ pub(super) fn parse<'a>(
 
     scope.resolve()?;
     edits.resolve(&mut scope)?;
-    calls.into_iter().for_each(|(inst, convention)| scope.apply_convention(inst, convention));
+    calls.into_iter().for_each(|(inst, signature)| scope.apply_convention(inst, signature));
     Ok((scope.body, scope.listing))
 }
 
@@ -87,9 +86,9 @@ impl<'a> Scope<'a, '_> {
         self.block_marks(lexer, block).map(|()| block)
     }
 
-    fn apply_convention(&mut self, inst: InstId, Convention { named }: Convention) {
-        self.body.apply_convention(inst, self.module.abi(), Prototype { types: None, named });
-        // Arguments on the stack have become instructions, which belong to the same line.
+    fn apply_convention(&mut self, inst: InstId, Signature { results, args }: Signature) {
+        self.body.apply_convention(inst, self.module.abi(), &results, &args);
+        // Arguments in memory have become instructions, which belong to the same line.
         while self.listing.insts.len() < self.body.inst_id_count() {
             self.listing.insts[inst].operands.clear();
             self.listing.insts.push(self.listing.insts[inst].clone());

@@ -7,31 +7,32 @@ use smallvec::SmallVec;
 use super::cursor;
 use super::lexer::{Lexer, Token};
 use super::operand::{WrittenOperand, starts_operand};
+use super::passed::Written;
 use super::scope::Scope;
 use crate::aarch64::{GPR64, Opcode};
 use crate::editable::{
-    Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Reg, SourceLoc, StackObject, SymbolRef,
-    machine,
+    Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Passed, Reg, SourceLoc, StackObject,
+    SymbolRef, machine,
 };
 use crate::text::document::InstNotes;
 use crate::text::error::Result;
 use crate::text::{TextError, spelling};
 use crate::{Access, Bank, Constraint, Location, Operand};
 
-/// A request to place an instruction's operands by the calling convention.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Convention {
-    /// How many arguments come before the `...`, if there is one.
-    pub(super) named: Option<usize>,
+/// The operands of an instruction, for the calling convention to place.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Signature {
+    pub(super) results: Vec<Passed>,
+    pub(super) args: Vec<Passed>,
 }
 
 /// An instruction while it is read. Its operands are still as they are written.
 struct Draft {
     data: InstData,
-    written: SmallVec<[WrittenOperand; 4]>,
+    written: Written,
     /// How many of the operands stand before the `=`.
     result_count: usize,
-    named_args: Option<usize>,
+    signature: Signature,
 }
 
 impl<'a> Scope<'a, '_> {
@@ -39,24 +40,30 @@ impl<'a> Scope<'a, '_> {
     pub(super) fn inst(
         &mut self,
         lexer: &mut Lexer<'a>,
-    ) -> Result<(InstData, InstNotes, Option<Convention>)> {
+    ) -> Result<(InstData, InstNotes, Option<Signature>)> {
         let is_deleted = lexer.token == Token::Punct('-');
         if is_deleted {
             self.expect_allocated(lexer)?;
             lexer.advance()?;
         }
-        let (loc, mut written) = (lexer.loc, SmallVec::new());
-        if starts_operand(lexer.token) {
-            lexer.separated(|lexer| self.operand(lexer, Access::Def).map(|m| written.push(m)))?;
+        let (loc, mut written, mut defined) = (lexer.loc, Written::default(), Vec::new());
+        if starts_operand(lexer.token) || lexer.token == Token::Punct('{') {
+            lexer.separated(|lexer| {
+                self.passed(lexer, Access::Def, &mut written, 0).map(|it| defined.extend(it))
+            })?;
             lexer.expect(Token::Punct('='))?;
         }
         let data = InstData::new(op(lexer)?, []);
-        let mut draft = Draft { data, result_count: written.len(), written, named_args: None };
+        let signature = match data.op {
+            Op::Args => Signature { args: defined, results: Vec::new() },
+            _ => Signature { results: defined, args: Vec::new() },
+        };
+        let mut draft = Draft { data, result_count: written.operands.len(), written, signature };
         self.arguments(lexer, &mut draft)?;
         if let Op::Machine(opcode) = draft.data.op {
             self.fit_to_fields(opcode, &mut draft, loc)?;
         } else {
-            draft.data.operands.extend(draft.written.iter().map(|used| used.operand));
+            draft.data.operands.extend(draft.written.operands.iter().map(|used| used.operand));
             self.imply_classes(&mut draft);
         }
         if lexer.eat(Token::Arrow)? {
@@ -64,35 +71,57 @@ impl<'a> Scope<'a, '_> {
         }
         self.inst_marks(lexer, &mut draft.data)?;
 
-        let operands = draft.written.iter().map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
+        let operands =
+            draft.written.operands.iter().map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
         let notes = InstNotes {
             loc,
             operands: operands.collect::<Result<_>>()?,
             is_deleted,
             edits: Vec::new(),
         };
-        let is_passing = matches!(draft.data.op, Op::Args | Op::Call | Op::TailCall | Op::Return);
-        let is_open = draft.written.iter().all(|m| !m.is_qualified && m.operand.value().is_some());
-        let convention = Convention { named: draft.named_args };
-        Ok((
-            draft.data,
-            notes,
-            (is_passing && is_open && !self.listing.is_allocated).then_some(convention),
-        ))
+        let signature = self.open_signature(&mut draft)?;
+        Ok((draft.data, notes, signature))
+    }
+
+    /// Leaves the operands to the calling convention, unless the line places them itself.
+    fn open_signature(&self, draft: &mut Draft) -> Result<Option<Signature>> {
+        let Draft { data, written, result_count, signature } = draft;
+        let is_passing = match data.op {
+            Op::Args => *result_count == written.operands.len(),
+            Op::TailCall | Op::Return => *result_count == 0,
+            _ => data.op == Op::Call,
+        };
+        let is_open =
+            written.operands.iter().all(|it| !it.is_qualified && it.operand.value().is_some());
+        if !is_passing || !is_open || self.listing.is_allocated {
+            let cause = "structs and types belong to `args`, a call or `return`, \
+                         where the calling convention places every operand";
+            return written.first_type.map_or(Ok(None), |loc| Err(TextError::new(loc, cause)));
+        }
+        let is_indirect = matches!(data.op, Op::Call | Op::TailCall) && data.symbol.is_none();
+        data.operands = is_indirect.then(|| data.operands[*result_count]).into_iter().collect();
+        Ok(Some(core::mem::take(signature)))
     }
 
     /// Everything between the name of the instruction and its edges.
     fn arguments(&mut self, lexer: &mut Lexer<'a>, draft: &mut Draft) -> Result<()> {
         match &mut draft.data.op {
-            Op::Const(bits) => *bits = self.constant(lexer, draft.written.first())?,
+            Op::Const(bits) => *bits = self.constant(lexer, draft.written.operands.first())?,
             Op::FrameAddress(place) | Op::FrameLoad { place, .. } => *place = frame_place(lexer)?,
             Op::FrameStore { place, .. } => {
-                draft.written.push(self.operand(lexer, Access::Read)?);
+                draft.written.operands.push(self.operand(lexer, Access::Read)?);
                 lexer.expect(Token::Punct(','))?;
                 *place = frame_place(lexer)?;
             }
             Op::Call | Op::TailCall => self.call(lexer, draft)?,
             _ if lexer.is_at_line_end() || matches!(lexer.token, Token::Arrow | Token::Mark(_)) => {
+            }
+            Op::Return if starts_operand(lexer.token) || lexer.token == Token::Punct('{') => {
+                let Draft { written, signature, .. } = draft;
+                lexer.separated(|lexer| {
+                    self.passed(lexer, Access::Read, written, 0)
+                        .map(|it| signature.results.extend(it))
+                })?;
             }
             _ => lexer.separated(|lexer| self.argument(lexer, draft))?,
         }
@@ -105,7 +134,7 @@ impl<'a> Scope<'a, '_> {
         let field = data.opcode().and_then(|opcode| opcode.desc().imms().get(data.imms.len()));
         match (lexer.token, field) {
             (token, _) if starts_operand(token) => {
-                draft.written.push(self.operand(lexer, Access::Read)?)
+                draft.written.operands.push(self.operand(lexer, Access::Read)?)
             }
             (Token::At(_), _) if data.symbol.is_none() => {
                 data.symbol = Some(self.symbol_ref(lexer)?)
@@ -125,15 +154,17 @@ impl<'a> Scope<'a, '_> {
     /// `@printf(%format, ..., %n)`, or `%target(%a)`.
     fn call(&mut self, lexer: &mut Lexer<'a>, draft: &mut Draft) -> Result<()> {
         match lexer.token {
-            Token::Value(_) => draft.written.push(self.operand(lexer, Access::Read)?),
+            Token::Value(_) => draft.written.operands.push(self.operand(lexer, Access::Read)?),
             _ => draft.data.symbol = Some(self.symbol_ref(lexer)?),
         }
-        let first_arg = draft.written.len();
+        let Draft { written, signature: Signature { args, .. }, .. } = draft;
+        let mut is_variadic = false;
         lexer.parenthesized(|lexer| {
-            if draft.named_args.is_none() && lexer.eat_word("...")? {
-                draft.named_args = Some(draft.written.len() - first_arg);
+            if !is_variadic && lexer.eat_word("...")? {
+                is_variadic = true;
+                args.push(Passed::Ellipsis);
             } else {
-                draft.written.push(self.operand(lexer, Access::Read)?);
+                args.extend(self.passed(lexer, Access::Read, written, 0)?);
             }
             Ok(())
         })
@@ -162,7 +193,7 @@ impl<'a> Scope<'a, '_> {
 
     /// Gives a pseudo-instruction what it need not spell out.
     fn imply_classes(&mut self, draft: &mut Draft) {
-        let value = |position: usize| draft.written.get(position)?.operand.value();
+        let value = |position: usize| draft.written.operands.get(position)?.operand.value();
         let implied = match draft.data.op {
             Op::Address | Op::FrameAddress(_) => Some(GPR64),
             Op::Copy => value(1).and_then(|source| self.known_class(source)),
@@ -171,24 +202,27 @@ impl<'a> Scope<'a, '_> {
         if let Some((result, class)) = value(0).zip(implied) {
             self.imply_class(result, class);
         }
-        if let (Op::Switch, &[index]) = (&draft.data.op, &draft.written[..]) {
+        if let (Op::Switch, &[index]) = (&draft.data.op, &draft.written.operands[..]) {
             for _ in 0..2 {
                 let operand =
                     Operand::new(self.unnamed_value(GPR64), Access::EarlyDef, Constraint::Reg);
                 draft.data.operands.insert(0, operand);
-                draft.written.insert(0, WrittenOperand { operand, location: None, ..index });
+                draft
+                    .written
+                    .operands
+                    .insert(0, WrittenOperand { operand, location: None, ..index });
             }
         }
     }
 
     /// Derives the operands of a machine instruction from the table, and puts the written ones in their order.
     fn fit_to_fields(&mut self, opcode: Opcode, draft: &mut Draft, loc: SourceLoc) -> Result<()> {
-        let (results, inputs) = draft.written.split_at(draft.result_count);
+        let (results, inputs) = draft.written.operands.split_at(draft.result_count);
         if machine::arity(opcode) != (results.len(), inputs.len()) {
             return Err(TextError::new(loc, Flaw::OperandCount(opcode)));
         }
         let mut regs = SmallVec::<[Reg; 6]>::new();
-        for (used, field) in draft.written.iter().zip(machine::written_then_read(opcode)) {
+        for (used, field) in draft.written.operands.iter().zip(machine::written_then_read(opcode)) {
             let cause = "the instruction table gives this operand its access and its constraint";
             let reg = Reg::of(used.operand).filter(|_| !used.is_qualified);
             regs.push(reg.ok_or_else(|| TextError::new(used.loc, cause))?);
@@ -203,14 +237,14 @@ impl<'a> Scope<'a, '_> {
         let mut placed =
             SmallVec::<[Option<WrittenOperand>; 6]>::from_elem(None, data.operands.len());
         for (position, &used) in
-            data.result_positions().chain(data.input_positions()).zip(&draft.written)
+            data.result_positions().chain(data.input_positions()).zip(&draft.written.operands)
         {
             if placed[position].get_or_insert(used).location != used.location {
                 let cause = "the value is modified in place, so it has one location";
                 return Err(TextError::new(used.loc, cause));
             }
         }
-        draft.written = placed.into_iter().flatten().collect();
+        draft.written.operands = placed.into_iter().flatten().collect();
         Ok(())
     }
 

@@ -8,8 +8,8 @@ use super::scope::Scope;
 use crate::aarch64::call_clobbers;
 use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, RematMark, SourceLoc};
 use crate::text::error::Result;
-use crate::text::spelling::{COSTS, KINDS};
-use crate::{Extent, Footprint, MemoryEffect, Storage};
+use crate::text::spelling::{CONVENTIONS, COSTS, KINDS};
+use crate::{Clobbers, Extent, Footprint, MemoryEffect, Storage};
 
 impl<'a> Scope<'a, '_> {
     pub(super) fn block_marks(&mut self, lexer: &mut Lexer<'a>, block: BlockId) -> Result<()> {
@@ -38,6 +38,7 @@ impl<'a> Scope<'a, '_> {
                 }
                 ("loc", _) => data.loc = Some(enclosed(lexer, source_loc)?),
                 ("repeat", _) => data.remat = Some(enclosed(lexer, |lexer| self.remat(lexer))?),
+                (_, Op::Call | Op::TailCall) => return callee_mark(lexer, name, data),
                 (_, Op::Opaque(opaque)) => return opaque_mark(lexer, name, opaque),
                 _ => return Ok(false),
             }
@@ -80,28 +81,50 @@ fn each_mark<'a>(
 fn opaque_mark(lexer: &mut Lexer, name: &str, opaque: &mut Opaque) -> Result<bool> {
     match (name, KINDS.value(name)) {
         (_, Some(kind)) => opaque.kind = kind,
-        ("clobbers", _) => enclosed(lexer, |lexer| {
-            let clobbers = opaque.clobbers.get_or_insert_default();
-            if lexer.eat_word("call")? {
-                clobbers.whole = call_clobbers().whole;
-                clobbers.upper |= call_clobbers().upper;
-            } else {
-                clobbers.whole = lexer.reg_set()?;
-            }
-            Ok(())
-        })?,
+        ("clobbers" | "clobbers_upper", _) => {
+            clobbers(lexer, name, opaque.clobbers.get_or_insert_default())?
+        }
         ("reads", _) => enclosed(lexer, |lexer| {
             let (footprint, may_fault) = (footprint(lexer)?, lexer.eat_word("may_fault")?);
             opaque.memory = Some(MemoryEffect::Read { footprint, may_fault });
             Ok(())
         })?,
         ("writes", _) => opaque.memory = Some(MemoryEffect::Write(enclosed(lexer, footprint)?)),
-        ("clobbers_upper", _) => {
-            opaque.clobbers.get_or_insert_default().upper |= enclosed(lexer, Lexer::reg_set)?;
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// What a call's callee destroys: by the name of its convention, or register by register.
+fn callee_mark(lexer: &mut Lexer, name: &str, data: &mut InstData) -> Result<bool> {
+    match (name, CONVENTIONS.value(name)) {
+        (_, Some(convention)) => {
+            let (own, usual) =
+                (data.callee_clobbers.get_or_insert_default(), convention.clobbers());
+            own.whole |= usual.whole;
+            own.upper |= usual.upper;
+        }
+        ("clobbers" | "clobbers_upper", _) => {
+            clobbers(lexer, name, data.callee_clobbers.get_or_insert_default())?;
         }
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// Adds what follows the mark `name` to `clobbers`.
+fn clobbers(lexer: &mut Lexer, name: &str, clobbers: &mut Clobbers) -> Result<()> {
+    enclosed(lexer, |lexer| {
+        if name == "clobbers_upper" {
+            clobbers.upper |= lexer.reg_set()?;
+        } else if lexer.eat_word("call")? {
+            clobbers.whole |= call_clobbers().whole;
+            clobbers.upper |= call_clobbers().upper;
+        } else {
+            clobbers.whole |= lexer.reg_set()?;
+        }
+        Ok(())
+    })
 }
 
 /// `shared 4 region 1 size 8 offset -16 base 1`, of which each part may be left out.

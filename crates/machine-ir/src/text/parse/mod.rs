@@ -8,6 +8,7 @@ mod inst;
 mod lexer;
 mod marks;
 mod operand;
+mod passed;
 mod scope;
 
 use alloc::collections::{BTreeMap, BTreeSet};
@@ -36,6 +37,7 @@ pub fn parse(text: &str) -> Result<Document> {
     }
     let lexer = &mut Lexer::new(text);
     let mut module = Module::new(header(lexer)?);
+    pinned(lexer, &mut module)?;
     let mut numbered_values = survey(lexer.clone(), &mut module)?;
     let mut listings = BTreeMap::new();
     while lexer.token != Token::End {
@@ -93,6 +95,18 @@ fn header(lexer: &mut Lexer) -> Result<Abi> {
     }
     let abi = lexer.one_of(&SYSTEMS)?;
     lexer.end_line().map(|()| abi)
+}
+
+/// `pinned x27, x28`
+fn pinned(lexer: &mut Lexer, module: &mut Module) -> Result<()> {
+    if !lexer.eat_word("pinned")? {
+        return Ok(());
+    }
+    let loc = lexer.loc;
+    for reg in lexer.reg_set()?.iter() {
+        module.pin(reg).map_err(|error| TextError::new(loc, error))?;
+    }
+    lexer.end_line()
 }
 
 fn declares(word: &str) -> bool {

@@ -67,9 +67,11 @@ impl Printer<'_> {
         Ok(parts)
     }
 
-    /// How the register file differs from the target's.
+    /// How the register file differs from the target's, less the pinned registers.
     fn registers(&mut self) -> fmt::Result {
-        let (file, usual) = (&self.body.reg_file, crate::aarch64::reg_file(self.module.abi()));
+        let (file, mut usual) = (&self.body.reg_file, crate::aarch64::reg_file(self.module.abi()));
+        usual.allocatable -= self.module.pinned();
+        usual.callee_saved -= self.module.pinned();
         if !self.is_aarch64 {
             writeln!(self.out, "    no_classes")?;
         }

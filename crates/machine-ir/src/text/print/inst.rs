@@ -9,9 +9,10 @@ use super::names::{self, Name, Quoted};
 use super::printer::Printer;
 use crate::aarch64::{RegField, call_clobbers};
 use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, machine};
-use crate::text::spelling::{ACCESSES, COSTS, KINDS};
+use crate::text::spelling::{ACCESSES, CONVENTIONS, COSTS, KINDS};
 use crate::{
-    Access, Bank, Constraint, Footprint, InstKind, Lanes, Location, MemoryEffect, Operand, Storage,
+    Access, Bank, Clobbers, Constraint, Footprint, InstKind, Lanes, Location, MemoryEffect,
+    Operand, Storage,
 };
 
 /// An operand at its place in the line.
@@ -155,6 +156,12 @@ impl Printer<'_> {
         if let Op::Opaque(opaque) = &data.op {
             self.opaque_marks(opaque)?;
         }
+        if let Some(&clobbers) = data.callee_clobbers.as_deref() {
+            match CONVENTIONS.0.iter().find(|entry| entry.1.clobbers() == clobbers) {
+                Some((name, _)) => write!(self.out, " !{name}")?,
+                None => self.clobbers(clobbers)?,
+            }
+        }
         let memory = data.memory;
         if let Some(region) = memory.region {
             write!(self.out, " !region({})", region.0)?;
@@ -191,7 +198,10 @@ impl Printer<'_> {
             }
             None => {}
         }
-        let Some(clobbers) = opaque.clobbers else { return Ok(()) };
+        opaque.clobbers.map_or(Ok(()), |clobbers| self.clobbers(clobbers))
+    }
+
+    fn clobbers(&mut self, clobbers: Clobbers) -> fmt::Result {
         if clobbers == call_clobbers() {
             return write!(self.out, " !clobbers(call)");
         }

@@ -71,6 +71,9 @@ fn function_text(
 
 fn declarations(f: &mut Formatter, module: &Module) -> fmt::Result {
     writeln!(f, "rir {VERSION}\ntarget aarch64-{}", SYSTEMS.word(module.abi()))?;
+    if !module.pinned().is_empty() {
+        writeln!(f, "pinned {}", module.pinned())?;
+    }
     let mut gap = "\n";
     for symbol in module.symbols() {
         let name = Name(module.name(symbol));
