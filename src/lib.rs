@@ -66,7 +66,7 @@ pub mod jit {
 
 /// The allocator's decisions, which it keeps under [`Options::record`].
 pub mod history {
-    pub use regsplit_greedy::{Event, History, Home, Piece, PieceId, SplitKind};
+    pub use regsplit_greedy::{Assignment, Event, History, Piece, PieceId, SplitKind};
 }
 
 /// Runs the code of the tutorial as tests.

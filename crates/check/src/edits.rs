@@ -83,8 +83,8 @@ impl Rules<'_> {
         to: PReg,
         inputs: &[Option<PReg>],
     ) -> Result<(), Fault> {
-        if !self.function.remat(inst).is_some_and(|recipe| recipe.is_valid_before(before)) {
-            return Err(Fault::NoRecipe(inst));
+        if !self.function.remat(inst).is_some_and(|remat| remat.is_valid_before(before)) {
+            return Err(Fault::NoRemat(inst));
         }
         let operands = self.function.operands(inst);
         let mut regs = [Some(to)].into_iter().chain(inputs.iter().copied()).enumerate();
@@ -95,7 +95,7 @@ impl Rules<'_> {
         if all_suit { Ok(()) } else { Err(Fault::BadRematRegisters) }
     }
 
-    /// Whether a repeated instruction can be encoded with `reg` for `operand`.
+    /// Whether a rematerialised instruction can be encoded with `reg` for `operand`.
     fn accepts(&self, operand: Operand, reg: PReg) -> bool {
         let file = self.function.reg_file();
         let info = match (operand.constraint(), operand.value()) {

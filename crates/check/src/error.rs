@@ -73,7 +73,7 @@ pub enum Fault {
     SlotTooSmall(SpillSlot),
     /// The function returns twice, and the slot serves both values.
     SharedSlot(Value, Value),
-    /// The instruction is deleted, but is no copy and has no recipe.
+    /// The instruction is deleted, but is no copy and has no remat.
     WronglyDeleted,
     /// The instruction is deleted, but is a load that may fault.
     FaultDeleted,
@@ -97,9 +97,9 @@ pub enum Fault {
     BadMoveSize(u16),
     /// The edit writes a register that is not the allocator's.
     ReservedWrite(PReg),
-    /// The instruction may not be repeated, or not here.
-    NoRecipe(Inst),
-    /// The registers do not suit the repeated instruction's operands.
+    /// The instruction may not be rematerialised, or not here.
+    NoRemat(Inst),
+    /// The registers do not suit the rematerialised instruction's operands.
     BadRematRegisters,
     /// No debug value with the range's label covers it.
     UnrequestedRange,
@@ -132,11 +132,11 @@ pub enum Cause {
     LeftInScratch(PReg),
     /// Nothing wrote the location since the function was entered.
     NeverWritten(Location),
-    /// The first instruction was repeated, but the second defines the value.
+    /// The first instruction was rematerialised, but the second defines the value.
     OtherDefinition(Inst, Inst),
-    /// The instruction was repeated, but one of its inputs changes in the block.
+    /// The instruction was rematerialised, but one of its inputs changes in the block.
     InputChanged(Inst, Block),
-    /// The first instruction, a load, was repeated, but the second may write what it reads.
+    /// The first instruction, a load, was rematerialised, but the second may write what it reads.
     SourceOverwritten(Inst, Inst),
 }
 
@@ -191,7 +191,7 @@ impl fmt::Display for Fault {
             Self::SharedSlot(a, b) => {
                 write!(f, "{a} and {b} share it, in a function that returns twice")
             }
-            Self::WronglyDeleted => f.write_str("it is deleted, but is no copy and has no recipe"),
+            Self::WronglyDeleted => f.write_str("it is deleted, but is no copy and has no remat"),
             Self::FaultDeleted => f.write_str("it is deleted, but is a load that may fault"),
             Self::CopyKept => f.write_str("the copy is not deleted"),
             Self::DeletedOperandPlaced => f.write_str("it is deleted, but has a location"),
@@ -205,9 +205,9 @@ impl fmt::Display for Fault {
             Self::CrossBankMove => f.write_str("the move joins two banks"),
             Self::BadMoveSize(bytes) => write!(f, "the register cannot move {bytes} bytes"),
             Self::ReservedWrite(reg) => write!(f, "{reg} is not the allocator's to write"),
-            Self::NoRecipe(inst) => write!(f, "{inst} may not be repeated here"),
+            Self::NoRemat(inst) => write!(f, "{inst} may not be rematerialised here"),
             Self::BadRematRegisters => {
-                f.write_str("the registers do not suit the repeated instruction")
+                f.write_str("the registers do not suit the rematerialised instruction")
             }
             Self::UnrequestedRange => f.write_str("no debug value with its label covers it"),
             Self::WrongValue { location, wanted, cause } => {
@@ -237,14 +237,17 @@ impl fmt::Display for Cause {
             Self::NeverWritten(location) => {
                 write!(f, "nothing has written {location} since the function's entry")
             }
-            Self::OtherDefinition(repeated, inst) => {
-                write!(f, "it holds a repetition of {repeated}, but {inst} defines the value")
+            Self::OtherDefinition(remat, inst) => {
+                write!(f, "it holds a rematerialisation of {remat}, but {inst} defines the value")
             }
             Self::SourceOverwritten(load, store) => {
-                write!(f, "it holds a repetition of {load}, whose memory {store} may overwrite")
+                write!(
+                    f,
+                    "it holds a rematerialisation of {load}, whose memory {store} may overwrite"
+                )
             }
-            Self::InputChanged(repeated, block) => {
-                write!(f, "it holds a repetition of {repeated}, whose input changes in {block}")
+            Self::InputChanged(remat, block) => {
+                write!(f, "it holds a rematerialisation of {remat}, whose input changes in {block}")
             }
         }
     }

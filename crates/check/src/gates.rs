@@ -64,7 +64,8 @@ impl Gates {
         self.0.push(new);
     }
 
-    /// Follows nearest gates from `block`, to the last that is not before the block that `limit` gives.
+    /// Follows nearest gates from `block`, to the last that is not before the block that `limit`
+    /// gives.
     pub(crate) fn earliest(&self, block: Block, limit: impl FnOnce() -> Block) -> Option<Block> {
         if self.0[block].depth == 0 {
             return None;

@@ -1,4 +1,4 @@
-//! Which instructions may overwrite what a repeated load reads.
+//! Which instructions may overwrite what a rematerialised load reads.
 
 use alloc::vec::Vec;
 use core::ops::Range;

@@ -20,8 +20,8 @@
 //! liveness is needed, a place may hold many values at once, and moves that nothing reads are free
 //! to carry garbage. A claim about a value that is undefined on some path holds on that path.
 //!
-//! Where nothing concerns a claim between its block and a [gate](crate::gates) of that block, it goes
-//! straight to the end of the gate.
+//! Where nothing concerns a claim between its block and a [gate](crate::gates) of that block, it
+//! goes straight to the end of the gate.
 
 use alloc::collections::BinaryHeap;
 use alloc::{vec, vec::Vec};
@@ -45,7 +45,7 @@ use crate::{Cause, CheckError, Fault, Site};
 enum Source {
     Place(Location),
     /// What repeating the instruction on the current inputs and memory would give.
-    Repetition(Inst),
+    Remat(Inst),
 }
 
 /// "The low `bytes` of `variable` equal those of `source`."
@@ -207,8 +207,8 @@ impl<'a> Prover<'a> {
 
     /// An early gate of `block` after which nothing concerns `claim`.
     fn quiet_gate(&self, block: Block, claim: Claim) -> Option<Block> {
-        // The timeline does not list the stores that may change a repeated load.
-        if matches!(claim.source, Source::Repetition(inst) if self.function.memory_effect(inst).is_some())
+        // The timeline does not list the stores that may change a rematerialised load.
+        if matches!(claim.source, Source::Remat(inst) if self.function.memory_effect(inst).is_some())
         {
             return None;
         }
@@ -246,7 +246,7 @@ impl<'a> Prover<'a> {
         let definition = |variable| timeline.last_definition(variables, variable, &span);
         let change = match claim.source {
             Source::Place(location) => timeline.last_write(location, claim.bytes, &span),
-            Source::Repetition(inst) => {
+            Source::Remat(inst) => {
                 let inputs = function.operands(inst)[1..].iter();
                 inputs.filter_map(|&input| definition(variables.of_operand(input, 0))).max()
             }
@@ -259,10 +259,10 @@ impl<'a> Prover<'a> {
         let (definition, change) = self.last_events(self.top(block)..end, claim);
         let (defined, changed) = (definition.map(Point::moment), change.map(Point::moment));
         match (claim.source, change) {
-            (Source::Repetition(inst), Some(_)) if changed >= defined => {
+            (Source::Remat(inst), Some(_)) if changed >= defined => {
                 return Err(Cause::InputChanged(inst, block));
             }
-            (Source::Repetition(inst), _) => {
+            (Source::Remat(inst), _) => {
                 let span = definition.unwrap_or(self.top(block))..end;
                 if let Some(store) = self.writes.last_over(self.function, inst, span) {
                     return Err(Cause::SourceOverwritten(inst, store));
@@ -317,7 +317,7 @@ impl<'a> Prover<'a> {
                     return Err(Cause::Truncated(inst, bytes));
                 }
                 EditKind::Move { from, .. } => claim.source = Source::Place(from),
-                EditKind::Remat { inst, .. } => claim.source = Source::Repetition(inst),
+                EditKind::Remat { inst, .. } => claim.source = Source::Remat(inst),
             },
             // The function reads its own register after a clobber of the upper part only.
             (Event::Clobber, reg) if reg == self.variables.physical(claim.variable) => {
@@ -367,8 +367,8 @@ impl<'a> Prover<'a> {
             }
         };
         match claim.source {
-            Source::Repetition(repeated) if repeated == inst => Ok(()),
-            Source::Repetition(repeated) => Err(Cause::OtherDefinition(repeated, inst)),
+            Source::Remat(remat) if remat == inst => Ok(()),
+            Source::Remat(remat) => Err(Cause::OtherDefinition(remat, inst)),
             Source::Place(place) if place == written => Ok(()),
             Source::Place(_) if written == Location::NONE => Err(Cause::DefinitionDeleted(inst)),
             Source::Place(place) => Err(Cause::DefinedElsewhere(inst, written, place)),
@@ -383,7 +383,7 @@ impl<'a> Prover<'a> {
             (Block::ENTRY, Some(reg), Source::Place(place)) if place != reg.into() => {
                 return Err(Cause::NeverWritten(place));
             }
-            (Block::ENTRY, Some(_), Source::Repetition(inst)) => {
+            (Block::ENTRY, Some(_), Source::Remat(inst)) => {
                 return Err(Cause::OtherDefinition(inst, Inst::new(0)));
             }
             _ => {}

@@ -55,7 +55,7 @@ impl Reads<'_, '_> {
         Ok(())
     }
 
-    /// A repeated load may fault, so its inputs matter even if its result does not.
+    /// A rematerialised load may fault, so its inputs matter even if its result does not.
     fn of_edit(&mut self, index: usize, edit: &Edit) -> Result<(), CheckError> {
         let EditKind::Remat { inst, inputs, .. } = edit.kind else { return Ok(()) };
         let point = Point::new(edit.before, Event::Edit(index));

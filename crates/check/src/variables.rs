@@ -89,7 +89,7 @@ impl Variables {
     }
 }
 
-/// The lanes of the whole value that `operand` mentions.
+/// The lanes of the whole value that `operand` uses.
 pub(crate) fn lane_count(function: &Function, operand: Operand) -> u8 {
     operand.value().map_or(1, |value| function.class_info(value).lanes)
 }

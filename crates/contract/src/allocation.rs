@@ -81,7 +81,7 @@ pub enum EditKind {
         /// How many low bytes to move. A slot may be larger.
         bytes: u16,
     },
-    /// Repeats an instruction that has a [`Remat`](crate::Remat).
+    /// Rematerialises an instruction that has a [`Remat`](crate::Remat).
     Remat {
         /// The instruction.
         inst: Inst,

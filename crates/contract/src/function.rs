@@ -57,7 +57,7 @@ impl Clobbers {
     }
 }
 
-/// What repeating an instruction costs.
+/// What rematerialising an instruction costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RematCost {
     /// No more than a register move.
@@ -66,7 +66,7 @@ pub enum RematCost {
     Load,
 }
 
-/// Permission to repeat an instruction instead of spilling its result.
+/// Permission to rematerialise an instruction instead of spilling its result.
 ///
 /// Operand 0 of the instruction is its only write: a definition of one whole register, not fixed
 /// or tied. The others, the inputs, are plain reads of single registers. It has no clobbers and is
@@ -75,10 +75,10 @@ pub enum RematCost {
 pub struct Remat {
     /// The instruction.
     pub inst: Inst,
-    /// What repeating it costs.
+    /// What rematerialising it costs.
     pub cost: RematCost,
-    /// The instructions before which repeating it on the same inputs gives the same result, in
-    /// ascending order; `None` for everywhere.
+    /// The instructions before which rematerialising it on the same inputs gives the same result,
+    /// in ascending order; `None` for everywhere.
     pub valid: Option<Vec<InstRange>>,
 }
 
@@ -88,7 +88,7 @@ impl Remat {
         Self { inst, cost, valid: None }
     }
 
-    /// Whether the instruction may be repeated just before `inst`.
+    /// Whether the instruction may be rematerialised just before `inst`.
     pub fn is_valid_before(&self, inst: Inst) -> bool {
         self.valid.as_ref().is_none_or(|ranges| {
             let index = ranges.partition_point(|range| range.end() <= inst);
@@ -174,7 +174,7 @@ impl Function {
         self.tables.kinds.len()
     }
 
-    /// The number of values, mentioned or not.
+    /// The number of values, used or not.
     #[inline]
     pub fn value_count(&self) -> usize {
         self.tables.classes.len()
@@ -279,13 +279,13 @@ impl Function {
         self.reg_file.class(self.class(value))
     }
 
-    /// The instructions that may be repeated, in order.
+    /// The instructions that may be rematerialised, in order.
     #[inline]
     pub fn remats(&self) -> &[Remat] {
         &self.tables.remats
     }
 
-    /// The permission to repeat `inst`, found by binary search.
+    /// The permission to rematerialise `inst`, found by binary search.
     pub fn remat(&self, inst: Inst) -> Option<&Remat> {
         let index = self.remats().binary_search_by_key(&inst, |remat| remat.inst).ok()?;
         Some(&self.remats()[index])
@@ -308,7 +308,7 @@ impl Function {
         matches!(self.memory_effect(inst), Some(MemoryEffect::Read { may_fault: true, .. }))
     }
 
-    /// The values whose whereabouts the client wants to know.
+    /// The values whose locations the client wants to know.
     #[inline]
     pub fn debug_values(&self) -> &[DebugValue] {
         &self.tables.debug_values

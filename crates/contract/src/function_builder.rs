@@ -173,7 +173,7 @@ impl FunctionBuilder {
         block
     }
 
-    /// Allows an instruction to be repeated. Remats may come in any order.
+    /// Allows an instruction to be rematerialised. Remats may come in any order.
     pub fn add_remat(&mut self, remat: Remat) {
         self.tables.remats.push(remat);
     }

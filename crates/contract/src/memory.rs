@@ -1,4 +1,4 @@
-//! What instructions do to memory, as far as the proof of a repeated load needs to know.
+//! What instructions do to memory, as far as the proof of a rematerialised load needs to know.
 
 use crate::Operand;
 
@@ -67,9 +67,9 @@ impl Footprint {
 
 /// What an instruction does to memory.
 ///
-/// A function needs these only if a [`Remat`](crate::Remat) repeats a load. It then has one for
-/// that load, and one for every instruction that writes. The checker proves from them that nothing
-/// is overwritten between the load and its repetition, whatever the remat says.
+/// A function needs these only if a [`Remat`](crate::Remat) rematerialises a load. It then has one
+/// for that load, and one for every instruction that writes. The checker proves from them that
+/// nothing is overwritten between the load and its rematerialisation, whatever the remat says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MemoryEffect {
     /// It reads.

@@ -1,4 +1,4 @@
-//! How an instruction mentions a value or a register.
+//! How an instruction uses a value or a register.
 
 use core::fmt;
 
@@ -94,7 +94,7 @@ pub struct Lanes {
     pub count: u8,
 }
 
-/// One mention of a value, or of a physical register, by an instruction.
+/// One use of a value, or of a physical register, by an instruction.
 ///
 /// The allocator places whole values. Reading the low bytes of a register, such as `w3` of `x3`, is
 /// a plain read. Writing them is a definition if the rest becomes zero or does not matter, and a

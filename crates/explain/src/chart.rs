@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regsplit_greedy::{Home, Piece};
+use regsplit_greedy::{Assignment, Piece};
 use regsplit_liveness::Stage;
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ pub(crate) struct Bar {
     /// A register or `stack`; none where the variable is rebuilt at each use.
     place: Option<String>,
     #[serde(skip)]
-    pub(crate) home: Home,
+    pub(crate) home: Assignment,
 }
 
 /// Where `piece` of `variable` is live.
@@ -59,17 +59,17 @@ pub(crate) fn spans(subject: Subject, rows: &Rows, variable: Variable, piece: &P
 pub(crate) fn bars(subject: Subject, rows: &Rows, variable: Variable) -> Vec<Bar> {
     let mut bars = Vec::new();
     for &piece in &subject.variables[variable].pieces {
-        let home = piece.home;
+        let home = piece.assignment;
         let place = match home {
-            Home::Register(reg) => Some(reg.to_string()),
-            Home::Slot => Some("stack".into()),
-            Home::Rebuilt => None,
+            Assignment::Register(reg) => Some(reg.to_string()),
+            Assignment::SpillSlot => Some("stack".into()),
+            Assignment::Remat => None,
             _ => continue,
         };
         let bar = |(from, to)| Bar { from, to, place: place.clone(), home };
         bars.extend(spans(subject, rows, variable, piece).into_iter().map(bar));
     }
-    let is_register = |bar: &Bar| matches!(bar.home, Home::Register(_));
+    let is_register = |bar: &Bar| matches!(bar.home, Assignment::Register(_));
     bars.sort_by(|a, b| is_register(a).cmp(&is_register(b)).then(a.from.total_cmp(&b.from)));
     bars.dedup_by(|next, last| {
         let continues = next.home == last.home && next.from <= last.to;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
-use regsplit_greedy::Home;
+use regsplit_greedy::Assignment;
 use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::{Edit, EditKind, Inst, InstKind, Location, PReg};
 
@@ -35,8 +35,8 @@ impl<'a> Finder<'a> {
             let lanes =
                 info.whole.values.first().map_or(1, |&v| subject.function.class_info(v).lanes);
             for piece in &info.pieces {
-                spilled[variable] |= piece.home == Home::Slot;
-                let Home::Register(reg) = piece.home else { continue };
+                spilled[variable] |= piece.assignment == Assignment::SpillSlot;
+                let Assignment::Register(reg) = piece.assignment else { continue };
                 for segment in &piece.segments {
                     let tenant = |lane| ((reg.lane(lane), segment.start), (segment.end, variable));
                     tenants.extend((0..lanes).map(tenant));

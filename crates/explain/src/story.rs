@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use regsplit_greedy::{Event, Home, Piece, PieceId, SplitKind};
+use regsplit_greedy::{Assignment, Event, Piece, PieceId, SplitKind};
 use regsplit_machine_ir::PReg;
 use serde::Serialize;
 
@@ -78,7 +78,8 @@ impl<'a> Narrator<'a> {
                 .stop();
         }
         if info.events.is_empty() {
-            self.say(format!("It needed no register, and {}.", waits(info.whole.home))).stop();
+            self.say(format!("It needed no register, and {}.", waits(info.whole.assignment)))
+                .stop();
         }
         (self.story, self.parts)
     }
@@ -96,7 +97,7 @@ impl<'a> Narrator<'a> {
             Event::Spilled { piece: id, cost } => {
                 let piece = piece(id);
                 self.shortage(piece);
-                let (waits, cost) = (waits(piece.home), figure(cost));
+                let (waits, cost) = (waits(piece.assignment), figure(cost));
                 self.name(piece)
                     .say(format!(
                         " {waits}, at an estimated cost of {cost}: no use needs it in a register."
@@ -147,7 +148,7 @@ impl<'a> Narrator<'a> {
         let variables = self.subject.variables;
         let children = variables.children(piece.id);
         let rest =
-            children.iter().find(|child| variables.is_remainder(child)).map(|rest| rest.home);
+            children.iter().find(|child| variables.is_remainder(child)).map(|rest| rest.assignment);
         let parts = match children.len() - usize::from(rest.is_some()) {
             1 => "one part seeks a register".into(),
             count => format!("{count} parts seek registers"),
@@ -156,7 +157,8 @@ impl<'a> Narrator<'a> {
         if let Some(home) = rest {
             self.say(format!(", and the rest {}", waits(home)));
         }
-        let other = if rest == Some(Home::Rebuilt) { "rebuilding it" } else { "a load or a store" };
+        let other =
+            if rest == Some(Assignment::Remat) { "rebuilding it" } else { "a load or a store" };
         let (cost, spill_cost) = (figure(cost), figure(spill_cost));
         self.say(format!(
             ". That costs about {cost}, against {spill_cost} for {other} at every use."
@@ -232,7 +234,7 @@ fn set_changes_apart(events: &[Event]) -> (Vec<Event>, Vec<(PieceId, PReg)>) {
 
 /// Where a variable ended up, and what the rows `inserted` for it cost.
 pub(crate) fn summary(rows: &Rows, bars: &[Bar], inserted: &[usize]) -> String {
-    let reg = |bar: &Bar| if let Home::Register(reg) = bar.home { Some(reg) } else { None };
+    let reg = |bar: &Bar| if let Assignment::Register(reg) = bar.home { Some(reg) } else { None };
     let mut regs = Vec::from_iter(bars.iter().filter_map(reg));
     regs.sort_unstable();
     regs.dedup();
@@ -240,9 +242,10 @@ pub(crate) fn summary(rows: &Rows, bars: &[Bar], inserted: &[usize]) -> String {
     if places.len() > MAX_LISTED_REGS {
         places = vec![format!("in {} registers", regs.len())];
     }
-    for (home, words) in
-        [(Home::Slot, "on the stack"), (Home::Rebuilt, "nowhere while it can be rebuilt")]
-    {
+    for (home, words) in [
+        (Assignment::SpillSlot, "on the stack"),
+        (Assignment::Remat, "nowhere while it can be rebuilt"),
+    ] {
         places.extend(bars.iter().any(|bar| bar.home == home).then(|| words.into()));
     }
     let lives = match places.as_slice() {
@@ -257,8 +260,8 @@ pub(crate) fn summary(rows: &Rows, bars: &[Bar], inserted: &[usize]) -> String {
     format!("{lives} Its inserted code comes to {runs} instructions per call.")
 }
 
-fn waits(home: Home) -> &'static str {
-    if home == Home::Rebuilt { "is rebuilt when needed" } else { "waits on the stack" }
+fn waits(home: Assignment) -> &'static str {
+    if home == Assignment::Remat { "is rebuilt when needed" } else { "waits on the stack" }
 }
 
 /// A number to two significant digits, or else whole.

@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
-use regsplit_greedy::{Event, History, Home, Piece, PieceId};
+use regsplit_greedy::{Assignment, Event, History, Piece, PieceId};
 use regsplit_liveness::SlotIndex;
 use regsplit_machine_ir::Value;
 use serde::Serialize;
@@ -108,7 +108,7 @@ impl<'a> Variables<'a> {
 
     /// Whether `piece` is what a split left in memory: all of its parent that no sibling has.
     pub(crate) fn is_remainder(&self, piece: &Piece) -> bool {
-        matches!(piece.home, Home::Slot | Home::Rebuilt)
+        matches!(piece.assignment, Assignment::SpillSlot | Assignment::Remat)
             && piece.parent.is_some_and(|parent| self.piece(parent).segments == piece.segments)
     }
 

@@ -3,27 +3,30 @@
 use regsplit_contract::{Allocation, Bank, Function};
 use regsplit_liveness::{Analyses, Coalescer, Liveness};
 
-use crate::assign::{Assigner, Log};
-use crate::board::Board;
-use crate::pins::Pins;
-use crate::rewrite::{Rewriter, mark_repeatable};
-use crate::{AllocError, Effort, History, Options, Stats};
+use crate::error::AllocError;
+use crate::history::History;
+use crate::options::{Effort, Options};
+use crate::policy::{Assigner, Precolouring};
+use crate::report::Report;
+use crate::rewrite::Rewriter;
+use crate::state::{AllocState, mark_trivial_remats};
+use crate::stats::Stats;
 
 /// Allocates registers for one function after another.
 ///
-/// It keeps its buffers, so reusing it is faster than making a new one. No result depends on what it
-/// has allocated before.
+/// It keeps its buffers, so reusing it is faster than making a new one. No result depends on what
+/// it has allocated before.
 #[derive(Clone, Debug, Default)]
 pub struct Allocator {
     analyses: Analyses,
     liveness: Liveness,
     coalescer: Coalescer,
-    board: Board,
+    state: AllocState,
     assigner: Assigner,
-    pins: Pins,
+    precolours: Precolouring,
     rewriter: Rewriter,
     allocation: Allocation,
-    log: Log,
+    report: Report,
 }
 
 impl Allocator {
@@ -46,53 +49,59 @@ impl Allocator {
             Effort::Full => self.analyses.compute(function),
             Effort::Low => self.analyses.compute_roughly(function),
         };
-        let (board, log) = (&mut self.board, &mut self.log);
-        self.pins.reset();
-        // Operands that crowd each other out are pinned to registers, and everything starts over.
+        let (state, report) = (&mut self.state, &mut self.report);
+        self.precolours.reset();
+        // If an operand finds no register, its instruction is precoloured, and everything starts
+        // over.
         'attempt: loop {
-            log.stats = Stats::default();
-            log.history.reset(options.record);
+            report.stats = Stats::default();
+            report.history.reset(options.record);
             if options.rough_liveness {
-                self.liveness.compute_within(0, flow, self.pins.as_slice(), &mut board.intervals)
+                self.liveness.compute_within(
+                    0,
+                    flow,
+                    self.precolours.as_slice(),
+                    &mut state.intervals,
+                )
             } else {
-                self.liveness.compute(flow, self.pins.as_slice(), &mut board.intervals)
+                self.liveness.compute(flow, self.precolours.as_slice(), &mut state.intervals)
             }?;
             if options.effort == Effort::Full {
-                log.stats.coalesced = self.coalescer.run(flow, &mut board.intervals);
+                report.stats.coalesced = self.coalescer.run(flow, &mut state.intervals);
             }
-            board.reset_standings();
-            mark_repeatable(flow, board);
-            self.rewriter.start(function, self.pins.as_slice(), &mut self.allocation);
+            state.reset_infos();
+            mark_trivial_remats(flow, &state.intervals, &mut state.infos);
+            self.rewriter.start(function, self.precolours.as_slice(), &mut self.allocation);
 
             for bank in Bank::ALL {
-                if !board.select(function, bank) {
+                if !state.select(function, bank) {
                     continue;
                 }
-                let crowded = self.assigner.run(flow, options, board, log);
-                if !crowded.is_empty() {
-                    self.pins.add(function, bank, &board.matrix, crowded)?;
+                let failed = self.assigner.run(flow, options, state, report);
+                if !failed.is_empty() {
+                    self.precolours.add(function, bank, &state.matrix, failed)?;
                     continue 'attempt;
                 }
-                self.rewriter.rewrite(flow, options.effort, board, &mut self.allocation)?;
+                self.rewriter.rewrite(flow, options.effort, state, &mut self.allocation)?;
             }
             break;
         }
-        self.rewriter.finish(flow, board, &mut self.allocation);
+        self.rewriter.finish(flow, state, &mut self.allocation);
 
-        log.stats.instructions = function.inst_count() as u64;
-        log.stats.pinned = self.pins.inst_count();
-        log.stats.count_inserted(&self.allocation);
-        log.history.finish(flow, board);
+        report.stats.instructions = function.inst_count() as u64;
+        report.stats.pinned = self.precolours.inst_count();
+        report.stats.count_inserted(&self.allocation);
+        report.history.finish(flow, state);
         Ok(&self.allocation)
     }
 
     /// The counts of the latest allocation.
     pub fn stats(&self) -> &Stats {
-        &self.log.stats
+        &self.report.stats
     }
 
     /// The decisions of the latest allocation, if its options asked for them.
     pub fn history(&self) -> &History {
-        &self.log.history
+        &self.report.history
     }
 }

@@ -1,19 +1,69 @@
-//! The prices of inserted code, in register moves.
+//! The cost model: every price and factor by which the policy compares its choices.
+//!
+//! The unit of a price is one register move. It is multiplied by the frequency of its block.
 
-/// A move between registers, or an instruction that is as cheap to repeat.
+// Inserted code.
+
+/// A move between registers, or a rematerialisation that is as cheap.
 pub(crate) const MOVE: f32 = 1.0;
-/// A move that the allocator could avoid by going through memory. It is priced near a load, since it
-/// is an instruction all the same and ties up a second register. Too low, and hot paths fill with
-/// moves; as high as [`LOAD`], and loads replace moves for no gain.
+/// A move that the allocator could avoid by going through memory. It is priced near a load, since
+/// it is an instruction all the same and ties up a second register. Too low, and hot paths fill
+/// with moves; as high as [`LOAD`], and loads replace moves for no gain.
 pub(crate) const EXTRA_MOVE: f32 = 2.5;
 /// A reload. Too low, and values go to memory where a few moves would do; too high, and long chains
 /// of moves replace one load.
 pub(crate) const LOAD: f32 = 3.0;
 /// A spill; as for [`LOAD`].
 pub(crate) const STORE: f32 = 3.0;
-/// An operand that the instruction takes from a slot instead of a register. Too low, and such
+/// An operand that the instruction takes from a spill slot instead of a register. Too low, and such
 /// operands never get a register; too high, and they take one from a value that needs it more.
 pub(crate) const MEMORY_OPERAND: f32 = 1.0;
-/// Saving and restoring a callee-saved register, which is usually paired with another. Too low, and
-/// the usual path pays for rare calls; too high, and values are saved around call after call.
+
+// Callee-saved registers.
+
+/// The first use of a callee-saved register: a save and a restore, usually paired with another's.
+/// Too low, and the usual path pays for rare calls; too high, and values are saved around call
+/// after call.
 pub(crate) const CALLEE_SAVED: f32 = 4.0;
+/// The least that a split around calls must be able to gain, in moves, to be looked into. Too low,
+/// and time goes into cold values; too high, and short hot paths keep their moves.
+pub(crate) const MIN_CALL_SPLIT_GAIN: f32 = 0.5;
+/// The frequency below which a block is cold, in runs for each run of the entry. Only functions
+/// with a cold block price callee-saved registers. Too low, and early exits pay for saves; too
+/// high, and time goes into splits that cannot win.
+pub(crate) const COLD_FREQUENCY: f32 = 0.5;
+
+// Spill weights and eviction.
+
+/// Added to every interval's length in its spill weight, in instructions. Too low, and a short
+/// interval with one cold use outweighs a loop counter; too high, and length stops counting.
+pub(crate) const LENGTH_BIAS: f32 = 100.0;
+/// How many times heavier than a local interval its victim may be, if that is live through it with
+/// no use. Too low, and a temporary is spilled for a value that its loop never uses; too high, and
+/// hot values are cut up.
+pub(crate) const LIVE_THROUGH_ALLOWANCE: f32 = 4.0;
+/// How many times heavier a victim counts if it has a use within its evictor. It will need a
+/// register there again, so too low a factor sets off an eviction chain.
+pub(crate) const INTERFERING_USE_PENALTY: f32 = 1024.0;
+
+// Register hints.
+
+/// The share of a copy's frequency that a hint counts for if it comes through an unassigned copy
+/// partner. Too low, and chains of copies are broken at random; too high, and it overrides hints
+/// that are certain.
+pub(crate) const INDIRECT_SHARE: f32 = 0.5;
+
+// Splitting.
+
+/// The bias towards memory at each edge bundle, in moves for each run of it. It stands for the loss
+/// to other values, and ends the search where a register would hardly pay. Too low, and time goes
+/// into carrying registers far for one load; too high, and values are reloaded needlessly.
+pub(crate) const SPILL_BIAS: f32 = 0.25;
+/// The most bias at one bundle, as a share of what spilling everywhere costs. Too low, and cold
+/// values search hot regions; too high, and they are spilled around any loop although a register is
+/// free.
+pub(crate) const MAX_SPILL_BIAS_SHARE: f32 = 0.0075;
+/// The most that one exit to memory is charged, as a share of a store after every definition, since
+/// such stores serve all exits. Too low, and a loop counter goes to memory within its loop; too
+/// high, and unchanged values shun memory as if each exit stored them.
+pub(crate) const STORE_SHARE: f32 = 0.5;

@@ -7,8 +7,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use regsplit_contract::{PReg, Value};
 use regsplit_liveness::{Flow, Interval, SlotIndex};
 
-use crate::Home;
-use crate::board::Board;
+use crate::state::{AllocState, Assignment};
 
 /// A [`Piece`]'s position in [`History::pieces`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,11 +33,11 @@ pub struct Piece {
     /// Where it is live; nowhere if it was coalesced into another. The piece that a split leaves in
     /// memory has all of its parent's segments, and holds the value wherever no sibling does.
     pub segments: Vec<Range<SlotIndex>>,
-    /// What it gains from a register for each instruction that it occupies one. Infinite if it
-    /// cannot do without.
+    /// Its spill weight: what it gains from a register for each instruction that it occupies one.
+    /// Infinite if it cannot be spilled.
     pub weight: f32,
     /// Where it ended.
-    pub home: Home,
+    pub assignment: Assignment,
 }
 
 /// The form that a split took.
@@ -83,10 +82,10 @@ pub enum Event {
         kind: SplitKind,
         /// The estimated cost of the moves, loads and stores between the new pieces.
         cost: f32,
-        /// The estimated cost of the alternative: a load or a store at every mention.
+        /// The estimated cost of the alternative: a load or a store at every use.
         spill_cost: f32,
     },
-    /// A whole piece went to memory, since none of its mentions needs a register.
+    /// A whole piece went to memory, since none of its uses needs a register.
     Spilled {
         /// The piece.
         piece: PieceId,
@@ -138,27 +137,27 @@ impl History {
         }
     }
 
-    /// Describes the pieces, once all have their homes.
-    pub(crate) fn finish(&mut self, flow: Flow, board: &mut Board) {
+    /// Describes the pieces, once all have their assignments.
+    pub(crate) fn finish(&mut self, flow: Flow, state: &mut AllocState) {
         if !self.is_on {
             return;
         }
-        for interval in board.intervals.iter() {
-            let segments = board.intervals.segments(interval).iter();
+        for interval in state.intervals.iter() {
+            let segments = state.intervals.segments(interval).iter();
             self.pieces.push(Piece {
                 id: interval.into(),
                 parent: None,
                 values: Vec::new(),
                 segments: segments.map(|segment| segment.start..segment.end).collect(),
-                weight: board.weight(flow, interval),
-                home: board[interval].home,
+                weight: state.weight(flow, interval),
+                assignment: state[interval].assignment,
             });
         }
         for &(child, parent) in &self.parents {
             self.pieces[child].parent = Some(parent);
         }
         for value in (0..flow.function.value_count()).map(Value::new) {
-            if let Some(interval) = board.intervals.of_value(value) {
+            if let Some(interval) = state.intervals.of_value(value) {
                 self.pieces[interval.into()].values.push(value);
             }
         }

@@ -1,10 +1,15 @@
-//! The register allocator's policy: who gets a register, who steps aside, and where.
+//! A greedy register allocator, with live-range splitting by minimum cut.
 //!
-//! 1. Each value becomes a live interval, and copies between intervals are coalesced.
-//! 2. Intervals take a free register, or evict lighter ones.
-//! 3. An interval that can do neither is split. A minimum cut finds the cheapest places at which to
-//!    move it between registers and memory, and its pieces go back to step 2.
-//! 4. A second minimum cut places the stores, and the copies between pieces become moves.
+//! `allocator.rs` lists the passes, and `cost.rs` has their prices. Each folder uses only those
+//! above it:
+//!
+//! | Folder | Its job |
+//! |---|---|
+//! | `interference` | Which registers are free where, and who is in the others |
+//! | `min_cut` | Minimum cut, by maximum flow |
+//! | `state` | Each interval's assignment and spill weight |
+//! | `policy` | The choices: assign, evict, split, recolour, precolour |
+//! | `rewrite` | Spill slots, stores, rematerialisation and parallel moves |
 //!
 //! ```text
 //!   before                      after, when no register survives the call
@@ -39,25 +44,23 @@
 extern crate alloc;
 
 mod allocator;
-mod assign;
-mod board;
 mod budget;
 mod cost;
 mod error;
 mod history;
-mod matrix;
+mod interference;
 mod min_cut;
-mod occupants;
 mod options;
-mod pins;
-mod plane;
+mod policy;
+mod report;
 mod rewrite;
-mod splitter;
+mod state;
 mod stats;
 
 pub use allocator::Allocator;
-pub use board::Home;
 pub use error::AllocError;
 pub use history::{Event, History, Piece, PieceId, SplitKind};
 pub use options::{Effort, Options};
+pub use regsplit_liveness::LivenessError;
+pub use state::Assignment;
 pub use stats::Stats;

@@ -7,8 +7,8 @@ pub enum Effort {
     /// The best code.
     #[default]
     Full,
-    /// Quicker, with more moves and spills: nothing is coalesced, and a value that is split keeps no
-    /// register from block to block.
+    /// Quicker, with more moves and spills: nothing is coalesced, and a value that is split keeps
+    /// no register from block to block.
     Low,
 }
 
@@ -22,7 +22,8 @@ pub struct Options {
     pub region_splitting: bool,
     /// Whether to keep a [`History`](crate::History) of the decisions.
     pub record: bool,
-    /// Whether liveness acts as in a function that has spent its budget. For tests only: it may change.
+    /// Whether liveness acts as in a function that has spent its budget. For tests only: it may
+    /// change.
     #[doc(hidden)]
     pub rough_liveness: bool,
 }

@@ -1,4 +1,4 @@
-//! Joins the two sides of copies into one interval, hottest copy first.
+//! Aggressive coalescing with value-based interference: joins the sides of copies, hottest first.
 //!
 //! Two intervals may be joined if, wherever both are live, they hold the same value:
 //!
@@ -14,8 +14,8 @@ use regsplit_contract::RegMask;
 
 use crate::interval::Span;
 use crate::{
-    CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex,
-    UnionFind, ValueNumber,
+    CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UnionFind, UseKind,
+    UsePosition, ValueNumber,
 };
 
 /// Segments that coalescing may visit, for each instruction of the function. Too low, and copies
@@ -23,6 +23,9 @@ use crate::{
 const STEPS_PER_INST: usize = 64;
 /// Steps that even the smallest function gets.
 const BASE_STEPS: usize = 1 << 14;
+/// How many segments can be shifted in the time of one step. Too low, and joins into large
+/// intervals spend the budget early; too high, and they take quadratic time.
+const SHIFTS_PER_STEP: usize = 16;
 /// How many segments to either side of the latest search the next one tries first. Too few, and it
 /// seldom helps; too many, and it saves little.
 const NEAR: usize = 8;
@@ -56,7 +59,8 @@ pub struct Coalescer {
 impl Coalescer {
     /// Coalesces freshly computed `intervals`, and gives the number of copies removed.
     pub fn run(&mut self, flow: Flow, intervals: &mut Intervals) -> u64 {
-        // After a second return, a value may be read from a slot that a partner has overwritten.
+        // After a second return, a value may be read from a spill slot that a partner has
+        // overwritten.
         if flow.function.returns_twice() {
             return 0;
         }
@@ -85,6 +89,7 @@ impl Coalescer {
             }
         }
         self.finish(intervals);
+        debug_assert!(self.joined.iter().all(|&group| intervals.is_well_formed(group)));
         removed
     }
 
@@ -95,7 +100,7 @@ impl Coalescer {
         self.joined.clear();
         self.groups.clear();
         self.groups.extend(intervals.intervals.iter().map(|(id, interval)| Group {
-            allowed: if interval.is_confined {
+            allowed: if interval.is_stack_only {
                 RegMask::EMPTY
             } else {
                 file.class(interval.class).starts
@@ -146,10 +151,10 @@ impl Coalescer {
         &mut self,
         intervals: &Intervals,
         group: Interval,
-        slot: SlotIndex,
+        point: SlotIndex,
     ) -> Option<ValueNumber> {
-        let position = self.seek(intervals, group, |segment| segment.end <= slot);
-        intervals.segments(group).get(position).filter(|it| it.start <= slot).map(|it| it.value)
+        let position = self.seek(intervals, group, |segment| segment.end <= point);
+        intervals.segments(group).get(position).filter(|it| it.start <= point).map(|it| it.value)
     }
 
     fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId) -> bool {
@@ -239,7 +244,8 @@ impl Coalescer {
             Segment { value, ..next }.append_to(&mut self.merged, 0, intervals);
         }
         let after = all.len() - through;
-        self.steps_left = self.steps_left.saturating_sub(self.merged.len() + after / 16);
+        self.steps_left =
+            self.steps_left.saturating_sub(self.merged.len() + after / SHIFTS_PER_STEP);
 
         let len = before + self.merged.len() + after;
         if intervals[large].segments.start as usize + len
@@ -248,9 +254,9 @@ impl Coalescer {
             self.relocate(intervals, large, len);
         }
         let start = intervals[large].segments.start as usize;
-        let room = &mut intervals.segments[start..];
-        room.copy_within(through..through + after, before + self.merged.len());
-        room[before..before + self.merged.len()].copy_from_slice(&self.merged);
+        let tail = &mut intervals.segments[start..];
+        tail.copy_within(through..through + after, before + self.merged.len());
+        tail[before..before + self.merged.len()].copy_from_slice(&self.merged);
         intervals.intervals[large].segments = Span::new(start, start + len);
 
         self.members.join(large.index(), small.index());
@@ -259,13 +265,13 @@ impl Coalescer {
             core::mem::replace(&mut self.groups[large.index()].next_member, next);
     }
 
-    /// Gives each group's representative its final segments and all mentions, and empties the rest.
+    /// Gives each group's representative its final segments and all uses, and empties the rest.
     fn finish(&mut self, intervals: &mut Intervals) {
         for index in 0..self.joined.len() {
             let group = self.joined[index];
             if self.find(group) == group {
                 self.renumber(intervals, group);
-                self.gather_mentions(intervals, group);
+                self.gather_uses(intervals, group);
             }
         }
         for copy in intervals.copies.values_mut() {
@@ -284,27 +290,27 @@ impl Coalescer {
         intervals.intervals[group].segments = Span::new(start, start + self.merged.len());
     }
 
-    fn gather_mentions(&mut self, intervals: &mut Intervals, group: Interval) {
-        let start = intervals.mentions.len();
+    fn gather_uses(&mut self, intervals: &mut Intervals, group: Interval) {
+        let start = intervals.uses.len();
         let mut member = group;
         loop {
             member = self.groups[member.index()].next_member;
-            for index in intervals[member].mentions.range() {
-                let mention = intervals.mentions[index];
-                let is_gone = matches!(mention.role,
-                    Role::Source(id) | Role::Dest(id) if intervals[id].kind == CopyKind::Joined);
+            for index in intervals[member].uses.range() {
+                let use_pos = intervals.uses[index];
+                let is_gone = matches!(use_pos.kind,
+                    UseKind::Source(id) | UseKind::Dest(id) if intervals[id].kind == CopyKind::Joined);
                 if !is_gone {
-                    intervals.mentions.push(mention);
+                    intervals.uses.push(use_pos);
                 }
             }
             if member == group {
                 break;
             }
             let emptied = &mut intervals.intervals[member];
-            (emptied.segments, emptied.mentions, emptied.origin) =
+            (emptied.segments, emptied.uses, emptied.origin) =
                 (Span::default(), Span::default(), group);
         }
-        intervals.mentions[start..].sort_unstable_by_key(Mention::sort_key);
-        intervals.intervals[group].mentions = Span::new(start, intervals.mentions.len());
+        intervals.uses[start..].sort_unstable_by_key(UsePosition::sort_key);
+        intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
     }
 }

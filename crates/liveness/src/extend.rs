@@ -1,4 +1,5 @@
-//! Makes a variable live from its definitions to its uses, with phi values where they meet.
+//! Live-range extension, from each use back to its reaching definitions, with SSA reconstruction
+//! where those meet.
 
 use alloc::vec::Vec;
 
@@ -6,9 +7,9 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::Block;
 
-use crate::{Flow, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber};
+use crate::{Flow, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber};
 
-/// A path from the entry reaches the read in this slot without passing a definition.
+/// A path from the entry reaches the read at this point without passing a definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Undefined(pub SlotIndex);
 
@@ -79,7 +80,7 @@ impl RangeCalc {
     }
 
     /// Adds a definition that is live from `start` to at least `end`, within one block.
-    /// Definitions come in ascending order; two in one slot are the same.
+    /// Definitions come in ascending order; two at one point are the same.
     #[inline]
     pub fn define(
         &mut self,
@@ -88,6 +89,10 @@ impl RangeCalc {
         start: SlotIndex,
         end: SlotIndex,
     ) {
+        debug_assert!(
+            self.defs.last().is_none_or(|last| last.start <= start),
+            "{start} is out of order"
+        );
         if self.defs.last().is_some_and(|last| last.start == start) {
             return;
         }
@@ -96,32 +101,32 @@ impl RangeCalc {
         self.defs.push(Segment { start, end, value });
     }
 
-    /// Makes the variable live from the definitions that reach `slot`, up to and including it.
+    /// Makes the variable live from the definitions that reach `point`, up to and including it.
     #[inline]
     pub fn extend_range(
         &mut self,
         flow: Flow,
         intervals: &mut Intervals,
-        slot: SlotIndex,
+        point: SlotIndex,
     ) -> Result<(), Undefined> {
-        let block = flow.block_at(slot);
+        let block = flow.block_at(point);
         let state = *self.state(block);
         if state.last_def != NO_DEF {
             let defs = &mut self.defs[..=state.last_def as usize];
             let before = match defs.last() {
-                Some(last) if last.start <= slot => defs.len(),
-                _ => defs.partition_point(|def| def.start <= slot),
+                Some(last) if last.start <= point => defs.len(),
+                _ => defs.partition_point(|def| def.start <= point),
             };
             if let Some(def) =
                 defs[..before].last_mut().filter(|def| def.start >= flow.start(block))
             {
-                def.end = def.end.max(slot.next());
+                def.end = def.end.max(point.next());
                 return Ok(());
             }
         }
-        self.blocks[block.index()].live_in_end = state.live_in_end.max(slot.next());
+        self.blocks[block.index()].live_in_end = state.live_in_end.max(point.next());
         if state.live_in_end == SlotIndex::default() {
-            match self.find_reaching_defs(flow, block).ok_or(Undefined(slot))? {
+            match self.find_reaching_defs(flow, block).ok_or(Undefined(point))? {
                 Reaching::One(value) => {
                     self.pending
                         .iter()
@@ -242,20 +247,20 @@ impl RangeCalc {
         defs.for_each(|def| def.append_to(out, first, intervals));
     }
 
-    /// Appends to `out` the segments of the variable that has these sorted mentions.
+    /// Appends to `out` the segments of the variable that has these sorted uses.
     pub fn compute(
         &mut self,
         flow: Flow,
         intervals: &mut Intervals,
-        mentions: &[Mention],
+        uses: &[UsePosition],
         out: &mut Vec<Segment>,
     ) -> Result<(), Undefined> {
         self.reset(flow);
-        for mention in mentions.iter().filter(|mention| mention.writes()) {
-            self.define(flow, intervals, mention.slot, mention.end());
+        for use_pos in uses.iter().filter(|use_pos| use_pos.writes()) {
+            self.define(flow, intervals, use_pos.point, use_pos.end());
         }
-        for slot in mentions.iter().filter_map(Mention::read_slot) {
-            self.extend_range(flow, intervals, slot)?;
+        for point in uses.iter().filter_map(UsePosition::read_point) {
+            self.extend_range(flow, intervals, point)?;
         }
         self.finish(flow, intervals, out);
         Ok(())

@@ -36,7 +36,7 @@ impl Analyses {
     }
 }
 
-/// What every pass may know about a function's control flow, in terms of slots.
+/// What every pass may know about a function's control flow, in terms of points.
 #[derive(Clone, Copy, Debug)]
 pub struct Flow<'a> {
     /// The function.
@@ -69,31 +69,31 @@ impl<'a> Flow<'a> {
         self.analyses.frequencies.get(block)
     }
 
-    /// The frequency of the block that holds `slot`.
+    /// The frequency of the block that holds `point`.
     #[inline]
-    pub fn frequency_at(self, slot: SlotIndex) -> f32 {
-        self.frequency(self.block_at(slot))
+    pub fn frequency_at(self, point: SlotIndex) -> f32 {
+        self.frequency(self.block_at(point))
     }
 
-    /// Whether the slots from `start` to `end` lie in one block.
+    /// Whether the points from `start` to `end` lie in one block.
     #[inline]
     pub fn is_local(self, start: SlotIndex, end: SlotIndex) -> bool {
         self.block_at(start) == self.block_at(end.prev())
     }
 
-    /// The block that holds `slot`.
+    /// The block that holds `point`.
     #[inline]
-    pub fn block_at(self, slot: SlotIndex) -> Block {
-        self.function.block_of(slot.inst())
+    pub fn block_at(self, point: SlotIndex) -> Block {
+        self.function.block_of(point.inst())
     }
 
-    /// The first slot of `block`.
+    /// The first point of `block`.
     #[inline]
     pub fn start(self, block: Block) -> SlotIndex {
         SlotIndex::entry(self.function.insts(block).start())
     }
 
-    /// The boundary after the last slot of `block`.
+    /// The boundary after the last point of `block`.
     #[inline]
     pub fn end(self, block: Block) -> SlotIndex {
         SlotIndex::entry(self.function.insts(block).end())

@@ -6,7 +6,7 @@ use core::ops::{Index, Range};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl, packed_option::PackedOption};
 use regsplit_contract::{PReg, RegClass, Value};
 
-use crate::{CopyId, CopyInfo, CopyKind, Mention, Role, SlotIndex};
+use crate::{CopyId, CopyInfo, CopyKind, SlotIndex, UseKind, UsePosition};
 
 /// A [`LiveInterval`]'s number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,30 +21,30 @@ entity_impl!(ValueNumber, "vn");
 /// Where a value number comes from. That point dominates all of its segments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ValueInfo {
-    /// The slot in which it starts.
+    /// The point at which it starts.
     pub def: SlotIndex,
     /// Whether it stands for the different values that enter the block which starts at `def`.
     pub is_phi: bool,
 }
 
-/// Consecutive slots in which an interval holds one value. It may run through several blocks, but
+/// Consecutive points at which an interval holds one value. It may run through several blocks, but
 /// not across the value's definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
-    /// The first slot.
+    /// The first point.
     pub start: SlotIndex,
-    /// The boundary after the last slot.
+    /// The boundary after the last point.
     pub end: SlotIndex,
     /// What the interval holds.
     pub value: ValueNumber,
 }
 
 impl Segment {
-    /// The one of some sorted segments that covers `slot`.
+    /// The one of some sorted segments that contains `point`.
     #[inline]
-    pub fn covering(segments: &[Self], slot: SlotIndex) -> Option<&Self> {
-        let index = segments.partition_point(|segment| segment.end <= slot);
-        segments.get(index).filter(|segment| segment.start <= slot)
+    pub fn containing(segments: &[Self], point: SlotIndex) -> Option<&Self> {
+        let index = segments.partition_point(|segment| segment.end <= point);
+        segments.get(index).filter(|segment| segment.start <= point)
     }
 
     /// Appends to the sorted segments from `first` on, and joins the last if it continues that.
@@ -62,14 +62,14 @@ impl Segment {
     }
 }
 
-/// Slots in which the function itself occupies a register.
+/// Points at which the function itself occupies a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reservation {
     /// The register.
     pub reg: PReg,
-    /// The first slot.
+    /// The first point.
     pub start: SlotIndex,
-    /// The boundary after the last slot.
+    /// The boundary after the last point.
     pub end: SlotIndex,
 }
 
@@ -93,17 +93,17 @@ impl Span {
 }
 
 /// Something that needs one location wherever it is live. [`Intervals`] has its segments and its
-/// mentions.
+/// uses.
 #[derive(Clone, Copy, Debug)]
 pub struct LiveInterval {
     pub(crate) segments: Span,
-    pub(crate) mentions: Span,
+    pub(crate) uses: Span,
     pub(crate) origin: Interval,
     pub(crate) class: RegClass,
-    /// Whether it must stay in a slot, and so cannot be coalesced.
-    pub(crate) is_confined: bool,
-    pub(crate) is_plain: bool,
-    /// How many of its mentions write, as lowering made them; it saturates.
+    /// Whether it must stay in a spill slot, and so cannot be coalesced.
+    pub(crate) is_stack_only: bool,
+    pub(crate) is_unconstrained: bool,
+    /// How many of its uses write, as lowering made them; it saturates.
     pub(crate) writes: u16,
 }
 
@@ -121,28 +121,28 @@ impl LiveInterval {
         self.class
     }
 
-    /// If true, every mention is an operand that takes any register of [the class](Self::class).
+    /// If true, every use is an operand that takes any register of [the class](Self::class).
     #[inline]
-    pub fn is_plain(&self) -> bool {
-        self.is_plain
+    pub fn is_unconstrained(&self) -> bool {
+        self.is_unconstrained
     }
 }
 
 /// The live intervals of one function, with their value numbers and the copies between them.
 ///
-/// Splitting adds intervals and leaves the parent's segments and mentions readable.
+/// Splitting adds intervals and leaves the parent's segments and uses readable.
 #[derive(Clone, Debug, Default)]
 pub struct Intervals {
     pub(crate) intervals: PrimaryMap<Interval, LiveInterval>,
     pub(crate) segments: Vec<Segment>,
-    pub(crate) mentions: Vec<Mention>,
+    pub(crate) uses: Vec<UsePosition>,
     pub(crate) values: PrimaryMap<ValueNumber, ValueInfo>,
     pub(crate) copies: PrimaryMap<CopyId, CopyInfo>,
     pub(crate) reservations: Vec<Reservation>,
     pub(crate) by_value: Vec<PackedOption<Interval>>,
     /// For each of the function's debug values, that value's segments before coalescing.
     pub(crate) debug_segments: Vec<Span>,
-    /// By interval, its segments before coalescing. Empty unless some recipe has an input.
+    /// By interval, its segments before coalescing. Empty unless some remat has an input.
     pub(crate) own_segments: Vec<Span>,
 }
 
@@ -159,14 +159,14 @@ impl Intervals {
         self.by_value.resize(value_count, None.into());
     }
 
-    /// Every interval, in the order of first mention, and then in the order of creation.
+    /// Every interval, in the order of first use, and then in the order of creation.
     /// One that was coalesced into another has no segments.
     #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Interval> + ExactSizeIterator + use<> {
         self.intervals.keys()
     }
 
-    /// The interval that held `value` before any split, if the function mentions it.
+    /// The interval that held `value` before any split, if the function uses it.
     #[inline]
     pub fn of_value(&self, value: Value) -> Option<Interval> {
         self.by_value[value.index()].expand().map(|interval| self[interval].origin)
@@ -184,25 +184,26 @@ impl Intervals {
         &self.segments[self.debug_segments[request].range()]
     }
 
-    /// The reads and writes of `interval`, in the order of [`Mention::sort_key`].
+    /// The reads and writes of `interval`, in the order of [`UsePosition::sort_key`].
     #[inline]
-    pub fn mentions(&self, interval: Interval) -> &[Mention] {
-        &self.mentions[self[interval].mentions.range()]
+    pub fn uses(&self, interval: Interval) -> &[UsePosition] {
+        &self.uses[self[interval].uses.range()]
     }
 
-    /// What `interval` holds in `slot`, if it is live there.
+    /// What `interval` holds at `point`, if it is live there.
     #[inline]
-    pub fn value_at(&self, interval: Interval, slot: SlotIndex) -> Option<ValueNumber> {
-        Segment::covering(self.segments(interval), slot).map(|segment| segment.value)
+    pub fn value_at(&self, interval: Interval, point: SlotIndex) -> Option<ValueNumber> {
+        Segment::containing(self.segments(interval), point).map(|segment| segment.value)
     }
 
-    /// Whether the same definition of `input`, which a recipe reads, reaches both slots. Unlike with
-    /// value numbers, a copy that was coalesced counts as a definition.
-    pub fn has_same_definition(&self, input: Value, slots: [SlotIndex; 2]) -> bool {
+    /// Whether the same definition of `input`, which a remat reads, reaches both points. Unlike
+    /// with value numbers, a copy that was coalesced counts as a definition.
+    pub fn has_same_definition(&self, input: Value, points: [SlotIndex; 2]) -> bool {
         let Some(interval) = self.by_value[input.index()].expand() else { return false };
         let span = self.own_segments.get(interval.index()).copied().unwrap_or_default();
-        let [first, second] = slots
-            .map(|slot| Segment::covering(&self.segments[span.range()], slot).map(|it| it.value));
+        let [first, second] = points.map(|point| {
+            Segment::containing(&self.segments[span.range()], point).map(|it| it.value)
+        });
         self[interval].writes == 1 || first.is_some() && first == second
     }
 
@@ -224,6 +225,15 @@ impl Intervals {
         &self.reservations
     }
 
+    /// The invariant of every interval: its segments ascend, do not overlap and are not empty, and
+    /// its uses ascend.
+    pub(crate) fn is_well_formed(&self, interval: Interval) -> bool {
+        let segments = self.segments(interval);
+        segments.iter().all(|segment| segment.start < segment.end)
+            && segments.is_sorted_by(|a, b| a.end <= b.start)
+            && self.uses(interval).is_sorted_by_key(|use_pos| use_pos.point)
+    }
+
     /// Adds a value number.
     #[inline]
     pub fn add_value(&mut self, info: ValueInfo) -> ValueNumber {
@@ -236,26 +246,27 @@ impl Intervals {
         self.copies.push(CopyInfo { source: parent, dest: parent, at, kind })
     }
 
-    /// Adds a piece of `parent` that takes over `mentions`. Without segments of its own, it has
+    /// Adds a piece of `parent` that takes over `uses`. Without segments of its own, it has
     /// all of the parent's.
     pub fn add_piece(
         &mut self,
         parent: Interval,
         segments: Option<&[Segment]>,
-        mentions: &[Mention],
+        uses: &[UsePosition],
     ) -> Interval {
-        let mut piece = LiveInterval { is_plain: false, ..self[parent] };
+        let mut piece = LiveInterval { is_unconstrained: false, ..self[parent] };
         if let Some(segments) = segments {
             piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
             self.segments.extend_from_slice(segments);
         }
-        piece.mentions = Span::new(self.mentions.len(), self.mentions.len() + mentions.len());
-        self.mentions.extend_from_slice(mentions);
+        piece.uses = Span::new(self.uses.len(), self.uses.len() + uses.len());
+        self.uses.extend_from_slice(uses);
         let id = self.intervals.push(piece);
-        for mention in mentions {
-            match mention.role {
-                Role::Source(copy) => self.copies[copy].source = id,
-                Role::Dest(copy) | Role::HintDest(copy) => self.copies[copy].dest = id,
+        debug_assert!(self.is_well_formed(id), "{id}, a piece of {parent}, is malformed");
+        for use_pos in uses {
+            match use_pos.kind {
+                UseKind::Source(copy) => self.copies[copy].source = id,
+                UseKind::Dest(copy) | UseKind::HintDest(copy) => self.copies[copy].dest = id,
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! Live intervals: where each value is live, which definition it holds there, and who mentions it.
+//! Live intervals: where each value is live, which definition it holds there, and its uses.
 //!
 //! [`Liveness::compute`] turns a function into [`Intervals`]. Every constraint that is more than
 //! "some register" becomes a copy on the way, so later passes know only intervals, copies and
@@ -29,17 +29,17 @@ extern crate alloc;
 
 mod build;
 mod coalesce;
-mod cover;
+mod coarse;
 mod error;
 mod extend;
 mod flow;
 mod interval;
 mod lower;
-mod mention;
 mod physical;
 mod single_def;
-mod slot;
+mod slot_index;
 mod union_find;
+mod uses;
 
 pub use build::Liveness;
 pub use coalesce::Coalescer;
@@ -49,6 +49,6 @@ pub use flow::{Analyses, Flow};
 pub use interval::{
     Interval, Intervals, LiveInterval, Reservation, Segment, ValueInfo, ValueNumber,
 };
-pub use mention::{CopyId, CopyInfo, CopyKind, Effect, Mention, Need, Role};
-pub use slot::{SlotIndex, Stage};
+pub use slot_index::{SlotIndex, Stage};
 pub use union_find::UnionFind;
+pub use uses::{CopyId, CopyInfo, CopyKind, Effect, Requirement, UseKind, UsePosition};

@@ -10,7 +10,7 @@ use crate::{Flow, LivenessError, Reservation, SlotIndex};
 
 /// Reserves each named register from its writes to the reads that they reach.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct NamedRegs {
+pub(crate) struct PhysicalLiveness {
     live_in: Vec<RegSet>,
     live_out: Vec<RegSet>,
     written: Vec<RegSet>,
@@ -19,16 +19,17 @@ pub(crate) struct NamedRegs {
     ends: Vec<SlotIndex>,
 }
 
-impl NamedRegs {
-    /// Adds the reservations of the `named` registers to `out`, which has those of fixed operands.
+impl PhysicalLiveness {
+    /// Adds the reservations of the `physical` registers to `out`, which has those of fixed
+    /// operands.
     pub(crate) fn reserve(
         &mut self,
         flow: Flow,
-        named: RegSet,
+        physical: RegSet,
         out: &mut Vec<Reservation>,
     ) -> Result<(), LivenessError> {
         let fixed: RegSet = out.iter().map(|reservation| reservation.reg).collect();
-        let tracked = named & (flow.function.reg_file().allocatable | fixed);
+        let tracked = physical & (flow.function.reg_file().allocatable | fixed);
         if tracked.is_empty() {
             return Ok(());
         }
@@ -54,13 +55,15 @@ impl NamedRegs {
             let (mut live, mut written) = (self.live_out[block.index()], RegSet::EMPTY);
             live.iter().for_each(|reg| self.ends[reg.index()] = flow.end(block));
             for inst in function.insts(block).iter().rev() {
-                let named = function.operands(inst).iter().filter_map(|op| match op.constraint() {
-                    Constraint::Fixed(reg) if op.value().is_none() && tracked.contains(reg) => {
-                        Some((reg, op.access()))
-                    }
-                    _ => None,
-                });
-                for (reg, access) in named.clone().filter(|(_, access)| *access != Access::Read) {
+                let physical =
+                    function.operands(inst).iter().filter_map(|op| match op.constraint() {
+                        Constraint::Fixed(reg) if op.value().is_none() && tracked.contains(reg) => {
+                            Some((reg, op.access()))
+                        }
+                        _ => None,
+                    });
+                for (reg, access) in physical.clone().filter(|(_, access)| *access != Access::Read)
+                {
                     let (start, mut end) = occupied(inst, access);
                     if access.writes() {
                         end = if live.contains(reg) { self.ends[reg.index()] } else { end };
@@ -74,7 +77,7 @@ impl NamedRegs {
                     live -= clobbers.whole;
                     written |= clobbers.whole;
                 }
-                for (reg, _) in named.filter(|(_, access)| access.reads()) {
+                for (reg, _) in physical.filter(|(_, access)| access.reads()) {
                     if !live.contains(reg) {
                         live.insert(reg);
                         self.ends[reg.index()] = SlotIndex::late(inst);
@@ -115,17 +118,17 @@ impl NamedRegs {
 
 /// Checks that none of the first `fixed_count` reservations meets one of the others.
 fn check_against_fixed(all: &mut [Reservation], fixed_count: usize) -> Result<(), LivenessError> {
-    let (fixed, named) = all.split_at_mut(fixed_count);
+    let (fixed, physical) = all.split_at_mut(fixed_count);
     // Reservations of one named register may overlap, so make the ends ascend with the starts.
-    named.sort_unstable_by_key(|r| (r.reg, r.start, r.end));
-    for index in 1..named.len() {
-        if named[index - 1].reg == named[index].reg {
-            named[index].end = named[index].end.max(named[index - 1].end);
+    physical.sort_unstable_by_key(|r| (r.reg, r.start, r.end));
+    for index in 1..physical.len() {
+        if physical[index - 1].reg == physical[index].reg {
+            physical[index].end = physical[index].end.max(physical[index - 1].end);
         }
     }
     for &mut Reservation { reg, start, end } in fixed {
-        let before = named.partition_point(|r| (r.reg, r.start) < (reg, end));
-        if named[..before].last().is_some_and(|r| r.reg == reg && r.end > start) {
+        let before = physical.partition_point(|r| (r.reg, r.start) < (reg, end));
+        if physical[..before].last().is_some_and(|r| r.reg == reg && r.end > start) {
             return Err(LivenessError::FixedConflict { reg, inst: start.inst() });
         }
     }
@@ -135,13 +138,13 @@ fn check_against_fixed(all: &mut [Reservation], fixed_count: usize) -> Result<()
 /// Checks that the fixed operands of `inst` that share a register agree on what it holds.
 pub(crate) fn check_fixed_operands(
     function: &Function,
-    pins: &[Option<PReg>],
+    precolours: &[Option<PReg>],
     inst: Inst,
 ) -> Result<(), LivenessError> {
     // By half and register: the value, its first register, and whether this is its new contents.
     let mut holders = [[None; PReg::COUNT]; 2];
     for (position, operand) in function.operands(inst).iter().enumerate() {
-        let constraint = constraint_of(function, pins, inst, position);
+        let constraint = constraint_of(function, precolours, inst, position);
         let (Some(value), Constraint::Fixed(first)) = (operand.value(), constraint) else {
             continue;
         };

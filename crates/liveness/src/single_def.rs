@@ -1,4 +1,4 @@
-//! Computes the segments of 64 variables at once, if each is defined in one place.
+//! Bit-vector liveness, for 64 variables at once that are each defined in one place.
 //!
 //! That place is an instruction, or the top of a block whose predecessors all pass a value. Such
 //! variables need no search for phis, so a bit for each is all that has to flow through the blocks.
@@ -11,7 +11,7 @@ use regsplit_contract::Block;
 
 use crate::interval::Span;
 use crate::{
-    Effect, Flow, Interval, Intervals, Mention, Segment, SlotIndex, ValueInfo, ValueNumber,
+    Effect, Flow, Interval, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber,
 };
 
 const WIDTH: usize = u64::BITS as usize;
@@ -31,8 +31,8 @@ struct Variable {
     interval: Interval,
     value: ValueNumber,
     def: SlotIndex,
-    /// The end of the mentions that the backward scan has not passed.
-    mention_end: usize,
+    /// The end of the uses that the backward scan has not passed.
+    use_end: usize,
     /// Where its open segment ends.
     end: SlotIndex,
     segment_count: usize,
@@ -40,7 +40,7 @@ struct Variable {
 
 /// A batch of variables.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Batch {
+pub(crate) struct SingleDefBatch {
     variables: Vec<Variable>,
     /// All zero between batches.
     blocks: Vec<BlockBits>,
@@ -52,7 +52,7 @@ pub(crate) struct Batch {
     steps: usize,
 }
 
-impl Batch {
+impl SingleDefBatch {
     /// Makes room for the blocks of a function.
     pub(crate) fn prepare(&mut self, flow: Flow) {
         let count = flow.function.block_count();
@@ -70,7 +70,7 @@ impl Batch {
         self.variables.len() == WIDTH
     }
 
-    /// Adds `interval`, which has these sorted `mentions` and this [sole definition](sole_definition).
+    /// Adds `interval`, which has these sorted `uses` and this [sole definition](sole_definition).
     #[inline]
     pub(crate) fn add(
         &mut self,
@@ -78,32 +78,25 @@ impl Batch {
         intervals: &mut Intervals,
         interval: Interval,
         info: ValueInfo,
-        mentions: &[Mention],
+        uses: &[UsePosition],
     ) {
         let def = info.def;
-        let (bit, home) = (1 << self.variables.len(), flow.block_at(def));
-        self.blocks[home.index()].defined |= bit;
-        self.touched.push(home);
-        for mention in mentions {
-            let block = flow.block_at(mention.slot);
-            if info.is_phi && mention.writes() {
+        let (bit, def_block) = (1 << self.variables.len(), flow.block_at(def));
+        self.blocks[def_block.index()].defined |= bit;
+        self.touched.push(def_block);
+        for use_pos in uses {
+            let block = flow.block_at(use_pos.point);
+            if info.is_phi && use_pos.writes() {
                 self.blocks[block.index()].passed |= bit;
                 self.touched.push(block);
-            } else if block != home || mention.slot < def {
+            } else if block != def_block || use_pos.point < def {
                 self.blocks[block.index()].live_in |= bit;
                 self.pending.push(block);
             }
         }
         let value = intervals.add_value(info);
-        let mention_end = intervals[interval].mentions.range().end;
-        self.variables.push(Variable {
-            interval,
-            value,
-            def,
-            mention_end,
-            end: def,
-            segment_count: 0,
-        });
+        let use_end = intervals[interval].uses.range().end;
+        self.variables.push(Variable { interval, value, def, use_end, end: def, segment_count: 0 });
     }
 
     /// Appends the segments of the variables to `out`, and empties the batch.
@@ -114,7 +107,7 @@ impl Batch {
         &mut self,
         flow: Flow,
         intervals: &mut Intervals,
-        mentions: &[Mention],
+        uses: &[UsePosition],
         out: &mut Vec<Segment>,
     ) -> Result<(), Interval> {
         let Some(first) = self.variables.first() else { return Ok(()) };
@@ -122,7 +115,7 @@ impl Batch {
         self.propagate(flow);
         let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
         let undefined = undefined.map(|position| self.variables[position].interval);
-        self.scan(flow, intervals, mentions);
+        self.scan(flow, intervals, uses);
         self.steps += self.found.len();
 
         let mut next = out.len();
@@ -162,7 +155,7 @@ impl Batch {
     }
 
     /// Walks the blocks backwards, and finds a segment's ends where its bit changes.
-    fn scan(&mut self, flow: Flow, intervals: &mut Intervals, mentions: &[Mention]) {
+    fn scan(&mut self, flow: Flow, intervals: &mut Intervals, uses: &[UsePosition]) {
         // The variables that are live into the block visited last, and where that starts.
         let (mut open, mut boundary) = (0, SlotIndex::MAX);
         while let Some(block) = self.touched.pop_last() {
@@ -181,10 +174,10 @@ impl Batch {
                 let variable = &mut self.variables[position];
                 let limit =
                     if passed >> position & 1 == 0 { end } else { flow.last_split_point(block) };
-                while mentions[variable.mention_end - 1].slot >= limit {
-                    variable.mention_end -= 1;
+                while uses[variable.use_end - 1].point >= limit {
+                    variable.use_end -= 1;
                 }
-                variable.end = mentions[variable.mention_end - 1].end();
+                variable.end = uses[variable.use_end - 1].end();
             }
             bits(defined).for_each(|position| self.close(position, self.variables[position].def));
             (open, boundary) = (live_in & !defined, flow.start(block));
@@ -205,20 +198,20 @@ impl Batch {
     }
 }
 
-/// The one place that defines the variable with these sorted `mentions`, of which `count` write,
+/// The one place that defines the variable with these sorted `uses`, of which `count` write,
 /// if it is read too.
 #[inline]
-pub(crate) fn sole_definition(flow: Flow, mentions: &[Mention], count: usize) -> Option<ValueInfo> {
-    let writes = mentions.iter().filter(|mention| mention.writes());
+pub(crate) fn sole_definition(flow: Flow, uses: &[UsePosition], count: usize) -> Option<ValueInfo> {
+    let writes = uses.iter().filter(|use_pos| use_pos.writes());
     let first = writes.clone().next()?;
-    if count == mentions.len() || count == u16::MAX.into() || first.effect() == Effect::Update {
+    if count == uses.len() || count == u16::MAX.into() || first.effect() == Effect::Update {
         return None;
     } else if count == 1 {
-        return Some(ValueInfo { def: first.slot, is_phi: false });
+        return Some(ValueInfo { def: first.point, is_phi: false });
     }
-    let &[join] = flow.succs(flow.block_at(first.slot)) else { return None };
-    let is_passed = |(write, &pred): (&Mention, &Block)| {
-        write.slot == flow.last_split_point(pred)
+    let &[join] = flow.succs(flow.block_at(first.point)) else { return None };
+    let is_passed = |(write, &pred): (&UsePosition, &Block)| {
+        write.point == flow.last_split_point(pred)
             && flow.succs(pred).len() == 1
             && flow.function.operands(flow.function.terminator(pred)).is_empty()
     };

@@ -1,6 +1,6 @@
 //! Examples of live intervals, range extension and coalescing.
 //!
-//! A segment prints as `2r..4e`: from instruction 2's read slot up to instruction 4's entry.
+//! A segment prints as `2r..4e`: from instruction 2's read point up to instruction 4's entry.
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{

@@ -15,7 +15,7 @@ pub(crate) struct ModelInst {
     pub(crate) kind: InstKind,
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Option<Clobbers>,
-    pub(crate) recipe: Option<Remat>,
+    pub(crate) remat: Option<Remat>,
 }
 
 #[derive(Clone, Default)]
@@ -43,7 +43,7 @@ impl Model {
             kind: function.kind(number),
             operands: function.operands(number).to_vec(),
             clobbers: function.clobbers(number).copied(),
-            recipe: function.remat(number).cloned(),
+            remat: function.remat(number).cloned(),
         };
         let block = |block| ModelBlock {
             params: function.params(block).to_vec(),
@@ -86,10 +86,10 @@ impl Model {
                     Some(clobbers) => builder.push_clobbering_inst(operands, clobbers),
                     None => builder.push_inst_of_kind(inst.kind, operands),
                 };
-                if let Some(mut recipe) = inst.recipe.clone() {
-                    recipe.inst = number;
-                    recipe.valid.iter_mut().flatten().for_each(|range| *range = renumber(*range));
-                    builder.add_remat(recipe);
+                if let Some(mut remat) = inst.remat.clone() {
+                    remat.inst = number;
+                    remat.valid.iter_mut().flatten().for_each(|range| *range = renumber(*range));
+                    builder.add_remat(remat);
                 }
             }
             for (target, args) in &block.edges {

@@ -50,9 +50,9 @@ fn remove_edges(model: &mut Model, selection: &mut Selection) {
     model.blocks.iter_mut().for_each(|block| block.edges.retain(|_| !selection.take()));
 }
 
-/// Removes every mention of a value at once, so that no read is left undefined.
+/// Removes every use of a value at once, so that no read is left undefined.
 fn remove_values(model: &mut Model, selection: &mut Selection) {
-    let is_chosen: Vec<_> = mentioned(model).iter().map(|&is| is && selection.take()).collect();
+    let is_chosen: Vec<_> = used(model).iter().map(|&is| is && selection.take()).collect();
     let is_gone = |value: Value| is_chosen[value.index()];
     model.insts().for_each(|inst| retain_operands(inst, |op| !op.value().is_some_and(is_gone)));
     model.debug_values.retain(|request| !is_gone(request.value));
@@ -155,31 +155,31 @@ fn remove_annotations(model: &mut Model, selection: &mut Selection) {
     }
     for inst in model.insts() {
         inst.clobbers.take_if(|_| selection.take());
-        inst.recipe.take_if(|_| selection.take());
+        inst.remat.take_if(|_| selection.take());
         if inst.kind != InstKind::Plain && selection.take() {
             inst.kind = InstKind::Plain;
         }
     }
 }
 
-/// Drops the values that nothing mentions.
+/// Drops the values that nothing uses.
 fn renumber_values(model: &mut Model, selection: &mut Selection) {
     if !selection.take() {
         return;
     }
-    let is_mentioned = mentioned(model);
-    let kept: Vec<_> = (0..model.classes.len()).filter(|&n| is_mentioned[n]).collect();
+    let is_used = used(model);
+    let kept: Vec<_> = (0..model.classes.len()).filter(|&n| is_used[n]).collect();
     model.classes = kept.iter().map(|&n| model.classes[n]).collect();
     map_values(model, |value| Value::new(kept.partition_point(|&n| n < value.index())));
 }
 
-fn mentioned(model: &mut Model) -> Vec<bool> {
-    let mut is_mentioned = vec![false; model.classes.len()];
+fn used(model: &mut Model) -> Vec<bool> {
+    let mut is_used = vec![false; model.classes.len()];
     map_values(model, |value| {
-        is_mentioned[value.index()] = true;
+        is_used[value.index()] = true;
         value
     });
-    is_mentioned
+    is_used
 }
 
 fn map_values(model: &mut Model, mut map: impl FnMut(Value) -> Value) {
@@ -205,7 +205,7 @@ fn retain_params(model: &mut Model, is_kept: &[Vec<bool>]) {
     }
 }
 
-/// Keeps some operands, and adapts the ties, the kind and the recipe that relied on the others.
+/// Keeps some operands, and adapts the ties, the kind and the remat that relied on the others.
 fn retain_operands(inst: &mut ModelInst, mut keep: impl FnMut(Operand) -> bool) {
     let kept: Vec<_> = (0..inst.operands.len()).filter(|&n| keep(inst.operands[n])).collect();
     let adapt = |operand: Operand| match operand.constraint() {
@@ -220,6 +220,6 @@ fn retain_operands(inst: &mut ModelInst, mut keep: impl FnMut(Operand) -> bool) 
         inst.kind = InstKind::Plain;
     }
     if kept.first() != Some(&0) {
-        inst.recipe = None;
+        inst.remat = None;
     }
 }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use regsplit_contract as ir;
-use regsplit_greedy::{AllocError, Allocator, Effort, Options};
+use regsplit_greedy::{AllocError, Allocator, Effort, LivenessError, Options};
 
 use crate::bridge::{Lone, Lowering, Raising, Refusal, Relaid};
 use crate::listing::Listing;
@@ -96,7 +96,7 @@ impl Ctx {
         let allocation = self.allocator.allocate(function, &settings).map_err(|error| {
             log::warn!("regsplit cannot allocate the function: {error}");
             match error {
-                AllocError::Undefined { .. } => RegAllocError::EntryLivein,
+                AllocError::Liveness(LivenessError::Undefined { .. }) => RegAllocError::EntryLivein,
                 _ => RegAllocError::TooManyLiveRegs,
             }
         })?;

@@ -1,22 +1,24 @@
-//! Where an interval is mentioned, and which blocks it only passes through.
+//! Where an interval is used, and which blocks it only passes through.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
-use regsplit_liveness::{Effect, Flow, Interval, Intervals, Mention, Need, Role, SlotIndex, Stage};
+use regsplit_liveness::{
+    Effect, Flow, Interval, Intervals, Requirement, SlotIndex, Stage, UseKind, UsePosition,
+};
 
-/// Mentions so close together that no copy fits between them.
+/// Uses so close together that no copy fits between them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Site {
-    /// The last boundary before the mentions at which a piece can start.
+pub struct UseSite {
+    /// The last boundary before the uses at which a piece can start.
     pub start: SlotIndex,
     /// The boundary after them.
     pub end: SlotIndex,
-    /// Their positions among the interval's mentions.
-    pub mentions: Range<usize>,
+    /// Their positions among the interval's uses.
+    pub uses: Range<usize>,
     /// Whether the value that arrives is needed.
     pub reads: bool,
     /// Whether a new value starts here.
@@ -25,7 +27,7 @@ pub struct Site {
     pub needs_reg: bool,
 }
 
-impl Site {
+impl UseSite {
     /// The first boundary from which the value can go on in another piece. For an instruction that
     /// only reads, that is before it: the site's piece then overlaps the next.
     #[inline]
@@ -34,7 +36,7 @@ impl Site {
     }
 }
 
-/// A block in which the interval is mentioned.
+/// A block in which the interval is used.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UseBlock {
@@ -48,21 +50,21 @@ pub struct UseBlock {
     pub live_out: bool,
 }
 
-/// One interval as a splitting policy needs to see it. The time taken is in its mentions and
+/// One interval as a splitting policy needs to see it. The time taken is in its uses and
 /// segments, not in the blocks that it passes through.
 #[derive(Clone, Debug, Default)]
 pub struct SplitAnalysis {
-    sites: Vec<Site>,
+    sites: Vec<UseSite>,
     use_blocks: Vec<UseBlock>,
     live_in: BlockSet,
-    mentioned: BlockSet,
+    used: BlockSet,
 }
 
 impl SplitAnalysis {
     /// Looks at `interval`.
     pub fn analyze(&mut self, flow: Flow, intervals: &Intervals, interval: Interval) {
         self.live_in.reset(flow.function.block_count());
-        self.mentioned.reset(flow.function.block_count());
+        self.used.reset(flow.function.block_count());
         for segment in intervals.segments(interval) {
             let (first, info) = (flow.block_at(segment.start), intervals[segment.value]);
             let enters =
@@ -70,7 +72,7 @@ impl SplitAnalysis {
             let last = flow.block_at(segment.end.prev());
             self.live_in.insert(first.index() + usize::from(!enters)..last.index() + 1);
         }
-        self.find_sites(intervals.mentions(interval));
+        self.find_sites(intervals.uses(interval));
 
         self.use_blocks.clear();
         for (index, site) in self.sites.iter().enumerate() {
@@ -87,7 +89,7 @@ impl SplitAnalysis {
                         live_in,
                         live_out,
                     });
-                    self.mentioned.insert(block.index()..block.index() + 1);
+                    self.used.insert(block.index()..block.index() + 1);
                 }
             }
         }
@@ -99,32 +101,33 @@ impl SplitAnalysis {
         }
     }
 
-    fn find_sites(&mut self, mentions: &[Mention]) {
+    fn find_sites(&mut self, uses: &[UsePosition]) {
         self.sites.clear();
-        for (index, mention) in mentions.iter().enumerate() {
-            let (slot, effect) = (mention.slot, mention.effect());
-            let is_in_inst = slot.stage() == Stage::Late && effect != Effect::Write;
-            let start = if is_in_inst { slot.prev() } else { slot };
-            let needs_reg = matches!(mention.role, Role::Operand { need: Need::Reg, .. });
-            // What is written in the early slot cannot be copied on before the instruction ends.
-            let stays = mention.writes() && slot.stage() == Stage::Early;
-            let end = if stays { SlotIndex::after(slot.inst()) } else { slot.next() };
+        for (index, use_pos) in uses.iter().enumerate() {
+            let (point, effect) = (use_pos.point, use_pos.effect());
+            let is_in_inst = point.stage() == Stage::Late && effect != Effect::Write;
+            let start = if is_in_inst { point.prev() } else { point };
+            let needs_reg =
+                matches!(use_pos.kind, UseKind::Operand { requirement: Requirement::Reg, .. });
+            // What is written in the early point cannot be copied on before the instruction ends.
+            let stays = use_pos.writes() && point.stage() == Stage::Early;
+            let end = if stays { SlotIndex::after(point.inst()) } else { point.next() };
             match self.sites.last_mut() {
                 Some(site) if site.start >= start => {
                     site.end = site.end.max(end);
-                    site.mentions.end = index + 1;
-                    site.writes |= mention.writes();
+                    site.uses.end = index + 1;
+                    site.writes |= use_pos.writes();
                     site.needs_reg |= needs_reg;
                 }
                 last => {
                     if let Some(site) = last {
                         site.end = site.end.min(start);
                     }
-                    let (reads, writes) = (mention.read_slot().is_some(), mention.writes());
-                    self.sites.push(Site {
+                    let (reads, writes) = (use_pos.read_point().is_some(), use_pos.writes());
+                    self.sites.push(UseSite {
                         start,
                         end,
-                        mentions: index..index + 1,
+                        uses: index..index + 1,
                         reads,
                         writes,
                         needs_reg,
@@ -136,7 +139,7 @@ impl SplitAnalysis {
 
     /// The sites, ascending.
     #[inline]
-    pub fn sites(&self) -> &[Site] {
+    pub fn sites(&self) -> &[UseSite] {
         &self.sites
     }
 
@@ -152,10 +155,10 @@ impl SplitAnalysis {
         self.live_in.contains(block)
     }
 
-    /// Whether the interval passes through `block` without a mention.
+    /// Whether the interval passes through `block` without a use.
     #[inline]
     pub fn is_through(&self, block: Block) -> bool {
-        self.live_in.contains(block) && !self.mentioned.contains(block)
+        self.live_in.contains(block) && !self.used.contains(block)
     }
 }
 

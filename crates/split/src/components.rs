@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Effect, Flow, Interval, Intervals, Mention, Segment, UnionFind};
+use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, UnionFind, UsePosition};
 
 use crate::buckets::Buckets;
 
@@ -13,7 +13,7 @@ pub(crate) struct Components {
     /// By representative value, the number of its component plus 1.
     numbers: Vec<u32>,
     segments: Buckets<Segment>,
-    mentions: Buckets<Mention>,
+    uses: Buckets<UsePosition>,
 }
 
 /// A finished piece. Its value numbers are the latest in the store, from `first_value` on.
@@ -21,7 +21,7 @@ pub(crate) struct Components {
 pub(crate) struct Whole<'a> {
     pub(crate) parent: Interval,
     pub(crate) segments: &'a [Segment],
-    pub(crate) mentions: &'a [Mention],
+    pub(crate) uses: &'a [UsePosition],
     pub(crate) first_value: usize,
 }
 
@@ -36,22 +36,22 @@ impl Components {
     ) {
         let count = if whole.segments.len() == 1 { 1 } else { self.number(flow, intervals, whole) };
         if count == 1 {
-            return added(intervals.add_piece(whole.parent, Some(whole.segments), whole.mentions));
+            return added(intervals.add_piece(whole.parent, Some(whole.segments), whole.uses));
         }
-        let mut mentions = whole.mentions.iter().peekable();
+        let mut uses = whole.uses.iter().peekable();
         for &segment in whole.segments {
             let root = self.values.find(segment.value.index() - whole.first_value);
             let component = self.numbers[root] as usize - 1;
             self.segments.push(component, segment);
-            while let Some(&mention) = mentions.next_if(|mention| mention.slot < segment.end) {
-                self.mentions.push(component, mention);
+            while let Some(&use_pos) = uses.next_if(|use_pos| use_pos.point < segment.end) {
+                self.uses.push(component, use_pos);
             }
         }
         self.segments.sort(count);
-        self.mentions.sort(count);
+        self.uses.sort(count);
         for component in 0..count {
-            let (segments, mentions) = (self.segments.get(component), self.mentions.get(component));
-            added(intervals.add_piece(whole.parent, Some(segments), mentions));
+            let (segments, uses) = (self.segments.get(component), self.uses.get(component));
+            added(intervals.add_piece(whole.parent, Some(segments), uses));
         }
     }
 
@@ -59,7 +59,7 @@ impl Components {
     fn number(&mut self, flow: Flow, intervals: &Intervals, whole: Whole) -> usize {
         let value_count = intervals.value_count() - whole.first_value;
         let local = |segment: &Segment| segment.value.index() - whole.first_value;
-        let value_at = |slot| Segment::covering(whole.segments, slot).map(local);
+        let value_at = |point| Segment::containing(whole.segments, point).map(local);
         self.values.reset(value_count);
         for segment in whole.segments {
             let info = intervals[segment.value];
@@ -70,8 +70,9 @@ impl Components {
                 }
             }
         }
-        for update in whole.mentions.iter().filter(|mention| mention.effect() == Effect::Update) {
-            if let (Some(old), Some(new)) = (value_at(update.slot.prev()), value_at(update.slot)) {
+        for update in whole.uses.iter().filter(|use_pos| use_pos.effect() == Effect::Update) {
+            if let (Some(old), Some(new)) = (value_at(update.point.prev()), value_at(update.point))
+            {
                 self.values.join(old, new);
             }
         }

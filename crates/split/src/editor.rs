@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::{Block, Inst};
-use regsplit_liveness::{Flow, Interval, Intervals, Mention, Segment, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Intervals, Segment, SlotIndex, UsePosition};
 
 use crate::components::{Components, Whole};
 use crate::hoist::hoist_back_copies;
-use crate::script::{Claim, Handover, Script};
+use crate::script::{PieceRange, Script, SplitCopy};
 use crate::transfer::Transfer;
 use crate::verify::verify;
 use crate::{Piece, SplitError};
@@ -25,7 +25,7 @@ pub enum Complement {
     Hoisted,
     /// It will certainly be spilled, and never split again. It stays one interval with all of the
     /// parent's segments, which saves visiting the blocks that it passes through.
-    Covering,
+    Spilled,
 }
 
 /// An interval that a split made.
@@ -49,8 +49,8 @@ pub struct SplitStats {
 
 /// Splits one interval, the parent, into children.
 ///
-/// The operations only record a script: which piece holds the value in which slots, and where it is
-/// copied. [`SplitEditor::finish`] carries that out. A script is valid if a copy is recorded
+/// The operations only record a script: which piece holds the value at which points, and where it
+/// is copied. [`SplitEditor::finish`] carries that out. A script is valid if a copy is recorded
 /// wherever a live value changes pieces, and the two ends of every edge agree on the piece;
 /// [`SplitEditor::verify`] checks that.
 ///
@@ -67,7 +67,7 @@ pub struct SplitEditor {
     piece_count: usize,
     remat: Option<Inst>,
     script: Script,
-    handovers: Vec<Handover>,
+    split_copies: Vec<SplitCopy>,
     transfer: Transfer,
     components: Components,
     segments: Vec<Segment>,
@@ -83,7 +83,7 @@ impl Default for SplitEditor {
             piece_count: 1,
             remat: None,
             script: Script::default(),
-            handovers: Vec::new(),
+            split_copies: Vec::new(),
             transfer: Transfer::default(),
             components: Components::default(),
             segments: Vec::new(),
@@ -101,8 +101,8 @@ impl SplitEditor {
         self.script.clear();
     }
 
-    /// Has pieces repeat `inst` instead of copying from the complement. It must be the only
-    /// definition of the parent's origin, and be repeatable anywhere.
+    /// Has pieces rematerialise `inst` instead of copying from the complement. It must be the only
+    /// definition of the parent's origin, and be valid everywhere.
     pub fn allow_remat(&mut self, inst: Inst) {
         self.remat = Some(inst);
     }
@@ -166,7 +166,7 @@ impl SplitEditor {
     /// Has the open piece hold the value from `start` to `end`, wherever the parent is live.
     #[inline]
     pub fn use_intv(&mut self, start: SlotIndex, end: SlotIndex) {
-        self.script.owners.add(Claim { start, end, piece: self.open });
+        self.script.owners.add(PieceRange { start, end, piece: self.open });
     }
 
     /// Copies the value back to the complement at a boundary, which is neither a block's start nor
@@ -210,7 +210,7 @@ impl SplitEditor {
 
     /// Has the open piece serve the reads from `start` to `end`, although the value has already
     /// gone on to another. This is how a terminator reads a value that leaves its block elsewhere.
-    /// The slots lie within one instruction, which does not write the value.
+    /// The points lie within one instruction, which does not write the value.
     ///
     /// ```text
     ///   ----------r|
@@ -219,7 +219,7 @@ impl SplitEditor {
     /// ```
     #[inline]
     pub fn overlap_intv(&mut self, start: SlotIndex, end: SlotIndex) {
-        self.script.overlaps.add(Claim { start, end, piece: self.open });
+        self.script.overlaps.add(PieceRange { start, end, piece: self.open });
     }
 
     /// Checks the script, in time proportional to the blocks where the parent is live.
@@ -227,18 +227,18 @@ impl SplitEditor {
     /// # Panics
     /// If the parent is not one of `intervals`.
     pub fn verify(&mut self, flow: Flow, intervals: &Intervals) -> Result<(), SplitError> {
-        self.find_handovers(flow, intervals)?;
-        verify(flow, intervals, self.parent, &self.script, &self.handovers)
+        self.find_split_copies(flow, intervals)?;
+        verify(flow, intervals, self.parent, &self.script, &self.split_copies)
     }
 
-    fn find_handovers(&mut self, flow: Flow, intervals: &Intervals) -> Result<(), SplitError> {
+    fn find_split_copies(&mut self, flow: Flow, intervals: &Intervals) -> Result<(), SplitError> {
         self.script.normalize()?;
-        self.script.handovers(flow, intervals.segments(self.parent), &mut self.handovers);
+        self.script.split_copies(flow, intervals.segments(self.parent), &mut self.split_copies);
         Ok(())
     }
 
     /// Carries the script out, and returns the children that replace the parent, in piece order.
-    /// Each is connected, except a [`Complement::Covering`].
+    /// Each is connected, except a [`Complement::Spilled`].
     ///
     /// This trusts the script, and notices only some of the faults that [`SplitEditor::verify`]
     /// does. After an error, `intervals` is of no further use.
@@ -251,7 +251,7 @@ impl SplitEditor {
         intervals: &mut Intervals,
         complement: Complement,
     ) -> Result<&[Child], SplitError> {
-        self.find_handovers(flow, intervals)?;
+        self.find_split_copies(flow, intervals)?;
         let (parent, transfer) = (self.parent, &mut self.transfer);
         transfer.reset(self.piece_count);
         if complement != Complement::Exact {
@@ -260,12 +260,12 @@ impl SplitEditor {
         if complement == Complement::Hoisted {
             let (segments, owners) = (intervals.segments(parent), &self.script.owners);
             let shortened = |piece| transfer.mark_complex_mapped(piece);
-            hoist_back_copies(flow, intervals, segments, owners, &mut self.handovers, shortened);
+            hoist_back_copies(flow, intervals, segments, owners, &mut self.split_copies, shortened);
         }
-        for &handover in &self.handovers {
-            transfer.def_from_parent(intervals, parent, handover, self.remat);
+        for &split_copy in &self.split_copies {
+            transfer.def_from_parent(intervals, parent, split_copy, self.remat);
         }
-        transfer.distribute_mentions(&self.script, intervals.mentions(parent));
+        transfer.distribute_uses(&self.script, intervals.uses(parent));
         transfer.transfer_values(intervals, parent, &self.script);
 
         self.children.clear();
@@ -282,21 +282,21 @@ impl SplitEditor {
         piece: Piece,
         complement: Complement,
     ) -> Result<(), SplitError> {
-        let mentions = self.transfer.mentions.get(piece.index());
-        if mentions.is_empty() {
+        let uses = self.transfer.uses.get(piece.index());
+        if uses.is_empty() {
             return Ok(());
         }
-        mentions.sort_unstable_by_key(Mention::sort_key);
-        if (piece, complement) == (Piece::COMPLEMENT, Complement::Covering) {
+        uses.sort_unstable_by_key(UsePosition::sort_key);
+        if (piece, complement) == (Piece::COMPLEMENT, Complement::Spilled) {
             self.children
-                .push(Child { interval: intervals.add_piece(self.parent, None, mentions), piece });
+                .push(Child { interval: intervals.add_piece(self.parent, None, uses), piece });
             return Ok(());
         }
         let first_value = intervals.value_count();
         self.transfer.segments(flow, intervals, piece, &mut self.segments)?;
         self.complex_mappings += u64::from(self.transfer.is_complex(piece));
-        let mentions = self.transfer.mentions.get(piece.index());
-        let whole = Whole { parent: self.parent, segments: &self.segments, mentions, first_value };
+        let uses = self.transfer.uses.get(piece.index());
+        let whole = Whole { parent: self.parent, segments: &self.segments, uses, first_value };
         let added = |interval| self.children.push(Child { interval, piece });
         self.components.add_intervals(flow, intervals, whole, added);
         Ok(())

@@ -9,7 +9,7 @@ use regsplit_liveness::SlotIndex;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SplitError {
-    /// Two pieces claim this slot.
+    /// Two pieces claim this point.
     Claimed(SlotIndex),
     /// The value changes pieces at this boundary, where no copy was recorded or none can go.
     MissingCopy(SlotIndex),
@@ -17,24 +17,24 @@ pub enum SplitError {
     EdgeMismatch(Block, Block),
     /// The overlap that starts here leaves its instruction, or the value changes within it.
     BadOverlap(SlotIndex),
-    /// No definition in its piece reaches this slot.
+    /// No definition in its piece reaches this point.
     Undefined(SlotIndex),
 }
 
 impl fmt::Display for SplitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Claimed(slot) => write!(f, "two pieces claim slot {slot}"),
-            Self::MissingCopy(slot) => {
-                write!(f, "the value changes pieces at {slot} without a copy")
+            Self::Claimed(point) => write!(f, "two pieces range point {point}"),
+            Self::MissingCopy(point) => {
+                write!(f, "the value changes pieces at {point} without a copy")
             }
             Self::EdgeMismatch(from, to) => {
                 write!(f, "the value leaves {from} in one piece and enters {to} in another")
             }
-            Self::BadOverlap(slot) => {
-                write!(f, "the overlap at {slot} leaves its instruction or covers a definition")
+            Self::BadOverlap(point) => {
+                write!(f, "the overlap at {point} leaves its instruction or covers a definition")
             }
-            Self::Undefined(slot) => write!(f, "no definition in its piece reaches slot {slot}"),
+            Self::Undefined(point) => write!(f, "no definition in its piece reaches point {point}"),
         }
     }
 }

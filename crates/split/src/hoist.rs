@@ -6,7 +6,7 @@ use regsplit_contract::Block;
 use regsplit_liveness::{Flow, Intervals, Segment};
 
 use crate::Piece;
-use crate::script::{Claims, Handover};
+use crate::script::{PieceMap, SplitCopy};
 
 /// Dominators tried above the common one. Too low, and a copy stays in a loop whose preheader is
 /// far away; too high, and deep dominator trees take quadratic time.
@@ -20,12 +20,12 @@ pub(crate) fn hoist_back_copies(
     flow: Flow,
     intervals: &Intervals,
     segments: &[Segment],
-    owners: &Claims,
-    handovers: &mut Vec<Handover>,
+    owners: &PieceMap,
+    split_copies: &mut Vec<SplitCopy>,
     mut shortened: impl FnMut(Piece),
 ) {
     let dominators = flow.dominators();
-    handovers.sort_unstable_by_key(|h| {
+    split_copies.sort_unstable_by_key(|h| {
         (
             h.to == Piece::COMPLEMENT,
             h.value,
@@ -34,42 +34,43 @@ pub(crate) fn hoist_back_copies(
             h.to,
         )
     });
-    let mut kept = handovers.partition_point(|handover| handover.to != Piece::COMPLEMENT);
+    let mut kept = split_copies.partition_point(|split_copy| split_copy.to != Piece::COMPLEMENT);
     let mut next = kept;
-    while let Some(&Handover { value, .. }) = handovers.get(next) {
+    while let Some(&SplitCopy { value, .. }) = split_copies.get(next) {
         let (def, first) = (intervals[value].def, kept);
         let is_defined_there = owners.owner(def) == Piece::COMPLEMENT;
-        while let Some(&copy) = handovers.get(next).filter(|copy| copy.value == value) {
+        while let Some(&copy) = split_copies.get(next).filter(|copy| copy.value == value) {
             next += 1;
             // In this order, only the latest copy kept can dominate the next.
-            let is_dominated = handovers[first..kept].last().is_some_and(|above| {
+            let is_dominated = split_copies[first..kept].last().is_some_and(|above| {
                 dominators.dominates(flow.block_at(above.at), flow.block_at(copy.at))
             });
             if is_defined_there || is_dominated {
                 shortened(copy.from);
             } else {
-                handovers[kept] = copy;
+                split_copies[kept] = copy;
                 kept += 1;
             }
         }
-        let copies = &handovers[first..kept];
+        let copies = &split_copies[first..kept];
         let Some(block) = colder_dominator(flow, copies, flow.block_at(def)) else { continue };
         let at = flow.last_split_point(block);
         let from = owners.owner(at.prev());
-        let is_there = |slot| Segment::covering(segments, slot).is_some_and(|s| s.value == value);
+        let is_there =
+            |point| Segment::containing(segments, point).is_some_and(|s| s.value == value);
         if from != Piece::COMPLEMENT && is_there(at.prev()) && is_there(at) {
             copies.iter().for_each(|copy| shortened(copy.from));
-            handovers[first] = Handover { at, from, to: Piece::COMPLEMENT, value };
+            split_copies[first] = SplitCopy { at, from, to: Piece::COMPLEMENT, value };
             kept = first + 1;
         }
     }
-    handovers.truncate(kept);
-    handovers.sort_unstable_by_key(|handover| (handover.at, handover.to));
+    split_copies.truncate(kept);
+    split_copies.sort_unstable_by_key(|split_copy| (split_copy.at, split_copy.to));
 }
 
 /// The coldest block between `def_block` and all `copies` in the dominator tree, if it runs less
 /// often than they do together.
-fn colder_dominator(flow: Flow, copies: &[Handover], def_block: Block) -> Option<Block> {
+fn colder_dominator(flow: Flow, copies: &[SplitCopy], def_block: Block) -> Option<Block> {
     let blocks = copies.iter().map(|copy| flow.block_at(copy.at));
     let common = blocks.clone().reduce(|a, b| flow.dominators().common_dominator(a, b))?;
     let upwards = core::iter::successors(Some(common), |&block| {

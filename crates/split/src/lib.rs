@@ -47,7 +47,7 @@ mod script;
 mod transfer;
 mod verify;
 
-pub use analysis::{Site, SplitAnalysis, UseBlock};
+pub use analysis::{SplitAnalysis, UseBlock, UseSite};
 pub use editor::{Child, Complement, SplitEditor, SplitStats};
 pub use error::SplitError;
 pub use script::Piece;

@@ -17,33 +17,33 @@ impl Piece {
     pub const COMPLEMENT: Self = Self(0);
 }
 
-/// Slots that belong to a piece.
+/// Points that belong to a piece.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Claim {
+pub(crate) struct PieceRange {
     pub(crate) start: SlotIndex,
     pub(crate) end: SlotIndex,
     pub(crate) piece: Piece,
 }
 
-/// A map from slots to pieces.
+/// A map from points to pieces.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Claims(pub(crate) Vec<Claim>);
+pub(crate) struct PieceMap(pub(crate) Vec<PieceRange>);
 
-impl Claims {
+impl PieceMap {
     #[inline]
-    pub(crate) fn add(&mut self, claim: Claim) {
+    pub(crate) fn add(&mut self, range: PieceRange) {
         match self.0.last_mut() {
-            _ if claim.start >= claim.end => {}
-            Some(last) if last.piece == claim.piece && last.end == claim.start => {
-                last.end = claim.end
+            _ if range.start >= range.end => {}
+            Some(last) if last.piece == range.piece && last.end == range.start => {
+                last.end = range.end
             }
-            _ => self.0.push(claim),
+            _ => self.0.push(range),
         }
     }
 
-    /// Sorts the claims, and joins those of one piece that touch.
+    /// Sorts the ranges, and joins those of one piece that touch.
     fn normalize(&mut self) -> Result<(), SplitError> {
-        self.0.sort_unstable_by_key(|claim| claim.start);
+        self.0.sort_unstable_by_key(|range| range.start);
         let mut outcome = Ok(());
         self.0.dedup_by(|next, last| {
             let continues = next.piece == last.piece && next.start <= last.end;
@@ -58,43 +58,43 @@ impl Claims {
     }
 
     #[inline]
-    pub(crate) fn get(&self, slot: SlotIndex) -> Option<Piece> {
-        let index = self.0.partition_point(|claim| claim.end <= slot);
-        self.0.get(index).filter(|claim| claim.start <= slot).map(|claim| claim.piece)
+    pub(crate) fn get(&self, point: SlotIndex) -> Option<Piece> {
+        let index = self.0.partition_point(|range| range.end <= point);
+        self.0.get(index).filter(|range| range.start <= point).map(|range| range.piece)
     }
 
     #[inline]
-    pub(crate) fn owner(&self, slot: SlotIndex) -> Piece {
-        self.get(slot).unwrap_or(Piece::COMPLEMENT)
+    pub(crate) fn owner(&self, point: SlotIndex) -> Piece {
+        self.get(point).unwrap_or(Piece::COMPLEMENT)
     }
 
-    /// Looks slots up in ascending order, each in constant time.
+    /// Looks points up in ascending order, each in constant time.
     pub(crate) fn cursor(&self) -> Cursor<'_> {
         Cursor(&self.0)
     }
 }
 
-pub(crate) struct Cursor<'a>(&'a [Claim]);
+pub(crate) struct Cursor<'a>(&'a [PieceRange]);
 
 impl Cursor<'_> {
-    /// The claim on `slot`, or else the next one.
+    /// The range on `point`, or else the next one.
     #[inline]
-    pub(crate) fn seek(&mut self, slot: SlotIndex) -> Option<Claim> {
-        while self.0.first().is_some_and(|claim| claim.end <= slot) {
+    pub(crate) fn seek(&mut self, point: SlotIndex) -> Option<PieceRange> {
+        while self.0.first().is_some_and(|range| range.end <= point) {
             self.0 = &self.0[1..];
         }
         self.0.first().copied()
     }
 
     #[inline]
-    pub(crate) fn get(&mut self, slot: SlotIndex) -> Option<Piece> {
-        self.seek(slot).filter(|claim| claim.start <= slot).map(|claim| claim.piece)
+    pub(crate) fn get(&mut self, point: SlotIndex) -> Option<Piece> {
+        self.seek(point).filter(|range| range.start <= point).map(|range| range.piece)
     }
 }
 
 /// A copy that the split really needs.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Handover {
+pub(crate) struct SplitCopy {
     pub(crate) at: SlotIndex,
     pub(crate) from: Piece,
     pub(crate) to: Piece,
@@ -105,9 +105,9 @@ pub(crate) struct Handover {
 /// What the editor's operations have recorded.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
-    pub(crate) owners: Claims,
-    /// Pieces that take the mentions in some slots, while the owner stays live as well.
-    pub(crate) overlaps: Claims,
+    pub(crate) owners: PieceMap,
+    /// Pieces that take the uses in some points, while the owner stays live as well.
+    pub(crate) overlaps: PieceMap,
     /// Boundaries, and the piece that the value is copied to at each.
     pub(crate) copies: Vec<(SlotIndex, Piece)>,
 }
@@ -128,10 +128,15 @@ impl Script {
 
     /// Turns the recorded copies into those that are needed, ascending.
     ///
-    /// Each reads the piece that owns the slot before its boundary, so copies in one gap never
+    /// Each reads the piece that owns the point before its boundary, so copies in one gap never
     /// chain. One is not needed where the parent is dead or gets a new value, nor where its piece
     /// is left again at once.
-    pub(crate) fn handovers(&self, flow: Flow, mut segments: &[Segment], out: &mut Vec<Handover>) {
+    pub(crate) fn split_copies(
+        &self,
+        flow: Flow,
+        mut segments: &[Segment],
+        out: &mut Vec<SplitCopy>,
+    ) {
         out.clear();
         let (mut before, mut after) = (self.owners.cursor(), self.owners.cursor());
         let mut overlaps = self.overlaps.cursor();
@@ -142,9 +147,9 @@ impl Script {
             };
             let from = before.get(at.prev()).unwrap_or(Piece::COMPLEMENT);
             let is_held = after.get(at).unwrap_or(Piece::COMPLEMENT) == to
-                || overlaps.seek(at).is_some_and(|claim| (claim.start, claim.piece) == (at, to));
+                || overlaps.seek(at).is_some_and(|range| (range.start, range.piece) == (at, to));
             if from != to && is_held && can_copy_at(flow, at) {
-                out.push(Handover { at, from, to, value: segment.value });
+                out.push(SplitCopy { at, from, to, value: segment.value });
             }
         }
     }

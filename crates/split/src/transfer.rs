@@ -1,16 +1,16 @@
-//! Gives each piece its mentions, its value numbers and its segments.
+//! Gives each piece its uses, its value numbers and its segments.
 
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::Inst;
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, Mention, RangeCalc, Role, Segment, SlotIndex, Undefined,
-    ValueInfo, ValueNumber,
+    CopyKind, Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex, Undefined, UseKind,
+    UsePosition, ValueInfo, ValueNumber,
 };
 
 use crate::buckets::Buckets;
-use crate::script::{Handover, Script};
+use crate::script::{Script, SplitCopy};
 use crate::{Piece, SplitError};
 
 /// What one of the parent's values became in the piece at hand.
@@ -24,7 +24,7 @@ struct Mapping {
 /// The state that carries the parent over to its pieces.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Transfer {
-    pub(crate) mentions: Buckets<Mention>,
+    pub(crate) uses: Buckets<UsePosition>,
     /// By piece, the parent's segments that it owns, still with the parent's value numbers.
     inherited: Buckets<Segment>,
     /// By piece: whether its segments must be recomputed instead of copied.
@@ -40,7 +40,7 @@ impl Transfer {
         self.complex.resize(piece_count, false);
     }
 
-    /// Has the segments of `piece` recomputed from its mentions.
+    /// Has the segments of `piece` recomputed from its uses.
     pub(crate) fn mark_complex_mapped(&mut self, piece: Piece) {
         self.complex[piece.index()] = true;
     }
@@ -49,34 +49,35 @@ impl Transfer {
         self.complex[piece.index()]
     }
 
-    /// Defines a piece's value at a handover: by repeating `remat` if the complement would have
-    /// been read, and else by a copy.
+    /// Defines a piece's value at a split copy: by rematerialising `remat` if the complement would
+    /// have been read, and else by a copy.
     pub(crate) fn def_from_parent(
         &mut self,
         intervals: &mut Intervals,
         parent: Interval,
-        handover: Handover,
+        split_copy: SplitCopy,
         remat: Option<Inst>,
     ) {
-        let Handover { at, from, to, .. } = handover;
+        let SplitCopy { at, from, to, .. } = split_copy;
         let remat = remat.filter(|_| from == Piece::COMPLEMENT);
         let copy = intervals.add_copy(parent, at, remat.map_or(CopyKind::Split, CopyKind::Remat));
         if remat.is_some() {
             self.mark_complex_mapped(from);
         } else {
-            self.mentions.push(from.index(), Mention { slot: at.prev(), role: Role::Source(copy) });
+            self.uses
+                .push(from.index(), UsePosition { point: at.prev(), kind: UseKind::Source(copy) });
         }
-        self.mentions.push(to.index(), Mention { slot: at, role: Role::Dest(copy) });
+        self.uses.push(to.index(), UsePosition { point: at, kind: UseKind::Dest(copy) });
     }
 
-    /// Hands each of the parent's mentions, its definitions among them, to the piece in that slot.
-    pub(crate) fn distribute_mentions(&mut self, script: &Script, mentions: &[Mention]) {
+    /// Hands each of the parent's uses, its definitions among them, to the piece at that point.
+    pub(crate) fn distribute_uses(&mut self, script: &Script, uses: &[UsePosition]) {
         let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
-        for &mention in mentions {
-            let piece = overlaps.get(mention.slot).or_else(|| owners.get(mention.slot));
-            self.mentions.push(piece.unwrap_or(Piece::COMPLEMENT).index(), mention);
+        for &use_pos in uses {
+            let piece = overlaps.get(use_pos.point).or_else(|| owners.get(use_pos.point));
+            self.uses.push(piece.unwrap_or(Piece::COMPLEMENT).index(), use_pos);
         }
-        self.mentions.sort(self.complex.len());
+        self.uses.sort(self.complex.len());
     }
 
     /// Cuts the parent's segments where their owner changes.
@@ -87,13 +88,13 @@ impl Transfer {
         script: &Script,
     ) {
         let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
-        let mut mentions = intervals.mentions(parent);
+        let mut uses = intervals.uses(parent);
         for &segment in intervals.segments(parent) {
             let mut start = segment.start;
             while start < segment.end {
                 let (piece, end) = match owners.seek(start) {
-                    Some(claim) if claim.start <= start => (claim.piece, claim.end),
-                    next => (Piece::COMPLEMENT, next.map_or(SlotIndex::MAX, |claim| claim.start)),
+                    Some(range) if range.start <= start => (range.piece, range.end),
+                    next => (Piece::COMPLEMENT, next.map_or(SlotIndex::MAX, |range| range.start)),
                 };
                 let end = end.min(segment.end);
                 if !self.is_complex(piece) {
@@ -103,9 +104,8 @@ impl Transfer {
                 {
                     // The overlap may take the last read, and need not end at one.
                     self.mark_complex_mapped(piece);
-                    mentions =
-                        &mentions[mentions.partition_point(|m| m.slot < overlap.end.prev())..];
-                    if mentions.first().is_none_or(|mention| mention.slot >= overlap.end) {
+                    uses = &uses[uses.partition_point(|m| m.point < overlap.end.prev())..];
+                    if uses.first().is_none_or(|use_pos| use_pos.point >= overlap.end) {
                         self.mark_complex_mapped(overlap.piece);
                     }
                     let held = Segment { start: overlap.start, end: overlap.end, ..segment };
@@ -118,7 +118,7 @@ impl Transfer {
         self.inherited.sort(self.complex.len());
     }
 
-    /// Replaces `out` by the segments of `piece`, whose mentions must be sorted by now.
+    /// Replaces `out` by the segments of `piece`, whose uses must be sorted by now.
     pub(crate) fn segments(
         &mut self,
         flow: Flow,
@@ -131,9 +131,9 @@ impl Transfer {
             self.map_values(intervals, piece);
         }
         if self.is_complex(piece) {
-            let mentions = self.mentions.get(piece.index());
-            let computed = self.calc.compute(flow, intervals, mentions, out);
-            return computed.map_err(|Undefined(slot)| SplitError::Undefined(slot));
+            let uses = self.uses.get(piece.index());
+            let computed = self.calc.compute(flow, intervals, uses, out);
+            return computed.map_err(|Undefined(point)| SplitError::Undefined(point));
         }
         for &mut segment in self.inherited.get(piece.index()) {
             let mapping = self.mappings.get(segment.value.index());
@@ -147,13 +147,12 @@ impl Transfer {
     /// Finds the definitions in `piece`: those that it takes over, and the copies into it.
     fn map_values(&mut self, intervals: &mut Intervals, piece: Piece) {
         self.generation += 1;
-        let mut next_mention = 0;
+        let mut next_use = 0;
         for index in 0..self.inherited.get(piece.index()).len() {
             let Segment { start, value, .. } = self.inherited.get(piece.index())[index];
-            let mentions = self.mentions.get(piece.index());
-            next_mention += mentions[next_mention..].iter().take_while(|m| m.slot < start).count();
-            let is_written =
-                mentions.get(next_mention).is_some_and(|m| m.slot == start && m.writes());
+            let uses = self.uses.get(piece.index());
+            next_use += uses[next_use..].iter().take_while(|m| m.point < start).count();
+            let is_written = uses.get(next_use).is_some_and(|m| m.point == start && m.writes());
             if is_written || intervals[value].def == start {
                 self.def_value(
                     intervals,

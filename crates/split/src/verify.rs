@@ -5,22 +5,23 @@ use regsplit_contract::Block;
 use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, SlotIndex};
 
 use crate::SplitError;
-use crate::script::{Handover, Script};
+use crate::script::{Script, SplitCopy};
 
 pub(crate) fn verify(
     flow: Flow,
     intervals: &Intervals,
     parent: Interval,
     script: &Script,
-    handovers: &[Handover],
+    split_copies: &[SplitCopy],
 ) -> Result<(), SplitError> {
-    let (segments, mentions) = (intervals.segments(parent), intervals.mentions(parent));
+    let (segments, uses) = (intervals.segments(parent), intervals.uses(parent));
     let is_on_edge = |at| at == flow.start(flow.block_at(at));
     let is_across =
-        |at| Segment::covering(segments, at).is_some_and(|s| s.start < at && !is_on_edge(at));
+        |at| Segment::containing(segments, at).is_some_and(|s| s.start < at && !is_on_edge(at));
     let require_copy = |at: SlotIndex, to| {
-        let here = &handovers[handovers.partition_point(|handover| handover.at < at)..];
-        let is_copied = here.iter().take_while(|h| h.at == at).any(|handover| handover.to == to);
+        let here = &split_copies[split_copies.partition_point(|split_copy| split_copy.at < at)..];
+        let is_copied =
+            here.iter().take_while(|h| h.at == at).any(|split_copy| split_copy.to == to);
         if is_copied || script.owners.owner(at.prev()) == to {
             Ok(())
         } else {
@@ -28,18 +29,18 @@ pub(crate) fn verify(
         }
     };
 
-    for at in script.owners.0.iter().flat_map(|claim| [claim.start, claim.end]) {
+    for at in script.owners.0.iter().flat_map(|range| [range.start, range.end]) {
         if is_across(at) {
             require_copy(at, script.owners.owner(at))?;
         }
     }
-    for update in mentions.iter().filter(|mention| mention.effect() == Effect::Update) {
-        require_copy(update.slot, script.owners.owner(update.slot))?;
+    for update in uses.iter().filter(|use_pos| use_pos.effect() == Effect::Update) {
+        require_copy(update.point, script.owners.owner(update.point))?;
     }
     for overlap in &script.overlaps.0 {
-        let later = &mentions[mentions.partition_point(|mention| mention.slot < overlap.start)..];
+        let later = &uses[uses.partition_point(|use_pos| use_pos.point < overlap.start)..];
         if overlap.start.inst() != overlap.end.prev().inst()
-            || later.iter().take_while(|mention| mention.slot < overlap.end).any(|m| m.writes())
+            || later.iter().take_while(|use_pos| use_pos.point < overlap.end).any(|m| m.writes())
             || !is_across(overlap.start)
         {
             return Err(SplitError::BadOverlap(overlap.start));

@@ -37,7 +37,7 @@ fn mentions_in_one_instruction_form_one_site() {
         ("3r..3w".into(), true, false, false),
     ];
     assert_eq!(sites.collect::<Vec<_>>(), expected);
-    assert_eq!(analysis.sites()[1].mentions, 1..3);
+    assert_eq!(analysis.sites()[1].uses, 1..3);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! An example for each operation of the split editor.
 //!
-//! A segment prints as `2r..4e`: from instruction 2's read slot up to instruction 4's entry.
+//! A segment prints as `2r..4e`: from instruction 2's read point up to instruction 4's entry.
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{Analyses, CopyKind, Flow, Interval, Intervals, Liveness, SlotIndex};
 use regsplit_machine_ir::{Block, Function, Inst, Operand, Value};
-use regsplit_split::Complement::{Covering, Exact, Hoisted};
+use regsplit_split::Complement::{Exact, Hoisted, Spilled};
 use regsplit_split::{Child, Complement, Piece, SplitEditor, SplitError, SplitStats};
 use regsplit_testgen::Sketch;
 
@@ -295,7 +295,7 @@ fn copies_back_are_hoisted_only_to_a_colder_dominator() {
 
 #[test]
 fn covering_complement_keeps_the_segments_of_the_parent() {
-    let split = split(&line(), Covering, |editor, _| isolate(editor, 2, 3));
+    let split = split(&line(), Spilled, |editor, _| isolate(editor, 2, 3));
     assert_eq!(split.children(), ["piece0: 0w..5w", "piece1: 2r..4e"]);
 }
 
@@ -329,7 +329,7 @@ fn verify_refuses_two_pieces_in_one_slot() {
         editor.open_intv();
         isolate(editor, 3, 5);
     });
-    assert_eq!(error, "two pieces claim slot 3r");
+    assert_eq!(error, "two pieces range point 3r");
 }
 
 #[test]
@@ -374,7 +374,7 @@ fn finish_refuses_a_piece_that_was_never_entered() {
     editor.use_intv(SlotIndex::early(inst(5)), flow.end(block(0)));
     let error = editor.finish(flow, &mut intervals, Exact).unwrap_err();
     assert_eq!(error, SplitError::Undefined(SlotIndex::early(inst(5))));
-    assert_eq!(error.to_string(), "no definition in its piece reaches slot 5r");
+    assert_eq!(error.to_string(), "no definition in its piece reaches point 5r");
 }
 
 #[test]

@@ -1,9 +1,9 @@
-//! Repeated loads, whose recipes claim to be valid everywhere.
+//! Repeated loads, whose remats claim to be valid everywhere.
 
 use regsplit_check::{Cause, Fault, check};
 use regsplit_machine_ir::text;
 
-/// Checks a function in which `between` lies between `load` and its repetition.
+/// Checks a function in which `between` lies between `load` and its rematerialisation.
 fn repeat_after(load: &str, between: &str) -> Result<(), Fault> {
     let inputs = if load.contains("%p") { "(x0)" } else { "" };
     let source = format!(
@@ -38,7 +38,7 @@ fn assert_refuted(load: &str, harmless: &str, harmful: &str) {
 const LOAD: &str = "ldr_x %p@x0, 8";
 
 #[test]
-fn a_store_refutes_a_repeated_load_unless_it_provably_misses() {
+fn a_store_refutes_a_rematerialised_load_unless_it_provably_misses() {
     assert_refuted(LOAD, "str_x %q@x1, %p@x0, 16", "strb %q@x1, %p@x0, 15");
     assert_refuted(LOAD, "str_x %q@x1, %p@x0, 0", "stur_x %q@x1, %p@x0, 1");
     assert_refuted(LOAD, "frame_store.8 %q@x1, stack0", "str_x %q@x1, %q@x1, 16");

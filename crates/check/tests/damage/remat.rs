@@ -1,4 +1,4 @@
-//! Deleted and repeated instructions.
+//! Deleted and rematerialised instructions.
 
 use regsplit_check::{Cause, Fault};
 use regsplit_machine_ir::aarch64::FPR128_LO;
@@ -7,7 +7,7 @@ use regsplit_machine_ir::{InstKind, InstRange, Operand, Remat, RematCost};
 use crate::case::{cause, fault, inst, v, x};
 
 #[test]
-fn only_copies_and_recipes_are_deleted() {
+fn only_copies_and_remats_are_deleted() {
     let fault = fault(|case, damaged| {
         let [a] = case.ints();
         let constant = case.deleted(InstKind::Plain, &[Operand::def(a)]);
@@ -35,7 +35,7 @@ fn copies_are_deleted_and_have_no_locations() {
 }
 
 #[test]
-fn deleted_definition_is_repeated_for_each_reader_even_of_a_copy() {
+fn deleted_definition_is_rematerialised_for_each_reader_even_of_a_copy() {
     let cause = cause(|case, damaged| {
         let [a, b] = case.ints();
         let constant = case.deleted(InstKind::Plain, &[Operand::def(a)]);
@@ -50,7 +50,7 @@ fn deleted_definition_is_repeated_for_each_reader_even_of_a_copy() {
 }
 
 #[test]
-fn repetition_yields_its_value_only_where_it_is_the_reaching_definition() {
+fn remat_yields_its_value_only_where_it_is_the_reaching_definition() {
     let cause = cause(|case, damaged| {
         let [a, b] = case.ints();
         let constant = case.def(a, x(0));
@@ -65,22 +65,22 @@ fn repetition_yields_its_value_only_where_it_is_the_reaching_definition() {
 }
 
 #[test]
-fn repetition_needs_a_recipe_that_is_valid_there() {
+fn remat_needs_a_permission_that_is_valid_there() {
     let fault = fault(|case, damaged| {
         let [a] = case.ints();
-        let mut recipe = Remat::new(case.def(a, x(0)), RematCost::Load);
-        recipe.valid = Some(vec![InstRange::new(inst(1), inst(2))]);
-        case.builder.add_remat(recipe);
+        let mut remat = Remat::new(case.def(a, x(0)), RematCost::Load);
+        remat.valid = Some(vec![InstRange::new(inst(1), inst(2))]);
+        case.builder.add_remat(remat);
         if damaged {
             case.inst(&[]);
         }
         case.remat(inst(0), x(1), None);
     });
-    assert_eq!(fault, Fault::NoRecipe(inst(0)));
+    assert_eq!(fault, Fault::NoRemat(inst(0)));
 }
 
 #[test]
-fn repetition_takes_registers_of_its_operands_classes() {
+fn remat_takes_registers_of_its_operands_classes() {
     for (to, input) in [(v(16), Some(x(0))), (v(0), None), (v(0), Some(v(0)))] {
         let fault = fault(|case, damaged| {
             let ([address], vector) = (case.ints(), case.builder.new_value(FPR128_LO));
@@ -95,7 +95,7 @@ fn repetition_takes_registers_of_its_operands_classes() {
 }
 
 #[test]
-fn repetition_reads_its_inputs_which_may_be_repeated_too() {
+fn remat_reads_its_inputs_which_may_be_rematerialised_too() {
     let cause = cause(|case, damaged| {
         let [page, address] = case.ints();
         let adrp = case.deleted(InstKind::Plain, &[Operand::def(page)]);
@@ -110,7 +110,7 @@ fn repetition_reads_its_inputs_which_may_be_repeated_too() {
 }
 
 #[test]
-fn repetition_is_wrong_once_an_input_has_changed() {
+fn remat_is_wrong_once_an_input_has_changed() {
     let cause = cause(|case, damaged| {
         let [address, loaded, other] = case.ints();
         case.def(address, x(0));
@@ -125,7 +125,7 @@ fn repetition_is_wrong_once_an_input_has_changed() {
 }
 
 #[test]
-fn instruction_that_overwrites_its_input_cannot_be_repeated() {
+fn instruction_that_overwrites_its_input_cannot_be_rematerialised() {
     let cause = cause(|case, damaged| {
         let [address, other] = case.ints();
         let (result, reg) = if damaged { (address, x(0)) } else { (other, x(1)) };

@@ -163,14 +163,15 @@ fn is_copy(subject: Subject, operands: &[Operand]) -> bool {
 pub(super) fn check_remats(subject: Subject) -> Result<(), ValidationError> {
     let mut previous = None;
     for remat in &subject.tables.remats {
-        if previous.replace(remat.inst) == Some(remat.inst) || !is_repeatable(subject, remat) {
+        if previous.replace(remat.inst) == Some(remat.inst) || !is_rematerialisable(subject, remat)
+        {
             return Err(Problem::BadRemat.at(Place::Inst(remat.inst)));
         }
     }
     Ok(())
 }
 
-fn is_repeatable(subject: Subject, remat: &Remat) -> bool {
+fn is_rematerialisable(subject: Subject, remat: &Remat) -> bool {
     let (tables, inst) = (subject.tables, remat.inst);
     let Some(&block) = tables.inst_blocks.get(inst.index()) else { return false };
     let Some((&result, inputs)) = tables.operands.get(inst.index()).split_first() else {

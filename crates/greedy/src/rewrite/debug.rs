@@ -1,15 +1,15 @@
-//! Answers the function's debug values.
+//! Debug ranges: where each of the function's debug values can be found.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Allocation, DebugRange, Inst, InstRange, Location};
-use regsplit_liveness::{Flow, Interval, Intervals, Mention, RangeCalc, Segment, SlotIndex};
+use regsplit_liveness::{Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex, UsePosition};
 
-use super::slots::Slots;
-use super::whereabouts::Whereabouts;
-use crate::board::{Board, length};
+use super::spill_slots::SpillSlots;
+use super::value_locations::ValueLocations;
+use crate::state::{AllocState, length};
 
 /// The pass that finds debug ranges, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub(super) struct DebugRanges {
     /// By origin, the answer of [`Self::is_needed_throughout`] once it is known.
     is_needed: Vec<Option<bool>>,
     calc: RangeCalc,
-    mentions: Vec<Mention>,
+    uses: Vec<UsePosition>,
     needed: Vec<Segment>,
 }
 
@@ -26,19 +26,19 @@ impl DebugRanges {
     pub(super) fn add(
         &mut self,
         flow: Flow,
-        board: &mut Board,
-        slots: &Slots,
-        whereabouts: &mut Whereabouts,
+        state: &mut AllocState,
+        slots: &SpillSlots,
+        value_locations: &mut ValueLocations,
         out: &mut Allocation,
     ) {
         self.is_needed.clear();
         for (index, request) in flow.function.debug_values().iter().enumerate() {
-            let Some(origin) = board.intervals.of_value(request.value) else { continue };
+            let Some(origin) = state.intervals.of_value(request.value) else { continue };
             let slot = slots.of(origin).map(Location::from);
             let slot =
-                slot.filter(|_| self.is_needed_throughout(flow, &mut board.intervals, origin));
-            let intervals = &board.intervals;
-            let remat = board[origin].remat.expand();
+                slot.filter(|_| self.is_needed_throughout(flow, &mut state.intervals, origin));
+            let intervals = &state.intervals;
+            let remat = state[origin].remat.expand();
             let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
             let mut report = |insts: Range<Inst>, location: Option<Location>| {
                 if let Some(location) = location.filter(|_| !insts.is_empty()) {
@@ -50,22 +50,22 @@ impl DebugRanges {
             let segments = intervals.debug_segments(index);
             let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
             for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
-                let mut live = covered(flow, intervals, segment);
+                let mut live = live_insts(flow, intervals, segment);
                 // What is read only as an edge's argument may already be that block's parameter.
                 if segment.end == flow.start(flow.block_at(segment.end.prev())).next() {
                     live.end = segment.end.inst();
                 }
                 let (mut next, end) = (live.start.max(first), live.end.min(last));
-                for holding in whereabouts.from(board, origin, SlotIndex::entry(next).prev()) {
-                    let held = covered(flow, intervals, &holding.segment);
-                    let def = intervals[holding.segment.value].def;
+                for in_reg in value_locations.from(state, origin, SlotIndex::entry(next).prev()) {
+                    let held = live_insts(flow, intervals, &in_reg.segment);
+                    let def = intervals[in_reg.segment.value].def;
                     if held.is_empty() || deleted_def == Some(def) {
                         continue;
                     } else if held.start >= end {
                         break;
                     }
                     report(next..held.start, slot);
-                    report(next.max(held.start)..held.end.min(end), Some(holding.reg.into()));
+                    report(next.max(held.start)..held.end.min(end), Some(in_reg.reg.into()));
                     next = next.max(held.end);
                 }
                 report(next..end, slot);
@@ -76,8 +76,9 @@ impl DebugRanges {
         });
     }
 
-    /// Whether a read follows wherever `origin` is live. Coalescing can leave it live in a cycle that
-    /// only passed it on. A piece lets go of it there without a store, so its slot proves nothing.
+    /// Whether a read follows wherever `origin` is live. Coalescing can leave it live in a cycle
+    /// that only passed it on. A piece lets go of it there without a store, so its slot proves
+    /// nothing.
     fn is_needed_throughout(
         &mut self,
         flow: Flow,
@@ -86,21 +87,22 @@ impl DebugRanges {
     ) -> bool {
         self.is_needed.resize(intervals.iter().len(), None);
         *self.is_needed[origin.index()].get_or_insert_with(|| {
-            self.mentions.clear();
-            self.mentions.extend_from_slice(intervals.mentions(origin));
+            self.uses.clear();
+            self.uses.extend_from_slice(intervals.uses(origin));
             self.needed.clear();
-            self.calc.compute(flow, intervals, &self.mentions, &mut self.needed).is_ok()
+            self.calc.compute(flow, intervals, &self.uses, &mut self.needed).is_ok()
                 && length(&self.needed) == length(intervals.segments(origin))
         })
     }
 }
 
 /// The instructions before whose edits `segment` is live.
-fn covered(flow: Flow, intervals: &Intervals, segment: &Segment) -> Range<Inst> {
+fn live_insts(flow: Flow, intervals: &Intervals, segment: &Segment) -> Range<Inst> {
     let info = intervals[segment.value];
     let enters = segment.start == flow.start(flow.block_at(segment.start))
         && (info.is_phi || info.def != segment.start);
     let leaves = segment.end == flow.end(flow.block_at(segment.end.prev()));
-    let after = |slot: SlotIndex, stays: bool| Inst::new(slot.inst().index() + usize::from(!stays));
+    let after =
+        |slot: SlotIndex, entries: bool| Inst::new(slot.inst().index() + usize::from(!entries));
     after(segment.start, enters)..after(segment.end, leaves)
 }

@@ -1,13 +1,13 @@
-//! Turns the homes of intervals into an [`Allocation`].
+//! The rewriter: turns the assignments of intervals into an [`Allocation`].
 
 mod debug;
-mod emitter;
-mod lingering;
-mod moves;
+mod edits;
+mod parallel_moves;
+mod redundant_moves;
 mod remat;
-mod slots;
+mod spill_slots;
 mod stores;
-mod whereabouts;
+mod value_locations;
 
 use alloc::vec::Vec;
 
@@ -15,30 +15,31 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::{
     Allocation, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
 };
-use regsplit_liveness::{CopyKind, Flow, Interval, Role, SlotIndex};
+use regsplit_liveness::{CopyKind, Flow, Interval, SlotIndex, UseKind};
 
 use self::debug::DebugRanges;
-use self::lingering::Lingering;
-use self::moves::{Moves, Source, Time};
-use self::remat::Repeats;
-pub(crate) use self::remat::{accepted, mark_repeatable};
-use self::slots::Slots;
-use self::stores::Stores;
-use self::whereabouts::Whereabouts;
-use crate::board::Board;
-use crate::{AllocError, Effort, Home};
+use self::edits::Source;
+use self::parallel_moves::{ParallelMoves, Time};
+use self::redundant_moves::RedundantMoves;
+use self::remat::LateRemats;
+use self::spill_slots::SpillSlots;
+use self::stores::StorePlacement;
+use self::value_locations::ValueLocations;
+use crate::error::AllocError;
+use crate::options::Effort;
+use crate::state::{AllocState, Assignment};
 
 /// The rewriting pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rewriter {
     /// The bank's intervals whose origin is split or spilled, each under that origin.
-    families: Vec<(Interval, Interval)>,
-    whereabouts: Whereabouts,
-    repeats: Repeats,
-    slots: Slots,
-    stores: Stores,
-    lingering: Lingering,
-    moves: Moves,
+    siblings_by_origin: Vec<(Interval, Interval)>,
+    value_locations: ValueLocations,
+    late_remats: LateRemats,
+    slots: SpillSlots,
+    stores: StorePlacement,
+    redundant_moves: RedundantMoves,
+    moves: ParallelMoves,
     debug_ranges: DebugRanges,
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
@@ -49,7 +50,7 @@ impl Rewriter {
     pub(crate) fn start(
         &mut self,
         function: &Function,
-        pins: &[Option<PReg>],
+        precolours: &[Option<PReg>],
         out: &mut Allocation,
     ) {
         out.clear();
@@ -67,96 +68,105 @@ impl Rewriter {
         }));
         let insts = (0..function.inst_count()).map(Inst::new);
         out.deleted.extend(insts.filter(|&inst| function.kind(inst) == InstKind::Copy));
-        for (pin, location) in pins.iter().zip(&mut out.locations) {
-            *location = pin.map_or(*location, Location::from);
+        for (precolour, location) in precolours.iter().zip(&mut out.locations) {
+            *location = precolour.map_or(*location, Location::from);
         }
         self.slots.reset();
     }
 
-    /// Adds the operands and the edits of the bank at hand, whose intervals all have their homes.
+    /// Adds the operands and the edits of the bank at hand, whose intervals all have their
+    /// assignments.
     pub(crate) fn rewrite(
         &mut self,
         flow: Flow,
         effort: Effort,
-        board: &mut Board,
+        state: &mut AllocState,
         out: &mut Allocation,
     ) -> Result<(), AllocError> {
-        self.find_families(board);
-        self.repeats.reset();
-        self.whereabouts.forget();
-        for family in self.families.chunk_by(|a, b| a.0 == b.0) {
-            self.repeats.try_family(flow, board, family, &mut self.whereabouts);
-            let unread = remat::unread_definition(board, family);
+        self.group_siblings(state);
+        self.late_remats.reset();
+        self.value_locations.forget();
+        for siblings in self.siblings_by_origin.chunk_by(|a, b| a.0 == b.0) {
+            self.late_remats.try_siblings(flow, state, siblings, &mut self.value_locations);
+            let unread = remat::unread_definition(state, siblings);
             out.deleted.extend(unread.filter(|&inst| !flow.function.may_fault(inst)));
         }
-        self.slots.assign(flow, effort, board, &self.families, &mut out.slots);
+        self.slots.assign(flow, effort, state, &self.siblings_by_origin, &mut out.slots);
 
-        for family in self.families.chunk_by(|a, b| a.0 == b.0) {
-            if let Some(slot) = self.slots.of(family[0].0) {
-                let shape = board.shape(flow, family[0].0);
-                self.stores.place(flow, board, family, |time, reg| {
+        for siblings in self.siblings_by_origin.chunk_by(|a, b| a.0 == b.0) {
+            if let Some(slot) = self.slots.of(siblings[0].0) {
+                let shape = state.shape(flow, siblings[0].0);
+                self.stores.place(flow, state, siblings, |time, reg| {
                     self.moves.add(time, Source::At(reg.into()), slot.into(), shape);
                 });
             }
         }
-        for &interval in &board.members {
-            if board[interval].home != Home::Split && self.place_operands(board, interval, out) {
-                self.add_moves(flow, effort, board, interval);
+        for &interval in &state.in_bank {
+            if state[interval].assignment != Assignment::Split
+                && self.place_operands(state, interval, out)
+            {
+                self.add_moves(flow, effort, state, interval);
             }
         }
-        self.lingering.reserve(&mut board.matrix);
+        self.redundant_moves.reserve(&mut state.matrix);
         self.edits.clear();
-        self.moves.resolve(flow, &board.matrix, &mut out.slots, &mut self.edits)?;
+        self.moves.resolve(flow, &state.matrix, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
         Ok(())
     }
 
     /// Completes `out` once every bank is rewritten.
-    pub(crate) fn finish(&mut self, flow: Flow, board: &mut Board, out: &mut Allocation) {
+    pub(crate) fn finish(&mut self, flow: Flow, state: &mut AllocState, out: &mut Allocation) {
         if !out.deleted.is_sorted() {
             out.deleted.sort_unstable();
         }
         for &inst in &out.deleted {
             out.locations[flow.function.operand_range(inst)].fill(Location::NONE);
         }
-        slots::lay_out(&mut out.slots);
-        self.whereabouts.forget();
-        self.debug_ranges.add(flow, board, &self.slots, &mut self.whereabouts, out);
+        debug_assert!(out.edits.is_sorted_by_key(|edit| edit.before), "the edits are out of order");
+        spill_slots::lay_out(&mut out.slots);
+        self.value_locations.forget();
+        self.debug_ranges.add(flow, state, &self.slots, &mut self.value_locations, out);
     }
 
-    fn find_families(&mut self, board: &Board) {
-        self.families.clear();
-        let settled = board.scattered.iter().filter(|&&it| board[it].home != Home::Split);
-        self.families.extend(settled.map(|&it| (board.intervals[it].origin(), it)));
-        self.families.sort_unstable();
-        self.families.dedup();
+    fn group_siblings(&mut self, state: &AllocState) {
+        self.siblings_by_origin.clear();
+        let settled =
+            state.split_or_spilled.iter().filter(|&&it| state[it].assignment != Assignment::Split);
+        self.siblings_by_origin.extend(settled.map(|&it| (state.intervals[it].origin(), it)));
+        self.siblings_by_origin.sort_unstable();
+        self.siblings_by_origin.dedup();
     }
 
     #[inline]
-    fn location(&self, board: &Board, interval: Interval) -> Option<Location> {
-        match board[interval].home {
-            Home::Register(reg) => Some(reg.into()),
-            _ => self.slots.of(board.intervals[interval].origin()).map(Location::from),
+    fn location(&self, state: &AllocState, interval: Interval) -> Option<Location> {
+        match state[interval].assignment {
+            Assignment::Register(reg) => Some(reg.into()),
+            _ => self.slots.of(state.intervals[interval].origin()).map(Location::from),
         }
     }
 
     /// Where a move at boundary `at` finds the value of `interval`.
     #[inline]
-    fn source(&self, board: &Board, interval: Interval, at: SlotIndex) -> Source {
-        match self.location(board, interval) {
+    fn source(&self, state: &AllocState, interval: Interval, at: SlotIndex) -> Source {
+        match self.location(state, interval) {
             Some(location) => Source::At(location),
-            None => self.repeats.source(board, interval, at),
+            None => self.late_remats.source(state, interval, at),
         }
     }
 
-    /// Gives the operands of `interval` its location. Says whether it has other mentions.
+    /// Gives the operands of `interval` its location. Says whether it has other uses.
     #[inline]
-    fn place_operands(&self, board: &Board, interval: Interval, out: &mut Allocation) -> bool {
-        let location = self.location(board, interval).unwrap_or(Location::NONE);
+    fn place_operands(&self, state: &AllocState, interval: Interval, out: &mut Allocation) -> bool {
+        let location = self.location(state, interval).unwrap_or(Location::NONE);
         let mut has_others = false;
-        for mention in board.intervals.mentions(interval) {
-            match mention.role {
-                Role::Operand { index, .. } => out.locations[index as usize] = location,
+        debug_assert!(
+            location != Location::NONE || state[interval].assignment == Assignment::Remat,
+            "{interval} has no location"
+        );
+        for use_pos in state.intervals.uses(interval) {
+            match use_pos.kind {
+                UseKind::Operand { index, .. } => out.locations[index as usize] = location,
                 _ => has_others = true,
             }
         }
@@ -164,35 +174,36 @@ impl Rewriter {
     }
 
     /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, flow: Flow, effort: Effort, board: &Board, interval: Interval) {
-        let (location, shape) = (self.location(board, interval), board.shape(flow, interval));
-        let is_in_reg = matches!(board[interval].home, Home::Register(_));
-        let origin = board.intervals[interval].origin();
+    fn add_moves(&mut self, flow: Flow, effort: Effort, state: &AllocState, interval: Interval) {
+        let (location, shape) = (self.location(state, interval), state.shape(flow, interval));
+        let is_in_reg = matches!(state[interval].assignment, Assignment::Register(_));
+        let origin = state.intervals[interval].origin();
         // The registers in which the value has arrived. A piece does not see all of them.
-        let mut arrivals = if origin == interval { RegMask::EMPTY } else { RegMask::ALL };
-        for mention in board.intervals.mentions(interval) {
-            let (at, from, to) = match (mention.role, location) {
-                (Role::ToReg(reg), _) => {
-                    let at = mention.slot.next();
-                    let may_linger = effort == Effort::Full
-                        && arrivals.contains(reg.number())
+        let mut arrived_in = if origin == interval { RegMask::EMPTY } else { RegMask::ALL };
+        for use_pos in state.intervals.uses(interval) {
+            let (at, from, to) = match (use_pos.kind, location) {
+                (UseKind::ToReg(reg), _) => {
+                    let at = use_pos.point.next();
+                    let may_be_redundant = effort == Effort::Full
+                        && arrived_in.contains(reg.number())
                         && location != Some(reg.into());
-                    if may_linger && self.lingering.claim(flow, board, origin, reg, at) {
+                    if may_be_redundant && self.redundant_moves.claim(flow, state, origin, reg, at)
+                    {
                         continue;
                     }
-                    (at, self.source(board, interval, at), reg.into())
+                    (at, self.source(state, interval, at), reg.into())
                 }
-                (Role::FromReg(reg), Some(to)) => {
-                    arrivals |= RegMask::single(reg.number());
-                    (mention.slot, Source::At(reg.into()), to)
+                (UseKind::FromReg(reg), Some(to)) => {
+                    arrived_in |= RegMask::single(reg.number());
+                    (use_pos.point, Source::At(reg.into()), to)
                 }
-                (Role::Dest(copy), Some(to)) => match board.intervals[copy].kind {
-                    CopyKind::Remat(inst) => (mention.slot, Source::Repeat(inst, [None; 2]), to),
+                (UseKind::Dest(copy), Some(to)) => match state.intervals[copy].kind {
+                    CopyKind::Remat(inst) => (use_pos.point, Source::Remat(inst, [None; 2]), to),
                     // The stores among these have been placed already.
                     CopyKind::Split if !is_in_reg => continue,
                     _ => {
-                        let source = board.intervals[copy].source;
-                        (mention.slot, self.source(board, source, mention.slot), to)
+                        let source = state.intervals[copy].source;
+                        (use_pos.point, self.source(state, source, use_pos.point), to)
                     }
                 },
                 _ => continue,

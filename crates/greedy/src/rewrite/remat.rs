@@ -1,173 +1,129 @@
-//! Repeats definitions instead of storing and reloading their results.
+//! Late rematerialisation, of definitions that have inputs or are valid only in places.
 //!
-//! A definition that can be repeated anywhere is known before allocation, and makes its value cheap
-//! to split. One that needs inputs, or is valid only in places, is used if it turns out to serve
-//! every reload of its value.
+//! Whether their inputs are in registers is known only after assignment. Such a definition replaces
+//! the spill slot if it can serve every reload of its value.
 
 use alloc::vec::Vec;
 
-use regsplit_contract::limits::MAX_REMAT_INPUTS;
-use regsplit_contract::{Constraint, Function, Inst, InstKind, PReg, RegMask, Remat};
-use regsplit_liveness::{CopyKind, Flow, Interval, Mention, Need, Role, SlotIndex};
+use regsplit_contract::{Inst, InstKind, Remat};
+use regsplit_liveness::{CopyKind, Flow, Interval, SlotIndex, UseKind, UsePosition};
 
-use super::moves::Source;
-use super::whereabouts::Whereabouts;
-use crate::Home;
-use crate::board::Board;
+use super::edits::{Inputs, Source};
+use super::value_locations::ValueLocations;
+use crate::state::{AllocState, Assignment, accepted_regs, sole_remat};
 
-/// The registers of a repeated instruction's inputs.
-pub(super) type Inputs = [Option<PReg>; MAX_REMAT_INPUTS];
-
-/// Notes in their standings the intervals whose definition can be repeated anywhere.
-pub(crate) fn mark_repeatable(flow: Flow, board: &mut Board) {
-    let function = flow.function;
-    for recipe in
-        function.remats().iter().filter(|it| it.valid.is_none() && !function.may_fault(it.inst))
-    {
-        let &[result] = function.operands(recipe.inst) else { continue };
-        let Some(origin) = result.value().and_then(|it| board.intervals.of_value(it)) else {
-            continue;
-        };
-        // Only an origin's first definition looks at the others.
-        let first = board.intervals.segments(origin).first();
-        let is_first = first.is_some_and(|it| board.intervals[it.value].def.inst() == recipe.inst);
-        if is_first && sole_recipe(function, board, origin).is_some() {
-            board[origin].remat = recipe.inst.into();
-        }
-    }
-}
-
-/// The recipe of the only definition of `origin`, if no operand wants the value in a slot.
-fn sole_recipe<'a>(function: &'a Function, board: &Board, origin: Interval) -> Option<&'a Remat> {
-    let mentions = board.intervals.mentions(origin);
-    let mut defs = mentions.iter().filter(|mention| mention.writes());
-    let (Some(&Mention { slot, role: Role::Operand { class, .. } }), None) =
-        (defs.next(), defs.next())
-    else {
-        return None;
+/// The definition of `siblings`, if all of its readers get the value by rematerialisation.
+pub(super) fn unread_definition(
+    state: &AllocState,
+    siblings: &[(Interval, Interval)],
+) -> Option<Inst> {
+    let inst = state[siblings[0].0].remat.expand()?;
+    let is_def = |it: &UsePosition| matches!(it.kind, UseKind::Operand { .. }) && it.writes();
+    let is_exit = |it: &UsePosition| {
+        matches!(it.kind, UseKind::Source(copy) if state.intervals[copy].kind == CopyKind::Split
+            && state[state.intervals[copy].dest].assignment == Assignment::Remat)
     };
-    let (file, recipe) = (function.reg_file(), function.remat(slot.inst())?);
-    let takes_slot = |it: &Mention| matches!(it.role, Role::Operand { need: Need::Any, .. });
-    (!file.allocatable_starts(class).is_empty() && !mentions.iter().any(takes_slot))
-        .then_some(recipe)
-}
-
-/// The registers that operand `position` of a recipe's instruction accepts.
-pub(crate) fn accepted(function: &Function, inst: Inst, position: usize) -> RegMask {
-    let (file, operand) = (function.reg_file(), function.operands(inst)[position]);
-    match (operand.constraint(), operand.value()) {
-        (Constraint::Class(class), _) => file.allocatable_starts(class),
-        (_, Some(value)) => file.allocatable_starts(function.class(value)),
-        _ => RegMask::EMPTY,
-    }
-}
-
-/// The definition of a rebuilt family, if all of its readers get the value from repetitions.
-pub(super) fn unread_definition(board: &Board, family: &[(Interval, Interval)]) -> Option<Inst> {
-    let inst = board[family[0].0].remat.expand()?;
-    let is_def = |it: &Mention| matches!(it.role, Role::Operand { .. }) && it.writes();
-    let is_exit = |it: &Mention| {
-        matches!(it.role, Role::Source(copy) if board.intervals[copy].kind == CopyKind::Split
-            && board[board.intervals[copy].dest].home == Home::Rebuilt)
-    };
-    let &(_, piece) = family.iter().find(|it| board.intervals.mentions(it.1).iter().any(is_def))?;
-    let is_unread = board[piece].home == Home::Rebuilt
-        || board.intervals.mentions(piece).iter().all(|it| is_def(it) || is_exit(it));
+    let &(_, piece) = siblings.iter().find(|it| state.intervals.uses(it.1).iter().any(is_def))?;
+    let is_unread = state[piece].assignment == Assignment::Remat
+        || state.intervals.uses(piece).iter().all(|it| is_def(it) || is_exit(it));
     is_unread.then_some(inst)
 }
 
-/// The reloads that became repetitions after allocation.
+/// The reloads that became rematerialisations after allocation.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Repeats {
+pub(super) struct LateRemats {
     /// By origin and boundary, ascending.
     inputs: Vec<((Interval, SlotIndex), Inputs)>,
 }
 
-impl Repeats {
+impl LateRemats {
     pub(super) fn reset(&mut self) {
         self.inputs.clear();
     }
 
-    /// How a move at boundary `at` gets the value of `interval`, which is rebuilt.
-    pub(super) fn source(&self, board: &Board, interval: Interval, at: SlotIndex) -> Source {
-        let origin = board.intervals[interval].origin();
+    /// How a move at boundary `at` gets the value of `interval`, which is rematerialised.
+    pub(super) fn source(&self, state: &AllocState, interval: Interval, at: SlotIndex) -> Source {
+        let origin = state.intervals[interval].origin();
         let found = self.inputs.binary_search_by_key(&(origin, at), |entry| entry.0);
         let inputs = found.map_or(Inputs::default(), |index| self.inputs[index].1);
-        Source::Repeat(board[origin].remat.expect("what has no location is rebuilt"), inputs)
+        Source::Remat(state[origin].remat.expect("what has no location is rematerialised"), inputs)
     }
 
-    /// Rebuilds the spilled pieces of `family` instead, if its definition can replace every reload.
-    pub(super) fn try_family(
+    /// Rematerialises the spilled pieces of `siblings` instead, if its definition can replace every
+    /// reload.
+    pub(super) fn try_siblings(
         &mut self,
         flow: Flow,
-        board: &mut Board,
-        family: &[(Interval, Interval)],
-        whereabouts: &mut Whereabouts,
+        state: &mut AllocState,
+        siblings: &[(Interval, Interval)],
+        value_locations: &mut ValueLocations,
     ) {
-        let (origin, first) = (family[0].0, self.inputs.len());
-        if flow.function.remats().is_empty() || board[origin].remat.is_some() {
+        let (origin, first) = (siblings[0].0, self.inputs.len());
+        if flow.function.remats().is_empty() || state[origin].remat.is_some() {
             return;
         }
-        let Some(recipe) = sole_recipe(flow.function, board, origin) else { return };
-        let spilled = family.iter().filter(|pair| board[pair.1].home == Home::Slot);
-        for mention in spilled.flat_map(|pair| board.intervals.mentions(pair.1)) {
-            let target = match mention.role {
-                Role::ToReg(reg) => Home::Register(reg),
-                Role::Source(copy) => match board.intervals[copy] {
+        let Some(remat) = sole_remat(flow.function, &state.intervals, origin) else { return };
+        let spilled =
+            siblings.iter().filter(|pair| state[pair.1].assignment == Assignment::SpillSlot);
+        for use_pos in spilled.flat_map(|pair| state.intervals.uses(pair.1)) {
+            let target = match use_pos.kind {
+                UseKind::ToReg(reg) => Assignment::Register(reg),
+                UseKind::Source(copy) => match state.intervals[copy] {
                     info if info.kind == CopyKind::Dead => continue,
-                    info if info.kind == CopyKind::Split && board[info.dest].home == Home::Slot => {
+                    info if info.kind == CopyKind::Split
+                        && state[info.dest].assignment == Assignment::SpillSlot =>
+                    {
                         continue;
                     }
-                    info => board[info.dest].home,
+                    info => state[info.dest].assignment,
                 },
                 _ => continue,
             };
-            let at = mention.slot.next();
-            let fits = matches!(target, Home::Register(reg)
-                if accepted(flow.function, recipe.inst, 0).contains(reg.number()));
-            match inputs_before(flow, board, recipe, at.inst(), whereabouts).filter(|_| fits) {
+            let at = use_pos.point.next();
+            let fits = matches!(target, Assignment::Register(reg)
+                if accepted_regs(flow.function, remat.inst, 0).contains(reg.number()));
+            match inputs_before(flow, state, remat, at.inst(), value_locations).filter(|_| fits) {
                 Some(inputs) => self.inputs.push(((origin, at), inputs)),
                 None => return self.inputs.truncate(first),
             }
         }
         self.inputs[first..].sort_unstable_by_key(|entry| entry.0);
-        board[origin].remat = recipe.inst.into();
-        for &(_, piece) in family {
-            if board[piece].home == Home::Slot {
-                board[piece].home = Home::Rebuilt;
+        state[origin].remat = remat.inst.into();
+        for &(_, piece) in siblings {
+            if state[piece].assignment == Assignment::SpillSlot {
+                state[piece].assignment = Assignment::Remat;
             }
         }
     }
 }
 
-/// The registers that hold the inputs of `recipe` through all edits in front of `inst`, if it is
+/// The registers that hold the inputs of `remat` through all edits in front of `inst`, if it is
 /// valid there.
 fn inputs_before(
     flow: Flow,
-    board: &Board,
-    recipe: &Remat,
+    state: &AllocState,
+    remat: &Remat,
     inst: Inst,
-    whereabouts: &mut Whereabouts,
+    value_locations: &mut ValueLocations,
 ) -> Option<Inputs> {
-    let (intervals, mut inputs) = (&board.intervals, Inputs::default());
+    let (intervals, mut inputs) = (&state.intervals, Inputs::default());
     let (start, end) = (SlotIndex::entry(inst), SlotIndex::early(inst));
-    for (position, operand) in flow.function.operands(recipe.inst).iter().enumerate().skip(1) {
+    for (position, operand) in flow.function.operands(remat.inst).iter().enumerate().skip(1) {
         let origin = intervals.of_value(operand.value()?)?;
-        let original = intervals.value_at(origin, SlotIndex::early(recipe.inst))?;
-        let holding = *whereabouts.from(board, origin, end).first()?;
-        let info = intervals[holding.segment.value];
-        let is_there = holding.segment.start <= start && (info.def != start || info.is_phi);
+        let original = intervals.value_at(origin, SlotIndex::early(remat.inst))?;
+        let in_reg = *value_locations.from(state, origin, end).first()?;
+        let info = intervals[in_reg.segment.value];
+        let is_there = in_reg.segment.start <= start && (info.def != start || info.is_phi);
         // A copy instruction's edits may overwrite what it reads.
-        let stays = flow.function.kind(inst) != InstKind::Copy || holding.segment.end > end.next();
+        let entries = flow.function.kind(inst) != InstKind::Copy || in_reg.segment.end > end.next();
         let is_accepted =
-            accepted(flow.function, recipe.inst, position).contains(holding.reg.number());
+            accepted_regs(flow.function, remat.inst, position).contains(in_reg.reg.number());
         let is_unchanged = intervals.value_at(origin, end) == Some(original)
-            && intervals
-                .has_same_definition(operand.value()?, [SlotIndex::early(recipe.inst), end]);
-        if !(is_there && stays && is_accepted && is_unchanged) {
+            && intervals.has_same_definition(operand.value()?, [SlotIndex::early(remat.inst), end]);
+        if !(is_there && entries && is_accepted && is_unchanged) {
             return None;
         }
-        inputs[position - 1] = Some(holding.reg);
+        inputs[position - 1] = Some(in_reg.reg);
     }
-    recipe.is_valid_before(inst).then_some(inputs)
+    remat.is_valid_before(inst).then_some(inputs)
 }

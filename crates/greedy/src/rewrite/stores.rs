@@ -1,4 +1,5 @@
-//! Places the stores of one origin, so that its slot is up to date wherever it leaves registers.
+//! Spill placement by minimum cut: an origin's spill slot is up to date wherever it leaves
+//! registers.
 //!
 //! A value in a register is *stale* if the slot may differ from it. Definitions make stale values,
 //! reloads make fresh ones, and copies and phis pass on what they get. A store can go after a
@@ -17,13 +18,12 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::PReg;
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex, ValueNumber,
+    CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition, ValueNumber,
 };
 
-use super::moves::Time;
-use crate::Home;
-use crate::board::Board;
+use super::parallel_moves::Time;
 use crate::min_cut::MinCut;
+use crate::state::{AllocState, Assignment};
 
 /// A place for a store, which is needed if the value comes stale and must go on fresh.
 #[derive(Clone, Copy, Debug)]
@@ -39,39 +39,39 @@ struct Candidate {
 
 /// The store-placing pass, with its buffers.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Stores {
+pub(super) struct StorePlacement {
     candidates: Vec<Candidate>,
-    /// By value number, its node; meaningful for the values of the family at hand.
+    /// By value number, its node; meaningful for the values of the siblings at hand.
     nodes: Vec<u32>,
     min_cut: MinCut,
 }
 
-impl Stores {
-    /// Calls `store` with the time and the source of each store that `family` needs.
+impl StorePlacement {
+    /// Calls `store` with the time and the source of each store that `siblings` needs.
     pub(super) fn place(
         &mut self,
         flow: Flow,
-        board: &Board,
-        family: &[(Interval, Interval)],
+        state: &AllocState,
+        siblings: &[(Interval, Interval)],
         mut store: impl FnMut(Time, PReg),
     ) {
         self.candidates.clear();
-        self.nodes.resize(self.nodes.len().max(board.intervals.value_count()), 0);
+        self.nodes.resize(self.nodes.len().max(state.intervals.value_count()), 0);
         let mut node_count = 0;
-        for &(_, piece) in family {
-            let Home::Register(reg) = board[piece].home else { continue };
-            for segment in board.intervals.segments(piece) {
-                let info = board.intervals[segment.value];
+        for &(_, piece) in siblings {
+            let Assignment::Register(reg) = state[piece].assignment else { continue };
+            for segment in state.intervals.segments(piece) {
+                let info = state.intervals[segment.value];
                 if info.def == segment.start {
                     self.nodes[segment.value.index()] = node_count;
                     node_count += 1;
                     if info.is_phi {
-                        self.add_phi(flow, &board.intervals, piece, reg, segment);
+                        self.add_phi(flow, &state.intervals, piece, reg, segment);
                     }
                 }
             }
-            for mention in board.intervals.mentions(piece) {
-                self.add_mention(flow, board, piece, reg, mention);
+            for use_pos in state.intervals.uses(piece) {
+                self.add_use(flow, state, piece, reg, use_pos);
             }
         }
 
@@ -113,35 +113,41 @@ impl Stores {
     }
 
     #[inline]
-    fn add_mention(
+    fn add_use(
         &mut self,
         flow: Flow,
-        board: &Board,
+        state: &AllocState,
         piece: Interval,
         reg: PReg,
-        mention: &Mention,
+        use_pos: &UsePosition,
     ) {
-        let (intervals, slot) = (&board.intervals, mention.slot);
-        let here = || intervals.value_at(piece, slot);
-        let is_spilled = |interval| board[interval].home == Home::Slot;
-        let (from, to, time) = match mention.role {
-            Role::Source(copy) if intervals[copy].kind == CopyKind::Split => {
+        let (intervals, point) = (&state.intervals, use_pos.point);
+        let here = || intervals.value_at(piece, point);
+        let is_spilled = |interval| state[interval].assignment == Assignment::SpillSlot;
+        let (from, to, time) = match use_pos.kind {
+            UseKind::Source(copy) if intervals[copy].kind == CopyKind::Split => {
                 if !is_spilled(intervals[copy].dest) {
                     return;
                 }
                 (here(), None, Time::at(intervals[copy].at))
             }
-            Role::Dest(copy) if intervals[copy].kind == CopyKind::Split => {
+            UseKind::Dest(copy) if intervals[copy].kind == CopyKind::Split => {
                 let source = intervals[copy].source;
                 if is_spilled(source) {
                     return;
                 }
-                (intervals.value_at(source, slot.prev()), here(), Time::after(slot))
+                (intervals.value_at(source, point.prev()), here(), Time::after(point))
             }
-            Role::Dest(_) | Role::FromReg(_) => (None, here(), Time::after(slot)),
-            _ if mention.writes() => (None, here(), Time::at(SlotIndex::after(slot.inst()))),
+            UseKind::Dest(_) | UseKind::FromReg(_) => (None, here(), Time::after(point)),
+            _ if use_pos.writes() => (None, here(), Time::at(SlotIndex::after(point.inst()))),
             _ => return,
         };
-        self.candidates.push(Candidate { from, to, time, reg, frequency: flow.frequency_at(slot) });
+        self.candidates.push(Candidate {
+            from,
+            to,
+            time,
+            reg,
+            frequency: flow.frequency_at(point),
+        });
     }
 }

@@ -3,7 +3,7 @@
 use regsplit_contract::{Constraint, Inst, Operand, PReg};
 
 use super::Lowering;
-use crate::{CopyInfo, CopyKind, Interval, Role, SlotIndex};
+use crate::{CopyInfo, CopyKind, Interval, SlotIndex, UseKind};
 
 enum Side {
     Interval(Interval),
@@ -20,10 +20,10 @@ impl Lowering<'_> {
                 self.copy_at(source, dest, late, CopyKind::Joinable);
             }
             (Some(Side::Interval(source)), Some(Side::Reg(reg))) => {
-                self.mention(source, early, Role::ToReg(reg));
+                self.add_use(source, early, UseKind::ToReg(reg));
             }
             (Some(Side::Reg(reg)), Some(Side::Interval(dest))) => {
-                self.mention(dest, late, Role::FromReg(reg));
+                self.add_use(dest, late, UseKind::FromReg(reg));
             }
             _ => {}
         }
@@ -33,7 +33,7 @@ impl Lowering<'_> {
     fn side(&mut self, operand: Operand) -> Option<Side> {
         match (operand.value(), operand.constraint()) {
             (None, Constraint::Fixed(reg)) => {
-                self.out.named.insert(reg);
+                self.out.physical.insert(reg);
                 Some(Side::Reg(reg))
             }
             (Some(value), Constraint::Reg | Constraint::Class(_)) => {
@@ -47,10 +47,10 @@ impl Lowering<'_> {
     pub(super) fn lower_hint(&mut self, inst: Inst) {
         let operands = self.function.operands(inst);
         let &[to, from, ..] = operands else { return };
-        let pins = self.pins.get(self.function.operand_range(inst)).unwrap_or_default();
+        let precolours = self.precolours.get(self.function.operand_range(inst)).unwrap_or_default();
         if !to.access().writes()
             || !from.access().reads()
-            || pins.iter().any(Option::is_some)
+            || precolours.iter().any(Option::is_some)
             || operands.iter().any(|operand| matches!(operand.constraint(), Constraint::Tied(_)))
         {
             return;
@@ -58,12 +58,12 @@ impl Lowering<'_> {
         let first_lane = |operand: Operand| operand.lanes().map_or(0, |lanes| lanes.first as i8);
         let offset = first_lane(from) - first_lane(to);
         let (early, late) = (SlotIndex::early(inst), SlotIndex::late(inst));
-        let (interval, slot, reg, offset) = match (self.side(from), self.side(to)) {
+        let (interval, point, reg, offset) = match (self.side(from), self.side(to)) {
             (Some(Side::Interval(source)), Some(Side::Interval(dest))) => {
                 let kind = CopyKind::Hint(offset);
                 let hint = self.intervals.copies.push(CopyInfo { source, dest, at: late, kind });
-                self.mention(source, early, Role::Source(hint));
-                return self.mention(dest, late, Role::HintDest(hint));
+                self.add_use(source, early, UseKind::Source(hint));
+                return self.add_use(dest, late, UseKind::HintDest(hint));
             }
             (Some(Side::Interval(source)), Some(Side::Reg(reg))) => (source, early, reg, -offset),
             (Some(Side::Reg(reg)), Some(Side::Interval(dest))) => (dest, late, reg, offset),
@@ -71,7 +71,7 @@ impl Lowering<'_> {
         };
         let number = reg.number().checked_add_signed(offset);
         if let Some(number) = number.filter(|&number| usize::from(number) < PReg::PER_BANK) {
-            self.mention(interval, slot, Role::Prefer(PReg::new(reg.bank(), number)));
+            self.add_use(interval, point, UseKind::Prefer(PReg::new(reg.bank(), number)));
         }
     }
 }

@@ -9,18 +9,20 @@ use crate::{CopyKind, Interval, SlotIndex};
 /// How arguments reach the parameters of a block that has several predecessors.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct BlockArgs {
-    /// The first of the intervals that carry the arguments over the edges, if the parameters cannot.
-    carriers: Option<Interval>,
-    /// The latest block that passed arguments; `None` until `carriers` is decided.
+    /// The first of the temporaries that carry the arguments over the edges, if the parameters
+    /// cannot.
+    edge_temps: Option<Interval>,
+    /// The latest block that passed arguments; `None` until `edge_temps` is decided.
     latest_pred: Option<Block>,
 }
 
 impl Lowering<'_> {
-    /// The intervals that carry arguments to `target`, a block with several predecessors, unless
+    /// The temporaries that carry arguments to `target`, a block with several predecessors, unless
     /// its parameters can be written directly before each branch.
     ///
-    /// They cannot if a branch has another target or an operand: either may need the old value.
-    fn carriers(&mut self, target: Block) -> Option<Interval> {
+    /// They cannot if a branch has another target or an operand: either may need the old value,
+    /// which is the lost-copy problem.
+    fn edge_temps(&mut self, target: Block) -> Option<Interval> {
         let function = self.function;
         if self.out.blocks[target.index()].latest_pred.is_none() {
             let is_plain_jump = |&pred: &Block| {
@@ -28,14 +30,14 @@ impl Lowering<'_> {
                     && function.operands(function.terminator(pred)).is_empty()
             };
             let is_direct = function.cfg().preds(target).iter().all(is_plain_jump);
-            let carriers = (!is_direct).then(|| self.intervals.intervals.next_key());
+            let edge_temps = (!is_direct).then(|| self.intervals.intervals.next_key());
             for &param in function.params(target).iter().filter(|_| !is_direct) {
                 self.new_interval(function.class(param));
             }
             let no_block = Block::new(function.block_count());
-            self.out.blocks[target.index()] = BlockArgs { carriers, latest_pred: Some(no_block) };
+            self.out.blocks[target.index()] = BlockArgs { edge_temps, latest_pred: Some(no_block) };
         }
-        self.out.blocks[target.index()].carriers
+        self.out.blocks[target.index()].edge_temps
     }
 
     /// Copies to the parameters at the top of `block`, unless its predecessors did.
@@ -46,10 +48,11 @@ impl Lowering<'_> {
         if function.params(block).is_empty() || function.cfg().sole_pred(block).is_some() {
             return;
         }
-        let Some(first) = self.carriers(block) else { return };
-        for (carrier, &param) in (first.index()..).map(Interval::new).zip(function.params(block)) {
+        let Some(first) = self.edge_temps(block) else { return };
+        for (edge_temp, &param) in (first.index()..).map(Interval::new).zip(function.params(block))
+        {
             let param = self.interval(param);
-            self.copy_at(carrier, param, at, CopyKind::Joinable);
+            self.copy_at(edge_temp, param, at, CopyKind::Joinable);
         }
     }
 
@@ -59,16 +62,16 @@ impl Lowering<'_> {
     pub(super) fn pass_args(&mut self, block: Block) {
         let function = self.function;
         for (target, args) in function.edges(block).filter(|(_, args)| !args.is_empty()) {
-            let (carriers, at) = match function.cfg().sole_pred(target) {
+            let (edge_temps, at) = match function.cfg().sole_pred(target) {
                 Some(_) => (None, SlotIndex::gap(function.insts(target).start())),
-                None => (self.carriers(target), SlotIndex::early(function.terminator(block))),
+                None => (self.edge_temps(target), SlotIndex::early(function.terminator(block))),
             };
             if self.out.blocks[target.index()].latest_pred.replace(block) == Some(block) {
                 continue;
             }
             for (position, (&arg, &param)) in args.iter().zip(function.params(target)).enumerate() {
                 let source = self.interval(arg);
-                let dest = match carriers {
+                let dest = match edge_temps {
                     Some(first) => Interval::new(first.index() + position),
                     None => self.interval(param),
                 };

@@ -1,4 +1,4 @@
-//! Turns operands, copies and block arguments into mentions, copies and reservations.
+//! Turns operands, copies and block arguments into uses, copies and reservations.
 //!
 //! Only "some register" and "anywhere" remain as constraints on an interval:
 //!
@@ -23,20 +23,21 @@ use regsplit_contract::{
 use self::edges::BlockArgs;
 use crate::interval::Span;
 use crate::{
-    CopyInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, Mention, Need, Role, SlotIndex,
+    CopyInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, Requirement, SlotIndex, UseKind,
+    UsePosition,
 };
 
 /// What lowering finds, apart from what goes straight into [`Intervals`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lowered {
-    /// All mentions, nearly in slot order. Each interval counts its own in `mentions.end`.
-    pub(crate) mentions: Vec<(Interval, Mention)>,
+    /// All uses, nearly in point order. Each interval counts its own in `uses.end`.
+    pub(crate) uses: Vec<(Interval, UsePosition)>,
     /// The values that terminators define.
     pub(crate) edge_results: Vec<(Value, Inst)>,
     /// The instructions with more than one fixed operand in some register, or a fixed late read.
-    pub(crate) contested: Vec<Inst>,
+    pub(crate) fixed_overlaps: Vec<Inst>,
     /// The registers that physical operands name.
-    pub(crate) named: RegSet,
+    pub(crate) physical: RegSet,
     /// Where the latest run of operands ends that just want registers.
     simple_end: usize,
     blocks: Vec<BlockArgs>,
@@ -48,21 +49,22 @@ pub(crate) struct Lowered {
 
 pub(crate) struct Lowering<'a> {
     pub(crate) function: &'a Function,
-    pub(crate) pins: &'a [Option<PReg>],
+    pub(crate) precolours: &'a [Option<PReg>],
     pub(crate) intervals: &'a mut Intervals,
     pub(crate) out: &'a mut Lowered,
 }
 
-/// The constraint on operand `position` of `inst`, once pins and ties to fixed inputs are applied.
+/// The constraint on operand `position` of `inst`, once precolours and ties to fixed inputs are
+/// applied.
 #[inline]
 pub(crate) fn constraint_of(
     function: &Function,
-    pins: &[Option<PReg>],
+    precolours: &[Option<PReg>],
     inst: Inst,
     position: usize,
 ) -> Constraint {
     let operands = function.operands(inst);
-    if let Some(&Some(reg)) = pins.get(function.operand_range(inst).start + position) {
+    if let Some(&Some(reg)) = precolours.get(function.operand_range(inst).start + position) {
         return Constraint::Fixed(reg);
     }
     match operands[position].constraint() {
@@ -74,7 +76,7 @@ pub(crate) fn constraint_of(
     }
 }
 
-/// The slots that an operand occupies.
+/// The points that an operand occupies.
 #[inline]
 pub(crate) fn occupied(inst: Inst, access: Access) -> (SlotIndex, SlotIndex) {
     let start = if access.is_early() { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
@@ -84,12 +86,12 @@ pub(crate) fn occupied(inst: Inst, access: Access) -> (SlotIndex, SlotIndex) {
 impl Lowering<'_> {
     pub(crate) fn run(&mut self) {
         let function = self.function;
-        self.out.mentions.clear();
+        self.out.uses.clear();
         self.out.edge_results.clear();
-        self.out.contested.clear();
+        self.out.fixed_overlaps.clear();
         self.out.temporaries.clear();
         self.out.wants_reg.clear();
-        self.out.named = RegSet::EMPTY;
+        self.out.physical = RegSet::EMPTY;
         self.out.simple_end = 0;
         self.out.blocks.clear();
         self.out.blocks.resize(function.block_count(), BlockArgs::default());
@@ -119,11 +121,11 @@ impl Lowering<'_> {
         let (origin, empty) = (self.intervals.intervals.next_key(), Span::default());
         self.intervals.intervals.push(LiveInterval {
             segments: empty,
-            mentions: empty,
+            uses: empty,
             origin,
             class,
-            is_confined: false,
-            is_plain: true,
+            is_stack_only: false,
+            is_unconstrained: true,
             writes: 0,
         })
     }
@@ -138,16 +140,16 @@ impl Lowering<'_> {
     }
 
     #[inline(always)]
-    fn mention(&mut self, interval: Interval, slot: SlotIndex, role: Role) {
-        let (mention, info) = (Mention { slot, role }, &mut self.intervals.intervals[interval]);
-        info.mentions.end += 1;
-        info.is_plain &=
-            matches!(role, Role::Operand { class, need: Need::Reg, .. } if class == info.class);
-        info.writes = info.writes.saturating_add(mention.writes().into());
-        self.out.mentions.push((interval, mention));
+    fn add_use(&mut self, interval: Interval, point: SlotIndex, kind: UseKind) {
+        let (use_pos, info) =
+            (UsePosition { point, kind }, &mut self.intervals.intervals[interval]);
+        info.uses.end += 1;
+        info.is_unconstrained &= matches!(kind, UseKind::Operand { class, requirement: Requirement::Reg, .. } if class == info.class);
+        info.writes = info.writes.saturating_add(use_pos.writes().into());
+        self.out.uses.push((interval, use_pos));
     }
 
-    /// Adds a copy that reads `source` in slot `read`, and runs at boundary `at`.
+    /// Adds a copy that reads `source` in point `read`, and runs at boundary `at`.
     #[inline]
     fn copy(
         &mut self,
@@ -158,8 +160,8 @@ impl Lowering<'_> {
         kind: CopyKind,
     ) {
         let copy = self.intervals.copies.push(CopyInfo { source, dest, at, kind });
-        self.mention(source, read, Role::Source(copy));
-        self.mention(dest, at, Role::Dest(copy));
+        self.add_use(source, read, UseKind::Source(copy));
+        self.add_use(dest, at, UseKind::Dest(copy));
     }
 
     #[inline]
@@ -167,7 +169,7 @@ impl Lowering<'_> {
         self.copy(source, at.prev(), dest, at, kind);
     }
 
-    /// Makes operand number `index` of the function a mention of `interval`.
+    /// Makes operand number `index` of the function a use of `interval`.
     #[inline]
     fn operand(
         &mut self,
@@ -176,7 +178,7 @@ impl Lowering<'_> {
         index: usize,
         access: Access,
         class: RegClass,
-        need: Need,
+        requirement: Requirement,
     ) {
         let effect = match access {
             Access::Def | Access::Undef => Effect::Write,
@@ -185,15 +187,19 @@ impl Lowering<'_> {
             _ => Effect::Read,
         };
         let is_early = matches!(access, Access::Read | Access::EarlyDef | Access::Undef);
-        let slot = if is_early { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
-        self.mention(interval, slot, Role::Operand { index: index as u32, class, need, effect });
+        let point = if is_early { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
+        self.add_use(
+            interval,
+            point,
+            UseKind::Operand { index: index as u32, class, requirement, effect },
+        );
     }
 
     /// Lowers the usual instruction, whose operands just want registers. Declines any other.
     #[inline(always)]
     fn lower_simple(&mut self, inst: Inst) -> bool {
         let (all, range) = (self.function.all_operands(), self.function.operand_range(inst));
-        if self.out.simple_end <= range.start && self.pins.is_empty() {
+        if self.out.simple_end <= range.start && self.precolours.is_empty() {
             let is_simple =
                 |op: &&Operand| op.constraint() == Constraint::Reg && op.access() != Access::Undef;
             self.out.simple_end =
@@ -205,7 +211,7 @@ impl Lowering<'_> {
         for (operand, index) in all[range.clone()].iter().zip(range) {
             if let Some(value) = operand.value() {
                 let (interval, class) = (self.interval(value), self.function.class(value));
-                self.operand(interval, inst, index, operand.access(), class, Need::Reg);
+                self.operand(interval, inst, index, operand.access(), class, Requirement::Reg);
             }
         }
         true

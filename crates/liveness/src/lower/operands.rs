@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
 
 use super::{Lowering, constraint_of, occupied};
-use crate::{CopyKind, Interval, Need, Reservation, Role, SlotIndex};
+use crate::{CopyKind, Interval, Requirement, Reservation, SlotIndex, UseKind};
 
 /// The operand being lowered.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ impl Lowering<'_> {
     #[inline(never)]
     pub(super) fn lower_constrained(&mut self, inst: Inst, is_terminator: bool) {
         let operands = self.function.operands(inst);
-        // The inputs that a result is tied to, which that result's lowering covers.
+        // The inputs that a result is tied to, which that result's lowering takes care of.
         let mut tied = [0u64; 4];
         for operand in operands {
             if let Constraint::Tied(input) = operand.constraint() {
@@ -27,10 +27,10 @@ impl Lowering<'_> {
         }
         let mut fixed = [RegSet::EMPTY; 2];
         for (position, &operand) in operands.iter().enumerate() {
-            let constraint = constraint_of(self.function, self.pins, inst, position);
+            let constraint = constraint_of(self.function, self.precolours, inst, position);
             let site = Site { inst, position, is_terminator };
             match (operand.value(), constraint) {
-                (None, Constraint::Fixed(reg)) => self.out.named.insert(reg),
+                (None, Constraint::Fixed(reg)) => self.out.physical.insert(reg),
                 (None, _) => {}
                 (Some(value), Constraint::Fixed(reg)) => {
                     self.lower_fixed(site, value, reg, &mut fixed)
@@ -56,24 +56,26 @@ impl Lowering<'_> {
         let Site { inst, position, is_terminator } = site;
         let operand = self.function.operands(inst)[position];
         let (access, class) = (operand.access(), self.class_of(operand, value));
-        let need = match operand.constraint() {
-            Constraint::Any => Need::Any,
-            Constraint::Stack => Need::Stack,
-            _ => Need::Reg,
+        let requirement = match operand.constraint() {
+            Constraint::Any => Requirement::Any,
+            Constraint::Stack => Requirement::Stack,
+            _ => Requirement::Reg,
         };
         let interval = if access == Access::Undef {
             self.new_interval(class)
-        } else if is_terminator && access.writes() || need == Need::Stack && !self.confine(value) {
+        } else if is_terminator && access.writes()
+            || requirement == Requirement::Stack && !self.keep_on_stack(value)
+        {
             self.temporary(site, value, access.reads().then_some(value), access.writes())
         } else {
             self.interval(value)
         };
         let index = self.function.operand_range(inst).start + position;
-        self.operand(interval, inst, index, access, class, need);
+        self.operand(interval, inst, index, access, class, requirement);
     }
 
-    /// Keeps `value` in its slot for good, if no operand wants it in some register.
-    fn confine(&mut self, value: Value) -> bool {
+    /// Keeps `value` in its spill slot for good, if no operand wants it in some register.
+    fn keep_on_stack(&mut self, value: Value) -> bool {
         if self.out.wants_reg.is_empty() {
             self.out.wants_reg.resize(self.function.value_count(), false);
             for operand in self.function.all_operands() {
@@ -86,9 +88,9 @@ impl Lowering<'_> {
                 }
             }
         }
-        let (interval, is_confined) = (self.interval(value), !self.out.wants_reg[value.index()]);
-        self.intervals.intervals[interval].is_confined = is_confined;
-        is_confined
+        let (interval, is_stack_only) = (self.interval(value), !self.out.wants_reg[value.index()]);
+        self.intervals.intervals[interval].is_stack_only = is_stack_only;
+        is_stack_only
     }
 
     fn lower_tie(&mut self, site: Site, result: Value, input: usize) {
@@ -108,8 +110,8 @@ impl Lowering<'_> {
         let first = self.function.operand_range(inst).start;
         let (input_class, class) =
             (self.class_of(operands[input], source), self.function.class(result));
-        self.operand(interval, inst, first + input, Access::Read, input_class, Need::Reg);
-        self.operand(interval, inst, first + position, Access::Modify, class, Need::Reg);
+        self.operand(interval, inst, first + input, Access::Read, input_class, Requirement::Reg);
+        self.operand(interval, inst, first + position, Access::Modify, class, Requirement::Reg);
     }
 
     /// An interval that stands in for `value` during one instruction. It starts as a copy of
@@ -135,7 +137,7 @@ impl Lowering<'_> {
         }
         if is_written {
             self.out.temporaries[value.index()] = Some((inst, temporary));
-            self.deliver(site, value, |this, result, at| {
+            self.define_result(site, value, |this, result, at| {
                 this.copy(temporary, SlotIndex::late(inst), result, at, CopyKind::Separate);
             });
         }
@@ -144,7 +146,7 @@ impl Lowering<'_> {
 
     /// Calls `define` for each boundary at which a result of the instruction reaches `value`.
     #[inline]
-    fn deliver(
+    fn define_result(
         &mut self,
         site: Site,
         value: Value,
@@ -167,26 +169,26 @@ impl Lowering<'_> {
         let inst = site.inst;
         let access = self.function.operands(inst)[site.position].access();
         let (start, end) = occupied(inst, access);
-        let mut is_contested = access == Access::LateRead;
+        let mut may_conflict = access == Access::LateRead;
         for reg in (0..self.function.class_info(value).lanes).map(|lane| reg.lane(lane)) {
             self.intervals.reservations.push(Reservation { reg, start, end });
             for (taken, occupies) in taken.iter_mut().zip([access.is_early(), access.is_late()]) {
                 if occupies {
-                    is_contested |= taken.contains(reg);
+                    may_conflict |= taken.contains(reg);
                     taken.insert(reg);
                 }
             }
         }
-        if is_contested && self.out.contested.last() != Some(&inst) {
-            self.out.contested.push(inst);
+        if may_conflict && self.out.fixed_overlaps.last() != Some(&inst) {
+            self.out.fixed_overlaps.push(inst);
         }
         if access.reads() {
             let interval = self.interval(value);
-            self.mention(interval, SlotIndex::gap(inst), Role::ToReg(reg));
+            self.add_use(interval, SlotIndex::gap(inst), UseKind::ToReg(reg));
         }
         if access.writes() {
-            self.deliver(site, value, |this, result, at| {
-                this.mention(result, at, Role::FromReg(reg))
+            self.define_result(site, value, |this, result, at| {
+                this.add_use(result, at, UseKind::FromReg(reg))
             });
         }
     }

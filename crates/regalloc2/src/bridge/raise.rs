@@ -32,7 +32,7 @@ impl Raising {
         self.raise_operands(&allocation.locations, lowering.echoes(), &mut output.allocs);
         output.edits.extend(allocation.edits.iter().map(|edit| {
             let EditKind::Move { from, to, .. } = edit.kind else {
-                unreachable!("a function without recipes gets only moves");
+                unreachable!("a function without remats gets only moves");
             };
             (before(edit.before), Edit::Move { from: self.place(from), to: self.place(to) })
         }));

@@ -11,8 +11,8 @@ use cranelift_entity::EntityRef;
 use super::super::{DepthFirst, Loops, refill};
 use crate::{Block, Function};
 
-/// Iterations of a loop for each entry. Too low, and values that a loop uses lose their registers to
-/// those around it; too high, and code outside inner loops counts for nothing.
+/// Iterations of a loop for each entry. Too low, and values that a loop uses lose their registers
+/// to those around it; too high, and code outside inner loops counts for nothing.
 const LOOP_FACTOR: f32 = 6.0;
 /// Loops deeper than this are guessed no hotter, which keeps sums of frequencies precise.
 const MAX_LOOP_DEPTH: u32 = 10;

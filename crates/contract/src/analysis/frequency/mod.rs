@@ -11,7 +11,8 @@ use self::guess::Guesses;
 use super::{DepthFirst, Loops};
 use crate::{Block, Function};
 
-/// Block frequencies relative to the entry's, between [`Frequencies::MIN`] and [`Frequencies::MAX`].
+/// Block frequencies relative to the entry's, between [`Frequencies::MIN`] and
+/// [`Frequencies::MAX`].
 #[derive(Clone, Debug, Default)]
 pub struct Frequencies {
     by_block: Vec<f32>,

@@ -4,7 +4,7 @@ mod oracle;
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{
-    Analyses, Coalescer, Flow, Interval, Intervals, Liveness, Role, Segment, SlotIndex, Stage,
+    Analyses, Coalescer, Flow, Interval, Intervals, Liveness, Segment, SlotIndex, Stage, UseKind,
 };
 use regsplit_machine_ir::{Block, Inst};
 use regsplit_split::{Complement, Piece, SplitEditor};
@@ -55,10 +55,10 @@ fn split_repeatedly(
         Script::new(editor, dice, flow, intervals, parent).write();
         assert_eq!(editor.verify(flow, intervals), Ok(()), "the script for {parent} is valid");
 
-        let mode = dice.one_of([Complement::Exact, Complement::Hoisted, Complement::Covering]);
+        let mode = dice.one_of([Complement::Exact, Complement::Hoisted, Complement::Spilled]);
         let is_tight = remat.is_none() && oracle::is_tight(flow, intervals, parent);
         for child in editor.finish(flow, intervals, mode).expect("a valid script is carried out") {
-            if (child.piece, mode) == (Piece::COMPLEMENT, Complement::Covering) {
+            if (child.piece, mode) == (Piece::COMPLEMENT, Complement::Spilled) {
                 closed.push(child.interval);
                 continue;
             }
@@ -73,8 +73,8 @@ fn split_repeatedly(
 
 /// The only definition of `interval`, if it can be repeated anywhere.
 fn repeatable(flow: Flow, intervals: &Intervals, interval: Interval) -> Option<Inst> {
-    let mut writes = intervals.mentions(interval).iter().filter(|mention| mention.writes());
-    let def = writes.next().filter(|def| matches!(def.role, Role::Operand { .. }))?.slot.inst();
+    let mut writes = intervals.uses(interval).iter().filter(|use_pos| use_pos.writes());
+    let def = writes.next().filter(|def| matches!(def.kind, UseKind::Operand { .. }))?.point.inst();
     let is_free =
         flow.function.remat(def)?.valid.is_none() && flow.function.operands(def).len() == 1;
     (is_free && writes.next().is_none()).then_some(def)
@@ -190,9 +190,9 @@ impl<'a, 'd> Script<'a, 'd> {
 
     /// Whether one value lives across the boundary `at`, and the instruction after it only reads.
     fn only_read_by_terminator(&self, at: SlotIndex) -> bool {
-        let mentions = self.intervals.mentions(self.parent).iter();
-        let mut there = mentions.filter(|mention| (at..at.next().next()).contains(&mention.slot));
-        let segment = Segment::covering(self.intervals.segments(self.parent), at);
+        let uses = self.intervals.uses(self.parent).iter();
+        let mut there = uses.filter(|use_pos| (at..at.next().next()).contains(&use_pos.point));
+        let segment = Segment::containing(self.intervals.segments(self.parent), at);
         segment.is_some_and(|segment| segment.start < at)
             && there.clone().count() > 0
             && !there.any(|m| m.writes())

@@ -1,53 +1,56 @@
-//! Liveness and values, computed slot by slot from the mentions alone.
+//! Liveness and values, computed point by point from the uses alone.
 
 use std::collections::BTreeSet;
 
-use regsplit_liveness::{CopyKind, Flow, Interval, Intervals, Mention, Role, Segment, SlotIndex};
+use regsplit_liveness::{
+    CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition,
+};
 use regsplit_machine_ir::Block;
 
-fn slots(start: SlotIndex, end: SlotIndex) -> impl Iterator<Item = SlotIndex> {
-    std::iter::successors(Some(start), |slot| Some(slot.next())).take_while(move |&slot| slot < end)
+fn points(start: SlotIndex, end: SlotIndex) -> impl Iterator<Item = SlotIndex> {
+    std::iter::successors(Some(start), |point| Some(point.next()))
+        .take_while(move |&point| point < end)
 }
 
-fn live_slots(intervals: &Intervals, interval: Interval) -> BTreeSet<SlotIndex> {
+fn live_points(intervals: &Intervals, interval: Interval) -> BTreeSet<SlotIndex> {
     intervals
         .segments(interval)
         .iter()
-        .flat_map(|segment| slots(segment.start, segment.end))
+        .flat_map(|segment| points(segment.start, segment.end))
         .collect()
 }
 
-/// The slots that can come directly before `slot`.
-fn before(flow: Flow, slot: SlotIndex) -> Vec<SlotIndex> {
-    let block = flow.block_at(slot);
-    if slot != flow.start(block) {
-        return vec![slot.prev()];
+/// The points that can come directly before `point`.
+fn before(flow: Flow, point: SlotIndex) -> Vec<SlotIndex> {
+    let block = flow.block_at(point);
+    if point != flow.start(block) {
+        return vec![point.prev()];
     }
     assert!(block != Block::ENTRY, "a read is reached from the entry without a definition");
     flow.preds(block).iter().map(|&pred| flow.end(pred).prev()).collect()
 }
 
-/// The slots of the mentions, and those on a path from a write to a read.
-fn needed_slots(flow: Flow, mentions: &[Mention]) -> BTreeSet<SlotIndex> {
-    let writes: BTreeSet<_> = mentions.iter().filter(|m| m.writes()).map(|m| m.slot).collect();
-    let mut stack: Vec<_> = mentions.iter().filter_map(Mention::read_slot).collect();
+/// The points of the uses, and those on a path from a write to a read.
+fn needed_points(flow: Flow, uses: &[UsePosition]) -> BTreeSet<SlotIndex> {
+    let writes: BTreeSet<_> = uses.iter().filter(|m| m.writes()).map(|m| m.point).collect();
+    let mut stack: Vec<_> = uses.iter().filter_map(UsePosition::read_point).collect();
     let mut needed = BTreeSet::new();
-    while let Some(slot) = stack.pop() {
-        if needed.insert(slot) && !writes.contains(&slot) {
-            stack.extend(before(flow, slot));
+    while let Some(point) = stack.pop() {
+        if needed.insert(point) && !writes.contains(&point) {
+            stack.extend(before(flow, point));
         }
     }
-    needed.extend(mentions.iter().flat_map(|mention| slots(mention.slot, mention.end())));
+    needed.extend(uses.iter().flat_map(|use_pos| points(use_pos.point, use_pos.end())));
     needed
 }
 
-/// Whether `interval` is live only where its mentions need it.
+/// Whether `interval` is live only where its uses need it.
 pub(super) fn is_tight(flow: Flow, intervals: &Intervals, interval: Interval) -> bool {
-    live_slots(intervals, interval) == needed_slots(flow, intervals.mentions(interval))
+    live_points(intervals, interval) == needed_points(flow, intervals.uses(interval))
 }
 
 pub(super) fn check_within(intervals: &Intervals, child: Interval, parent: Interval) {
-    let is_within = live_slots(intervals, child).is_subset(&live_slots(intervals, parent));
+    let is_within = live_points(intervals, child).is_subset(&live_points(intervals, parent));
     assert!(is_within, "{child} is live where its parent {parent} is not");
 }
 
@@ -58,11 +61,10 @@ pub(super) fn check_family(
     origin: Interval,
     pieces: &[Interval],
 ) {
-    let own = |interval| {
-        intervals.mentions(interval).iter().filter(|m| split_copy(intervals, m).is_none())
-    };
-    let sorted = |mentions: &mut dyn Iterator<Item = &Mention>| {
-        let mut texts: Vec<_> = mentions.map(|mention| format!("{mention:?}")).collect();
+    let own =
+        |interval| intervals.uses(interval).iter().filter(|m| split_copy(intervals, m).is_none());
+    let sorted = |uses: &mut dyn Iterator<Item = &UsePosition>| {
+        let mut texts: Vec<_> = uses.map(|use_pos| format!("{use_pos:?}")).collect();
         texts.sort_unstable();
         texts
     };
@@ -70,9 +72,9 @@ pub(super) fn check_family(
 
     for &piece in pieces {
         let (needed, live) =
-            (needed_slots(flow, intervals.mentions(piece)), live_slots(intervals, piece));
+            (needed_points(flow, intervals.uses(piece)), live_points(intervals, piece));
         assert_eq!(needed.difference(&live).next(), None, "{piece} is dead where it is needed");
-        assert!(intervals.mentions(piece).is_sorted_by_key(Mention::sort_key));
+        assert!(intervals.uses(piece).is_sorted_by_key(UsePosition::sort_key));
         let bounds =
             intervals.segments(piece).iter().flat_map(|segment| [segment.start, segment.end]);
         assert!(bounds.is_sorted(), "the segments of {piece} are out of order");
@@ -82,10 +84,10 @@ pub(super) fn check_family(
         }
     }
     let writes =
-        own(origin).filter(|mention| mention.writes()).map(|mention| mention.slot).collect();
+        own(origin).filter(|use_pos| use_pos.writes()).map(|use_pos| use_pos.point).collect();
     let reads = pieces
         .iter()
-        .flat_map(|&piece| own(piece).filter_map(move |m| Some((piece, m.read_slot()?))));
+        .flat_map(|&piece| own(piece).filter_map(move |m| Some((piece, m.read_point()?))));
     check_reads(flow, intervals, &writes, reads.collect());
 }
 
@@ -94,9 +96,9 @@ fn has_parents_segments(intervals: &Intervals, piece: Interval) -> bool {
     intervals.iter().take_while(|&other| other < piece).any(shares)
 }
 
-/// The kind and the source of the copy, if a split made `mention`.
-fn split_copy(intervals: &Intervals, mention: &Mention) -> Option<(CopyKind, Interval)> {
-    let (Role::Source(copy) | Role::Dest(copy)) = mention.role else { return None };
+/// The kind and the source of the copy, if a split made `use_pos`.
+fn split_copy(intervals: &Intervals, use_pos: &UsePosition) -> Option<(CopyKind, Interval)> {
+    let (UseKind::Source(copy) | UseKind::Dest(copy)) = use_pos.kind else { return None };
     let copy = intervals[copy];
     matches!(copy.kind, CopyKind::Split | CopyKind::Remat(_)).then_some((copy.kind, copy.source))
 }
@@ -110,41 +112,41 @@ fn check_reads(
     mut stack: Vec<(Interval, SlotIndex)>,
 ) {
     let mut seen = BTreeSet::new();
-    while let Some((piece, slot)) = stack.pop() {
-        if !seen.insert((piece, slot)) {
+    while let Some((piece, point)) = stack.pop() {
+        if !seen.insert((piece, point)) {
             continue;
         }
-        assert!(intervals.value_at(piece, slot).is_some(), "{piece} is read, but dead in {slot}");
-        let write = intervals.mentions(piece).iter().find(|m| m.slot == slot && m.writes());
+        assert!(intervals.value_at(piece, point).is_some(), "{piece} is read, but dead in {point}");
+        let write = intervals.uses(piece).iter().find(|m| m.point == point && m.writes());
         let source = match write.map(|write| split_copy(intervals, write)) {
             Some(None | Some((CopyKind::Remat(_), _))) => continue,
             Some(Some((_, source))) => source,
             None => piece,
         };
-        assert!(!writes.contains(&slot), "{piece} misses the write in {slot}");
-        stack.extend(before(flow, slot).into_iter().map(|earlier| (source, earlier)));
+        assert!(!writes.contains(&point), "{piece} misses the write in {point}");
+        stack.extend(before(flow, point).into_iter().map(|earlier| (source, earlier)));
     }
 }
 
 /// A value number changes exactly at writes and at its own phi.
 fn check_value_numbers(flow: Flow, intervals: &Intervals, interval: Interval) {
     for &Segment { start, end, value } in intervals.segments(interval) {
-        for slot in slots(start, end) {
+        for point in points(start, end) {
             let info = intervals[value];
             let is_written =
-                intervals.mentions(interval).iter().any(|m| m.slot == slot && m.writes());
+                intervals.uses(interval).iter().any(|m| m.point == point && m.writes());
             assert_eq!(
                 is_written,
-                info.def == slot && !info.is_phi,
-                "{value} of {interval} in {slot}"
+                info.def == point && !info.is_phi,
+                "{value} of {interval} in {point}"
             );
-            for earlier in if is_written { Vec::new() } else { before(flow, slot) } {
+            for earlier in if is_written { Vec::new() } else { before(flow, point) } {
                 let incoming = intervals.value_at(interval, earlier);
                 let is_right =
-                    if info.def == slot { incoming.is_some() } else { incoming == Some(value) };
+                    if info.def == point { incoming.is_some() } else { incoming == Some(value) };
                 assert!(
                     is_right,
-                    "{interval} has {incoming:?} in {earlier}, and {value} in {slot}"
+                    "{interval} has {incoming:?} in {earlier}, and {value} in {point}"
                 );
             }
         }

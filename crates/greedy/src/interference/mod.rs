@@ -1,0 +1,14 @@
+//! The interference structures, which decide nothing.
+//!
+//! [`RegMatrix`] says *whether* registers are free, for all of a bank at once. [`IntervalUnions`]
+//! say *who* is in one, which only eviction and recolouring ask.
+
+mod matrix;
+mod occupancy;
+mod shape;
+mod unions;
+
+pub(crate) use self::matrix::RegMatrix;
+pub(crate) use self::occupancy::OccupancyBitmap;
+pub(crate) use self::shape::Shape;
+pub(crate) use self::unions::IntervalUnions;

@@ -1,0 +1,127 @@
+//! Interval unions: for each register, the intervals that are assigned to it, by position.
+
+use alloc::vec::Vec;
+use core::ops::ControlFlow;
+
+use regsplit_contract::{Function, RegMask};
+use regsplit_liveness::{Interval, Intervals, Segment, SlotIndex};
+
+/// Points in a chunk, the unit in which occupants are listed.
+const CHUNK: u32 = u64::BITS;
+const NO_ENTRY: u32 = u32::MAX;
+
+/// An interval's use of one register within one chunk.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    points: u64,
+    occupant: Interval,
+    next: u32,
+}
+
+/// Lists of the intervals in each register of one bank. Only evictions need them, so they are
+/// brought up to date on demand.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct IntervalUnions {
+    /// The intervals that are not listed yet, with their registers.
+    pending: Vec<(Interval, RegMask)>,
+    /// By chunk and register, the first of a list of entries. Empty until the first update.
+    first_entries: Vec<u32>,
+    chunk_count: usize,
+    reg_count: usize,
+    entries: Vec<Entry>,
+}
+
+impl IntervalUnions {
+    pub(crate) fn reset(&mut self, function: &Function, allocatable: RegMask) {
+        self.chunk_count = function.inst_count().div_ceil((CHUNK / SlotIndex::PER_INST) as usize);
+        self.reg_count = allocatable.last().map_or(0, |last| usize::from(last) + 1);
+        self.pending.clear();
+        self.first_entries.clear();
+        self.entries.clear();
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, occupant: Interval, units: RegMask) {
+        self.pending.push((occupant, units));
+    }
+
+    /// Lists what was added. This must precede visits and removals.
+    pub(crate) fn update(&mut self, intervals: &Intervals) {
+        self.first_entries.resize(self.chunk_count * self.reg_count, NO_ENTRY);
+        for (occupant, units) in self.pending.drain(..) {
+            for reg in units.iter() {
+                intervals.segments(occupant).iter().flat_map(chunks).for_each(|(chunk, points)| {
+                    let first = &mut self.first_entries[chunk * self.reg_count + usize::from(reg)];
+                    match self.entries.get_mut(*first as usize) {
+                        Some(entry) if entry.occupant == occupant => entry.points |= points,
+                        _ => {
+                            let next = core::mem::replace(first, self.entries.len() as u32);
+                            self.entries.push(Entry { points, occupant, next });
+                        }
+                    }
+                });
+            }
+        }
+    }
+
+    pub(crate) fn remove(&mut self, occupant: Interval, segments: &[Segment], units: RegMask) {
+        for (chunk, _) in segments.iter().flat_map(chunks) {
+            for reg in units.iter() {
+                self.unlink(chunk * self.reg_count + usize::from(reg), occupant);
+            }
+        }
+    }
+
+    fn unlink(&mut self, list: usize, occupant: Interval) {
+        let (mut previous, mut current) = (NO_ENTRY, self.first_entries[list]);
+        while let Some(&entry) = self.entries.get(current as usize) {
+            if entry.occupant == occupant {
+                match self.entries.get_mut(previous as usize) {
+                    Some(previous) => previous.next = entry.next,
+                    None => self.first_entries[list] = entry.next,
+                }
+                return;
+            }
+            (previous, current) = (current, entry.next);
+        }
+    }
+
+    /// Visits the intervals that hold any of `units` within `segments`, some more than once.
+    /// Adds the number of chunks that it looked at to `steps`.
+    #[inline]
+    pub(crate) fn visit(
+        &self,
+        segments: &[Segment],
+        units: RegMask,
+        steps: &mut usize,
+        mut visit: impl FnMut(Interval) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mut latest = None;
+        for (chunk, points) in segments.iter().flat_map(chunks) {
+            *steps += 1;
+            for reg in units.iter() {
+                let mut current = self.first_entries[chunk * self.reg_count + usize::from(reg)];
+                while let Some(entry) = self.entries.get(current as usize) {
+                    if entry.points & points != 0
+                        && latest.replace(entry.occupant) != Some(entry.occupant)
+                    {
+                        visit(entry.occupant)?;
+                    }
+                    current = entry.next;
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// The chunks that `segment` touches, each with a bit for every point that it has there.
+#[inline]
+fn chunks(segment: &Segment) -> impl Iterator<Item = (usize, u64)> + use<> {
+    let (first, last) = (segment.start.as_u32(), segment.end.as_u32() - 1);
+    (first / CHUNK..last / CHUNK + 1).map(move |chunk| {
+        let from = if chunk == first / CHUNK { first % CHUNK } else { 0 };
+        let to = if chunk == last / CHUNK { last % CHUNK } else { CHUNK - 1 };
+        (chunk as usize, (!0 << from) & (!0 >> (CHUNK - 1 - to)))
+    })
+}

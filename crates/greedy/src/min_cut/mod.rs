@@ -1,0 +1,190 @@
+//! Minimum s-t cut, by maximum flow along augmenting paths.
+//!
+//! It chooses a set of nodes at the least total cost. A node's gain is its capacity from the
+//! source, and a loss its capacity to the sink. The chosen nodes are those that the source still
+//! reaches in the residual graph. The search sees only the surroundings of the gains, so the caller
+//! may leave the rest of the graph unbuilt until it is [asked for](Missing).
+
+mod augment;
+
+use alloc::vec::Vec;
+
+use self::augment::Step;
+
+const NONE: u32 = u32::MAX;
+
+/// One end of an edge: twice the edge's position, plus the side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Port(u32);
+
+impl Port {
+    #[inline]
+    pub(crate) fn new(edge: usize, side: usize) -> Self {
+        Self((2 * edge + side) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn edge(self) -> usize {
+        self.0 as usize / 2
+    }
+
+    #[inline]
+    pub(crate) fn side(self) -> usize {
+        self.0 as usize % 2
+    }
+}
+
+/// What the caller must add before the search can go on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Missing {
+    /// The remaining edges and losses of this node.
+    Edges(u32),
+    /// The node at this end of an edge.
+    Node(Port),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    /// The residual capacity from the source; if negative, to the sink.
+    gain: f32,
+    /// Its ends form a ring. This is the one through which the latest augmenting path left.
+    first_end: u32,
+    /// Whether the source reaches it in the residual graph. The search does not enter again.
+    is_chosen: bool,
+    is_complete: bool,
+}
+
+/// What lies at a [`Port`].
+#[derive(Clone, Copy, Debug)]
+struct End {
+    node: u32,
+    /// The next end at the same node.
+    next: u32,
+    /// The residual capacity from here to the other end.
+    residual: f32,
+}
+
+/// A minimum cut. Of several, it chooses the fewest nodes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MinCut {
+    nodes: Vec<Node>,
+    ends: Vec<End>,
+    /// The nodes before this one are chosen, or have no gain left.
+    root: usize,
+    path: Vec<Step>,
+    /// The nodes that the root's gain has reached, in order.
+    reached: Vec<u32>,
+    steps: usize,
+}
+
+impl MinCut {
+    /// Starts a graph with `node_count` complete nodes.
+    pub(crate) fn reset(&mut self, node_count: usize) {
+        self.nodes.clear();
+        self.ends.clear();
+        (0..node_count).for_each(|_| self.add_node(true));
+        (self.root, self.steps) = (0, 0);
+    }
+
+    #[inline]
+    pub(crate) fn add_node(&mut self, is_complete: bool) {
+        self.nodes.push(Node { gain: 0.0, first_end: NONE, is_chosen: false, is_complete });
+    }
+
+    /// Adds to what choosing `node` gains. Once the search has started, only losses may be added.
+    #[inline]
+    pub(crate) fn add_gain(&mut self, node: u32, gain: f32) {
+        self.nodes[node as usize].gain += gain;
+    }
+
+    /// Settles the answer for `node`, before the search has entered it.
+    #[inline]
+    pub(crate) fn force(&mut self, node: u32, is_chosen: bool) {
+        let node = &mut self.nodes[node as usize];
+        node.gain = if is_chosen { f32::INFINITY } else { f32::NEG_INFINITY };
+        node.is_chosen = is_chosen;
+    }
+
+    /// Adds an edge with loose ends. Each side has the finite cost of choosing it without the
+    /// other.
+    #[inline]
+    pub(crate) fn add_edge(&mut self, costs: [f32; 2]) {
+        debug_assert!(costs.iter().all(|cost| cost.is_finite() && *cost >= 0.0), "{costs:?}");
+        let loose = |residual| End { node: NONE, next: NONE, residual };
+        self.ends.extend([loose(costs[0]), loose(costs[1])]);
+    }
+
+    #[inline]
+    pub(crate) fn attach(&mut self, port: Port, node: u32) {
+        let first = &mut self.nodes[node as usize].first_end;
+        let next = match self.ends.get_mut(*first as usize) {
+            Some(first) => core::mem::replace(&mut first.next, port.0),
+            None => {
+                *first = port.0;
+                port.0
+            }
+        };
+        let end = &mut self.ends[port.0 as usize];
+        (end.node, end.next) = (node, next);
+    }
+
+    /// Adds an edge between two nodes.
+    #[inline]
+    pub(crate) fn connect(&mut self, nodes: [u32; 2], costs: [f32; 2]) {
+        let edge = self.ends.len() / 2;
+        self.add_edge(costs);
+        (0..2).for_each(|side| self.attach(Port::new(edge, side), nodes[side]));
+    }
+
+    #[inline]
+    pub(crate) fn is_chosen(&self, node: u32) -> bool {
+        self.nodes[node as usize].is_chosen
+    }
+
+    /// The work done since the reset.
+    pub(crate) fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Finds the answers for a graph that is all there.
+    pub(crate) fn solve(&mut self) {
+        let missing = self.advance();
+        debug_assert!(missing.is_none(), "the graph is incomplete");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NODES: u32 = 7;
+
+    #[test]
+    fn cut_is_the_smallest_of_the_best_sets() {
+        let (mut state, mut cut) = (1u64, MinCut::default());
+        let mut below = |limit: u32| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as u32 % limit
+        };
+        for _ in 0..5000 {
+            let gains = [(); NODES as usize].map(|()| below(17) as f32 - 8.0);
+            let edges = [(); 9]
+                .map(|()| ([below(NODES), below(NODES)], [below(6) as f32, below(6) as f32]));
+            cut.reset(gains.len());
+            (0..).zip(gains).for_each(|(node, gain)| cut.add_gain(node, gain));
+            edges.iter().for_each(|&(nodes, costs)| cut.connect(nodes, costs));
+            cut.solve();
+
+            let cost = |set: u32| {
+                let has = |node: u32| set >> node & 1 == 1;
+                let gained = (0..).zip(gains).filter(|it| has(it.0)).map(|it| it.1);
+                let parted = edges.iter().filter(|([a, b], _)| has(*a) != has(*b));
+                let paid = parted.map(|&([_, b], costs)| costs[usize::from(has(b))]);
+                (paid.sum::<f32>() - gained.sum::<f32>()) as i32
+            };
+            let best = (0..1 << NODES).min_by_key(|&set| (cost(set), set.count_ones()));
+            let chosen = (0..NODES).map(|node| u32::from(cut.is_chosen(node)) << node).sum();
+            assert_eq!(Some(chosen), best, "{gains:?} {edges:?}");
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Eviction: an interval takes a register from intervals of lower spill weight.
+
+use alloc::vec::Vec;
+use core::ops::ControlFlow;
+
+use regsplit_contract::{Function, PReg, RegMask};
+use regsplit_liveness::{Flow, Interval, Segment, UsePosition};
+
+use super::hints::Hints;
+use crate::budget::Budget;
+use crate::cost;
+use crate::state::{AllocState, length};
+
+/// Chunks of the matrix that the search for victims may visit, for each instruction. Too low, and
+/// hot values in large functions are spilled for cold ones; too high, and many long intervals take
+/// quadratic time.
+const STEPS_PER_INST: usize = 96;
+/// Points that long victims may vacate, for each instruction. Too low, and long values in large
+/// functions are reloaded at every use; too high, and they take quadratic time by passing one
+/// register on to each other.
+const LONG_EVICTION_STEPS: usize = 1024;
+/// The points from which an interval counts as long. Too low, and ordinary evictions use up that
+/// budget; too high, and each eviction may take this long.
+const LONG: u32 = 4096;
+
+/// The evicting pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Evictor {
+    budget: Budget,
+    long_budget: Budget,
+    latest_cascade: u32,
+    victims: Vec<Interval>,
+}
+
+impl Evictor {
+    pub(super) fn reset(&mut self, function: &Function) {
+        self.budget = Budget::new(STEPS_PER_INST, function.inst_count());
+        self.long_budget = Budget::new(LONG_EVICTION_STEPS, function.inst_count());
+        self.latest_cascade = 0;
+    }
+
+    /// Whether `interval` must stay out of registers, because evicting it could not be afforded.
+    #[inline]
+    pub(super) fn is_too_long(&self, state: &AllocState, interval: Interval) -> bool {
+        self.long_budget.is_spent()
+            && !state[interval].is_minimal
+            && length(state.intervals.segments(interval)) >= LONG
+    }
+
+    /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
+    ///
+    /// It may evict what is lighter than itself. A local interval may also evict what is live
+    /// through it without a use and is not much heavier. It is urgent if one of its operands finds
+    /// no free register, and may then evict anything that is live through it.
+    ///
+    /// Victims get the cascade number of their evictor, and can evict only lower numbers. That
+    /// rules out cycles and long chains. An interval that cannot be spilled is exempt.
+    pub(super) fn choose(
+        &mut self,
+        flow: Flow,
+        state: &mut AllocState,
+        interval: Interval,
+        hints: &Hints,
+    ) -> Option<u8> {
+        let weight = state.weight(flow, interval);
+        if weight.is_finite() && self.budget.is_spent() {
+            return None;
+        }
+        let segments = state.intervals.segments(interval);
+        let extent = Segment { end: segments[segments.len() - 1].end, ..segments[0] };
+        let is_local = flow.is_local(extent.start, extent.end);
+        let is_urgent = is_local && finds_no_register(state, interval, hints);
+        let AllocState { intervals, infos, matrix, unions, .. } = state;
+        unions.update(intervals);
+        let cascade = match infos[interval].cascade {
+            own if own != 0 && weight.is_finite() => own,
+            _ => u32::MAX,
+        };
+        let segments = intervals.segments(interval);
+        let evictable = matrix.evictable_among(hints.allowed, segments, hints.shape);
+        let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
+        for reg in (evictable & hints.hinted).iter().chain((evictable - hints.hinted).iter()) {
+            let (mut heaviest, units) = (0.0f32, hints.shape.units(reg));
+            let outcome = unions.visit(segments, units, &mut steps, |other| {
+                let own = infos.weight(flow, intervals, other);
+                let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
+                heaviest = heaviest.max(if is_live_through {
+                    own
+                } else {
+                    own * cost::INTERFERING_USE_PENALTY
+                });
+                let may_evict = heaviest < limit
+                    && infos[other].cascade < cascade
+                    && (own < weight
+                        || is_live_through
+                            && (is_urgent || own < weight * cost::LIVE_THROUGH_ALLOWANCE));
+                if may_evict { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            if outcome.is_continue() {
+                (best, limit) = (Some(reg), heaviest);
+            }
+        }
+        self.budget.spend(steps);
+        best
+    }
+
+    /// Clears `units` for `interval`, and reports each victim with the register that it had and
+    /// whether it is the heavier.
+    pub(super) fn evict(
+        &mut self,
+        flow: Flow,
+        state: &mut AllocState,
+        interval: Interval,
+        units: RegMask,
+        mut evicted: impl FnMut(Interval, PReg, bool),
+    ) {
+        if state[interval].cascade == 0 {
+            self.latest_cascade += 1;
+            state[interval].cascade = self.latest_cascade;
+        }
+        let segments = state.intervals.segments(interval);
+        _ = state.unions.visit(segments, units, &mut 0, |victim| {
+            self.victims.push(victim);
+            ControlFlow::Continue(())
+        });
+        for victim in self.victims.drain(..) {
+            if let Some(reg) = state.unassign(flow, victim) {
+                debug_assert!(state.weight(flow, victim).is_finite(), "{victim} cannot be spilled");
+                state[victim].cascade = state[victim].cascade.max(state[interval].cascade);
+                let vacated = length(state.intervals.segments(victim));
+                self.long_budget.spend(if vacated >= LONG { vacated as usize } else { 0 });
+                evicted(victim, reg, state.weight(flow, victim) >= state.weight(flow, interval));
+            }
+        }
+    }
+}
+
+/// Whether no register is free for some operand of `interval`.
+fn finds_no_register(state: &AllocState, interval: Interval, hints: &Hints) -> bool {
+    state.intervals.uses(interval).iter().any(|use_pos| {
+        let free = || state.matrix.free(use_pos.point, use_pos.end(), hints.shape);
+        state.infos.needs_reg(interval, use_pos) && (free() & hints.allowed).is_empty()
+    })
+}
+
+#[inline]
+fn is_used_in(uses: &[UsePosition], extent: Segment) -> bool {
+    let next = uses.partition_point(|use_pos| use_pos.point < extent.start);
+    uses.get(next).is_some_and(|use_pos| use_pos.point < extent.end)
+}

@@ -1,0 +1,198 @@
+//! Register hints and constraints: which registers an interval accepts, and which save it moves.
+
+use regsplit_contract::{PReg, RegMask};
+use regsplit_liveness::{CopyKind, Flow, Interval, Requirement, SlotIndex, UseKind, UsePosition};
+
+use crate::cost;
+use crate::interference::{RegMatrix, Shape};
+use crate::state::{AllocState, Assignment, accepted_regs};
+
+/// The uses of such a partner that are looked at. Too few, and its hints are missed; too many,
+/// and a value with many copies takes quadratic time.
+const MAX_FOLLOWED: usize = 8;
+
+/// The constraints and hints of one interval.
+#[derive(Clone, Debug)]
+pub(super) struct Hints {
+    /// Whether to mind hints that cannot be followed yet.
+    pub(super) follows_unassigned: bool,
+    pub(super) shape: Shape,
+    /// The registers at which all of its operands let it start.
+    pub(super) allowed: RegMask,
+    /// Those that suit its rematerialised definition, and the tuples that it is a lane of.
+    preferred: RegMask,
+    pub(super) needs_slot: bool,
+    /// The registers in which it saves a move.
+    pub(super) hinted: RegMask,
+    /// Whether it is copied to or from an interval that has no assignment yet.
+    has_unassigned_partner: bool,
+    /// For each hinted register, how often.
+    savings: [f32; PReg::PER_BANK],
+}
+
+impl Default for Hints {
+    fn default() -> Self {
+        Self {
+            follows_unassigned: true,
+            shape: Shape { lanes: 1, lane_bytes: 1 },
+            allowed: RegMask::EMPTY,
+            preferred: RegMask::ALL,
+            needs_slot: false,
+            hinted: RegMask::EMPTY,
+            has_unassigned_partner: false,
+            savings: [0.0; PReg::PER_BANK],
+        }
+    }
+}
+
+impl Hints {
+    #[inline]
+    pub(super) fn gather(&mut self, flow: Flow, state: &AllocState, interval: Interval) {
+        let (file, intervals) = (flow.function.reg_file(), &state.intervals);
+        self.shape = state.shape(flow, interval);
+        (self.allowed, self.hinted, self.needs_slot) = (RegMask::ALL, RegMask::EMPTY, false);
+        self.has_unassigned_partner = false;
+        let remat = state[interval].remat.expand();
+        self.preferred = remat.map_or(RegMask::ALL, |inst| accepted_regs(flow.function, inst, 0));
+        if intervals[interval].is_unconstrained() {
+            self.allowed = file.class(intervals[interval].class()).starts;
+            return;
+        }
+        for use_pos in intervals.uses(interval) {
+            match use_pos.kind {
+                UseKind::Operand { class, requirement, .. } => {
+                    self.allowed &= file.class(class).starts;
+                    self.needs_slot |= requirement == Requirement::Stack;
+                }
+                UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::Prefer(reg) => {
+                    self.hint(reg.number(), flow.frequency_at(use_pos.point));
+                }
+                _ => self.add_copy(flow, state, interval, use_pos),
+            }
+        }
+    }
+
+    fn add_copy(
+        &mut self,
+        flow: Flow,
+        state: &AllocState,
+        interval: Interval,
+        use_pos: &UsePosition,
+    ) {
+        if let Some((partner, offset, at)) = copy_partner(state, use_pos) {
+            match state[partner].assignment {
+                _ if partner == interval => {}
+                Assignment::Register(reg) => {
+                    self.hint(reg.number().wrapping_add_signed(offset), flow.frequency_at(at));
+                }
+                Assignment::None if self.follows_unassigned => {
+                    self.has_unassigned_partner = true;
+                    self.follow(
+                        flow,
+                        state,
+                        partner,
+                        offset,
+                        cost::INDIRECT_SHARE * flow.frequency_at(at),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes on the hints of `partner`, which has no register yet.
+    fn follow(
+        &mut self,
+        flow: Flow,
+        state: &AllocState,
+        partner: Interval,
+        offset: i8,
+        saving: f32,
+    ) {
+        let uses = state.intervals.uses(partner);
+        for use_pos in uses.iter().take(MAX_FOLLOWED) {
+            let (reg, further) = match (use_pos.kind, copy_partner(state, use_pos)) {
+                (UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::Prefer(reg), _) => (reg, 0),
+                (_, Some((other, further, _))) => {
+                    let Assignment::Register(reg) = state[other].assignment else { continue };
+                    (reg, further)
+                }
+                _ => continue,
+            };
+            let number = reg.number().wrapping_add_signed(offset + further);
+            self.hint(number, saving.min(flow.frequency_at(use_pos.point)));
+        }
+        // A lane of a tuple must leave room for the others.
+        let shape = state.shape(flow, partner);
+        if shape.lanes > 1 {
+            let starts =
+                state.matrix.free_among(RegMask::ALL, state.intervals.segments(partner), shape);
+            self.preferred &= RegMask(starts.0.rotate_left(i32::from(offset).cast_unsigned()));
+        }
+    }
+
+    #[inline]
+    fn hint(&mut self, reg: u8, frequency: f32) {
+        if let Some(saving) = self.savings.get_mut(usize::from(reg)) {
+            *saving = if self.hinted.contains(reg) { *saving + frequency } else { frequency };
+            self.hinted |= RegMask::single(reg);
+        }
+    }
+
+    /// How many moves the interval saves in `reg`.
+    #[inline]
+    pub(super) fn saving(&self, reg: u8) -> f32 {
+        if self.hinted.contains(reg) { self.savings[usize::from(reg)] } else { 0.0 }
+    }
+
+    /// Whether some register may turn out better than `reg`, and is worth looking for later.
+    #[inline]
+    pub(super) fn may_improve_on(&self, reg: u8) -> bool {
+        self.follows_unassigned
+            && (self.has_unassigned_partner || !(self.hinted - RegMask::single(reg)).is_empty())
+    }
+
+    /// The one of `regs` in which the interval saves the most moves, if it saves any.
+    #[inline]
+    pub(super) fn best_hint(&self, regs: RegMask) -> Option<u8> {
+        (regs & self.hinted).iter().max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b)))
+    }
+
+    /// The most moves that the interval saves in one of `regs`.
+    pub(super) fn best_saving(&self, regs: RegMask) -> f32 {
+        self.best_hint(regs).map_or(0.0, |reg| self.saving(reg))
+    }
+
+    /// The best of the `free` registers: a hinted one; else one that costs nothing to use and that
+    /// others are unlikely to want.
+    #[inline]
+    pub(super) fn choose(&self, free: RegMask, matrix: &RegMatrix) -> Option<u8> {
+        let free = if (free & self.preferred).is_empty() { free } else { free & self.preferred };
+        if let Some(reg) = self.best_hint(free) {
+            return Some(reg);
+        }
+        let within = |units: RegMask| free & self.shape.starts(units);
+        let volatile = matrix.allocatable - matrix.callee_saved;
+        (within(volatile - matrix.fixed_regs).last())
+            .or_else(|| within(volatile).last())
+            .or_else(|| within(matrix.allocatable - matrix.unused_callee_saved).first())
+            .or_else(|| free.first())
+    }
+}
+
+/// The other side of the copy that `use_pos` belongs to, how many registers after that side this
+/// one would like to start, and where the copy is.
+#[inline]
+fn copy_partner(state: &AllocState, use_pos: &UsePosition) -> Option<(Interval, i8, SlotIndex)> {
+    let (UseKind::Source(id) | UseKind::Dest(id) | UseKind::HintDest(id)) = use_pos.kind else {
+        return None;
+    };
+    let copy = state.intervals[id];
+    let offset = match copy.kind {
+        CopyKind::Dead | CopyKind::Remat(_) => return None,
+        CopyKind::Hint(offset) => offset,
+        _ => 0,
+    };
+    let is_source = use_pos.kind == UseKind::Source(id);
+    Some(if is_source { (copy.dest, -offset, copy.at) } else { (copy.source, offset, copy.at) })
+}

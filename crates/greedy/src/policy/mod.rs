@@ -1,0 +1,231 @@
+//! The greedy policy: assign a free register, else evict, else split or spill.
+//!
+//! This folder makes all of the allocator's choices, by the prices in [`crate::cost`].
+
+mod evict;
+mod hints;
+mod precolour;
+mod queue;
+mod recolour;
+mod split;
+
+use alloc::vec::Vec;
+
+use regsplit_contract::{Inst, PReg};
+use regsplit_liveness::{Flow, Interval};
+use regsplit_split::Piece;
+
+use self::evict::Evictor;
+use self::hints::Hints;
+pub(crate) use self::precolour::Precolouring;
+use self::precolour::must_precolour_all;
+use self::queue::{Fallback, Queue};
+use self::recolour::Recolourer;
+use self::split::{LAST_ROUND, Plan, Splitter, costs_at_least};
+use crate::cost;
+use crate::history::{Event, SplitKind};
+use crate::interference::RegMatrix;
+use crate::options::{Effort, Options};
+use crate::report::Report;
+use crate::state::{AllocState, Assignment};
+
+/// The assigning pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Assigner {
+    queue: Queue,
+    hints: Hints,
+    evictor: Evictor,
+    splitter: Splitter,
+    recolourer: Recolourer,
+    /// The cost of the next callee-saved register's first use, less what splits have paid to avoid
+    /// it. They could have shared that register, so their costs add up.
+    first_use_cost: f32,
+    /// The instructions for which an operand found no register.
+    failed: Vec<Inst>,
+}
+
+impl Assigner {
+    /// Assigns the intervals of the selected bank. Returns the instructions for which an operand
+    /// found no register, and stops once those are [too many](must_precolour_all).
+    pub(crate) fn run(
+        &mut self,
+        flow: Flow,
+        options: &Options,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) -> &[Inst] {
+        self.queue.fill(flow, options.effort, state);
+        self.evictor.reset(flow.function);
+        self.splitter.reset(flow);
+        self.failed.clear();
+        self.hints.follows_unassigned = options.effort == Effort::Full;
+        let prices_callee_saved = options.effort == Effort::Full && has_cold_blocks(flow);
+        self.first_use_cost = if prices_callee_saved { cost::CALLEE_SAVED } else { 0.0 };
+        while !must_precolour_all(flow.function, &self.failed)
+            && let Some((interval, fallback)) = self.queue.pop()
+        {
+            self.hints.gather(flow, state, interval);
+            if self.hints.needs_slot {
+                state.spill(interval);
+                continue;
+            }
+            let (segments, shape) = (state.intervals.segments(interval), self.hints.shape);
+            let free = state.matrix.free_among(self.hints.allowed, segments, shape);
+            let is_too_long = self.evictor.is_too_long(state, interval);
+            if is_too_long {
+                state[interval].round = LAST_ROUND;
+            }
+            match self.hints.choose(free, &state.matrix).filter(|_| !is_too_long) {
+                Some(reg) if prices_callee_saved && state.matrix.callee_saved.contains(reg) => {
+                    self.split_or_save(flow, options, interval, reg, state, report);
+                }
+                Some(reg) => self.assign(interval, reg, state, report),
+                None if fallback == Fallback::Split || is_too_long => {
+                    let regs = state.matrix.allocatable;
+                    let plan = self.splitter.plan(flow, options, state, interval, regs);
+                    self.split(flow, interval, plan, state, report);
+                }
+                None if fallback == Fallback::Defer => {
+                    self.queue.defer(interval, state.weight(flow, interval))
+                }
+                None => self.evict_or_defer(flow, interval, state, report),
+            }
+        }
+        debug_assert!(
+            !self.failed.is_empty()
+                || state.in_bank.iter().all(|&it| state[it].assignment != Assignment::None),
+            "the queue lost an interval"
+        );
+        self.recolourer.run(flow, state, &mut report.history);
+        &self.failed
+    }
+
+    #[inline]
+    fn assign(&mut self, interval: Interval, reg: u8, state: &mut AllocState, report: &mut Report) {
+        if self.hints.may_improve_on(reg) {
+            self.recolourer.candidates.push(interval);
+        }
+        let reg = PReg::new(state.matrix.bank, reg);
+        state.assign(interval, reg, self.hints.shape);
+        report.history.note(|| Event::Assigned { piece: interval.into(), reg });
+    }
+
+    /// Takes `reg`, a callee-saved register, unless a split costs less than saving it and than the
+    /// moves between it and the registers of arguments and results.
+    fn split_or_save(
+        &mut self,
+        flow: Flow,
+        options: &Options,
+        interval: Interval,
+        reg: u8,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) {
+        let RegMatrix { allocatable, callee_saved, unused_callee_saved, .. } = state.matrix;
+        let is_new = unused_callee_saved.contains(reg);
+        let missed = self.hints.best_saving(allocatable - callee_saved) - self.hints.saving(reg);
+        let moves = cost::EXTRA_MOVE * missed.max(0.0);
+        let callee_saved_cost = if is_new { self.first_use_cost + moves } else { moves };
+        let regs = allocatable - if is_new { unused_callee_saved } else { callee_saved };
+        if callee_saved_cost > cost::MIN_CALL_SPLIT_GAIN
+            && state[interval].round == 0
+            && state.weight(flow, interval).is_finite()
+            && !costs_at_least(flow, state, interval, regs, callee_saved_cost)
+        {
+            let plan = self.splitter.plan(flow, options, state, interval, regs);
+            if plan.fits && plan.cost < callee_saved_cost {
+                self.first_use_cost -= (plan.cost - moves).max(0.0);
+                let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
+                return self.split(flow, interval, plan, state, report);
+            }
+        }
+        if is_new {
+            self.first_use_cost = cost::CALLEE_SAVED;
+        }
+        self.assign(interval, reg, state, report);
+    }
+
+    fn evict_or_defer(
+        &mut self,
+        flow: Flow,
+        interval: Interval,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) {
+        let weight = state.weight(flow, interval);
+        if let Some(reg) = self.evictor.choose(flow, state, interval, &self.hints) {
+            self.evictor.evict(
+                flow,
+                state,
+                interval,
+                self.hints.shape.units(reg),
+                |victim, reg, is_heavier| {
+                    // Deferring a heavier victim avoids eviction chains.
+                    self.queue
+                        .push(victim, if is_heavier { Fallback::Defer } else { Fallback::Evict });
+                    report.stats.evictions += 1;
+                    report.history.note(|| Event::Evicted {
+                        piece: victim.into(),
+                        by: interval.into(),
+                        reg,
+                    });
+                },
+            );
+            self.assign(interval, reg, state, report);
+        } else if weight.is_finite() {
+            self.queue.defer(interval, weight);
+        } else {
+            let uses = state.intervals.uses(interval).iter();
+            let unserved = uses.filter(|use_pos| state.infos.needs_reg(interval, use_pos));
+            self.failed.extend(unserved.map(|use_pos| use_pos.point.inst()));
+        }
+    }
+
+    /// Carries out the splitter's latest plan.
+    fn split(
+        &mut self,
+        flow: Flow,
+        parent: Interval,
+        plan: Plan,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) {
+        let Plan { kind, cost, spill_cost, .. } = plan;
+        if plan.piece_count == 0 {
+            state.spill(parent);
+            return report.history.note(|| Event::Spilled { piece: parent.into(), cost });
+        }
+        state[parent].round = plan.round + 1;
+        let children = self.splitter.apply(flow, &mut state.intervals, state.infos[parent]);
+        state.adopt_children(parent);
+        for child in children {
+            report.history.note_child(child.interval, parent);
+            if child.piece == Piece::COMPLEMENT {
+                state.spill(child.interval);
+            } else {
+                state[child.interval].is_minimal = plan.is_last;
+                self.queue.push(child.interval, Fallback::Evict);
+            }
+        }
+        report.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });
+        *match kind {
+            SplitKind::Region => &mut report.stats.region_splits,
+            SplitKind::Block => &mut report.stats.block_splits,
+            SplitKind::Local => &mut report.stats.local_splits,
+            SplitKind::AroundCalls => &mut report.stats.call_splits,
+        } += 1;
+        let work = self.splitter.take_stats();
+        report.stats.complex_mappings += work.complex_mappings;
+        report.stats.phis += work.phis;
+    }
+}
+
+/// Whether the client says that some block is much colder than the entry. If none is, any spill
+/// costs more than a saved register; and a guess is too weak a reason to look into it.
+fn has_cold_blocks(flow: Flow) -> bool {
+    let function = flow.function;
+    function.blocks().any(|block| match function.frequency(block) {
+        Some(_) => flow.frequency(block) < cost::COLD_FREQUENCY,
+        None => function.is_cold(block),
+    })
+}

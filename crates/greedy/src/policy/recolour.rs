@@ -1,0 +1,130 @@
+//! Hint recolouring, once every interval is assigned.
+//!
+//! An interval that misses a hint takes the hinted register, if that is free by now or if its
+//! occupants can go elsewhere for less than is gained.
+
+use alloc::vec::Vec;
+use core::ops::ControlFlow;
+
+use regsplit_contract::{PReg, RegMask};
+use regsplit_liveness::{Flow, Interval};
+
+use super::hints::Hints;
+use crate::budget::Budget;
+use crate::history::{Event, History};
+use crate::state::{AllocState, Assignment};
+
+/// The most intervals that make way for one. Too few, and a long value misses its register because
+/// of two temporaries; too many, and each attempt takes long and seldom succeeds.
+const MAX_DISPLACED: usize = 3;
+/// Uses and chunks that the pass may visit, for each instruction. Too low, and large functions
+/// keep avoidable moves; too high, and one long interval is examined for each of many short ones.
+const STEPS_PER_INST: usize = 16;
+
+/// The recolouring pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Recolourer {
+    /// The intervals that missed a hint when they were assigned, or whose partner came later.
+    pub(super) candidates: Vec<Interval>,
+    budget: Budget,
+    hints: Hints,
+    other_hints: Hints,
+    /// The intervals in the way, each with the register that it would go to.
+    displaced: Vec<(Interval, u8)>,
+}
+
+impl Recolourer {
+    pub(super) fn run(&mut self, flow: Flow, state: &mut AllocState, history: &mut History) {
+        self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
+        while let Some(interval) = self.candidates.pop() {
+            if let Assignment::Register(reg) = state[interval].assignment
+                && !self.budget.is_spent()
+                && let Some(better) = self.find_better(flow, state, interval, reg.number())
+            {
+                self.displaced.push((interval, better));
+                self.displaced.iter().for_each(|&(other, _)| _ = state.unassign(flow, other));
+                for &(other, number) in &self.displaced {
+                    let reg = PReg::new(reg.bank(), number);
+                    state.assign(other, reg, state.shape(flow, other));
+                    history.note(|| Event::Assigned { piece: other.into(), reg });
+                }
+            }
+        }
+    }
+
+    /// A register in which `interval` saves more moves than in `current`, and more than those that
+    /// it displaces lose.
+    fn find_better(
+        &mut self,
+        flow: Flow,
+        state: &mut AllocState,
+        interval: Interval,
+        current: u8,
+    ) -> Option<u8> {
+        self.hints.gather(flow, state, interval);
+        self.budget.spend(state.intervals.uses(interval).len());
+        let Hints { shape, allowed, hinted, .. } = self.hints;
+        let usable = shape.starts(
+            state.matrix.allocatable - state.matrix.unused_callee_saved - shape.units(current),
+        );
+        let gain = |reg| self.hints.saving(reg) - self.hints.saving(current);
+        let better = (allowed & hinted & usable).iter().filter(|&reg| gain(reg) > 0.0);
+        let better = better.fold(RegMask::EMPTY, |regs, reg| regs | RegMask::single(reg));
+        if better.is_empty() {
+            return None;
+        }
+        let evictable =
+            state.matrix.evictable_among(better, state.intervals.segments(interval), shape);
+        let reg = self.hints.best_hint(evictable)?;
+        let gain = gain(reg);
+        self.find_displaced(state, interval, shape.units(reg))?;
+        (self.relocate(flow, state, current)? < gain).then_some(reg)
+    }
+
+    fn find_displaced(
+        &mut self,
+        state: &mut AllocState,
+        interval: Interval,
+        units: RegMask,
+    ) -> Option<()> {
+        self.displaced.clear();
+        state.unions.update(&state.intervals);
+        let (segments, mut steps) = (state.intervals.segments(interval), 0);
+        let outcome = state.unions.visit(segments, units, &mut steps, |other| {
+            if !self.displaced.contains(&(other, 0)) {
+                self.displaced.push((other, 0));
+            }
+            if self.displaced.len() > MAX_DISPLACED {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        self.budget.spend(steps);
+        outcome.continue_value()
+    }
+
+    /// Finds the displaced intervals other registers, and gives the moves that this costs.
+    ///
+    /// All are single registers that shared one, so they cannot collide with each other.
+    fn relocate(&mut self, flow: Flow, state: &AllocState, vacated: u8) -> Option<f32> {
+        let mut loss = 0.0;
+        for (other, target) in &mut self.displaced {
+            let Assignment::Register(reg) = state[*other].assignment else { return None };
+            let hints = &mut self.other_hints;
+            hints.gather(flow, state, *other);
+            self.budget.spend(state.intervals.uses(*other).len());
+            if (hints.shape.lanes, self.hints.shape.lanes) != (1, 1) {
+                return None;
+            }
+            let regs = hints.allowed - state.matrix.unused_callee_saved;
+            let segments = state.intervals.segments(*other);
+            let free = state.matrix.free_among(regs, segments, hints.shape);
+            *target = hints.choose(free, &state.matrix)?;
+            // One that is hinted to the vacated register is a copy partner, and takes its hint
+            // along.
+            loss += hints.saving(reg.number()) - hints.saving(*target) + hints.saving(vacated);
+        }
+        Some(loss)
+    }
+}

@@ -1,0 +1,173 @@
+//! The spill-placement graph: the places where an interval is either in a register or in memory.
+//!
+//! A node is a use site, or an edge bundle: the ends of blocks that edges tie together, which must
+//! agree on the value's place. A link is the stretch of a block between two nodes, where copies can
+//! go.
+//!
+//! ```text
+//!   |B---------s------s---------B|      B: an end of a bundle
+//!     link       link    link           s: a site
+//! ```
+
+mod grow;
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use cranelift_entity::EntityRef;
+use regsplit_contract::{Block, RegMask};
+use regsplit_liveness::{Flow, Interval, SlotIndex};
+use regsplit_split::{Piece, SplitAnalysis};
+
+use super::costs::CrossingCosts;
+use crate::cost;
+use crate::history::SplitKind;
+use crate::min_cut::{MinCut, Port};
+use crate::state::AllocState;
+
+/// A node's position in [`Graph::nodes`].
+pub(super) type NodeId = u32;
+/// The node that stands for every bundle which the graph does not reach.
+pub(super) const MEMORY: NodeId = 0;
+
+/// How far a piece may extend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scope {
+    Function,
+    Blocks,
+    Uses,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    /// The registers that could hold the value there.
+    pub(super) free: RegMask,
+    /// What its uses save if it is in a register.
+    pub(super) gain: f32,
+    pub(super) needs_reg: bool,
+    /// A bundle's positions in [`Graph::ends`].
+    ends: Range<u32>,
+    /// The answer of the cut.
+    pub(super) is_in_reg: bool,
+    pub(super) piece: Piece,
+}
+
+impl Node {
+    fn new(free: RegMask, ends: Range<u32>) -> Self {
+        let piece = Piece::COMPLEMENT;
+        Self { free, gain: 0.0, needs_reg: false, ends, is_in_reg: false, piece }
+    }
+}
+
+/// What lies at one end of a link.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum End {
+    /// The bundle at that end of the link's block.
+    Edge,
+    /// The site at this position.
+    Site(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    pub(super) block: Block,
+    pub(super) ends: [End; 2],
+    pub(super) nodes: [NodeId; 2],
+    pub(super) start: SlotIndex,
+    pub(super) end: SlotIndex,
+    pub(super) frequency: f32,
+    pub(super) free: RegMask,
+    /// The moves that keeping a register through it is expected to take.
+    pub(super) moves: u8,
+    pub(super) piece: Piece,
+}
+
+impl Link {
+    /// The costs of having the value in a register only at the top, or only at the bottom.
+    #[inline]
+    pub(super) fn crossing(&self, costs: CrossingCosts) -> [f32; 2] {
+        [costs.store(self.frequency), costs.load(self.frequency)]
+    }
+
+    /// The cost of keeping a register throughout, if that is cheaper than a trip to memory.
+    #[inline]
+    pub(super) fn keep_in_reg(&self, costs: CrossingCosts) -> Option<f32> {
+        let [store, load] = self.crossing(costs);
+        let moves = cost::EXTRA_MOVE * f32::from(self.moves) * self.frequency;
+        (!self.free.is_empty() && moves < store + load).then_some(moves)
+    }
+}
+
+/// The bundles at the top and the bottom of a block, and the links that end at them.
+#[derive(Clone, Copy, Debug, Default)]
+struct Borders {
+    nodes: [NodeId; 2],
+    ports: [Option<Port>; 2],
+}
+
+const TOP: usize = 0;
+const BOTTOM: usize = 1;
+
+/// What a graph is built from.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub(super) flow: Flow<'a>,
+    pub(super) state: &'a AllocState,
+    pub(super) analysis: &'a SplitAnalysis,
+    pub(super) interval: Interval,
+    /// The registers that pieces may use.
+    pub(super) regs: RegMask,
+    pub(super) scope: Scope,
+    pub(super) costs: CrossingCosts,
+}
+
+/// The graph of one interval. It grows from the sites only as far as a register could pay off.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    pub(super) links: Vec<Link>,
+    /// By site, its node. A site too close to an edge for a copy is part of that bundle.
+    pub(super) site_nodes: Vec<NodeId>,
+    pub(super) spill_cost: f32,
+    borders: Vec<Borders>,
+    /// The ends of blocks that belong to bundles, in the order of discovery.
+    ends: Vec<(Block, usize)>,
+    /// The sites at an edge that did not call for its bundle.
+    border_sites: Vec<(usize, Block, usize)>,
+}
+
+impl Graph {
+    /// The nodes at the top and at the bottom of `block`.
+    pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
+        self.borders[block.index()].nodes
+    }
+
+    #[inline]
+    pub(super) fn is_between_regs(&self, link: &Link) -> bool {
+        link.nodes.iter().all(|&node| self.nodes[node as usize].is_in_reg)
+    }
+
+    /// The pieces at the ends of `link`.
+    #[inline]
+    pub(super) fn pieces_at(&self, link: &Link) -> [Piece; 2] {
+        let [top, bottom] = link.nodes;
+        [self.nodes[top as usize].piece, self.nodes[bottom as usize].piece]
+    }
+
+    pub(super) fn read_answers(&mut self, cut: &MinCut) {
+        for (node, id) in self.nodes.iter_mut().zip(0..) {
+            node.is_in_reg = cut.is_chosen(id);
+        }
+    }
+
+    /// Names the form of the split, once the cut is made.
+    pub(super) fn kind(&self, analysis: &SplitAnalysis) -> SplitKind {
+        match analysis.use_blocks() {
+            _ if self.nodes.iter().any(|node| node.is_in_reg && !node.ends.is_empty()) => {
+                SplitKind::Region
+            }
+            [only] if !only.live_in && !only.live_out => SplitKind::Local,
+            _ => SplitKind::Block,
+        }
+    }
+}

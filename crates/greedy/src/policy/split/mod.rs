@@ -1,0 +1,165 @@
+//! Live-range splitting by minimum cut, for all registers at once.
+//!
+//! The interval becomes a [`Graph`] of the places where it is used or crosses edges. A minimum
+//! cut says which of them have it in a register and which in memory. Neighbours that can share a
+//! register are then joined into pieces, hottest first, and the editor makes those.
+//!
+//! ```text
+//!   |--r--r---xxxxx---r--yyy--r--|     r: a read
+//!   =======                            x: no register is free
+//!                     ====             y: only other registers are free
+//!                         =====
+//! ```
+
+mod costs;
+mod graph;
+mod pieces;
+mod recut;
+mod script;
+
+use regsplit_contract::RegMask;
+use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
+use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, SplitStats};
+
+use self::costs::CrossingCosts;
+use self::graph::{Graph, Request, Scope};
+use self::pieces::Pieces;
+use self::recut::recut;
+use crate::budget::Budget;
+use crate::history::SplitKind;
+use crate::min_cut::MinCut;
+use crate::options::{Effort, Options};
+use crate::state::{AllocState, IntervalInfo};
+
+/// Edges and nodes that region splitting may visit, for each instruction. Too low, and large
+/// functions reload in every block; too high, and many long intervals take quadratic time.
+const STEPS_PER_INST: usize = 256;
+/// The round that gives every use a piece of its own. Too early, and a piece that is evicted
+/// twice is reloaded at every use; too late, and long chains of evictions take time.
+pub(crate) const LAST_ROUND: u8 = 4;
+
+/// A way to split an interval. Costs are in register moves for each run of the function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Plan {
+    pub(crate) kind: SplitKind,
+    pub(crate) cost: f32,
+    /// The cost of a load or a store at every use.
+    pub(crate) spill_cost: f32,
+    /// The pieces in registers.
+    pub(crate) piece_count: usize,
+    /// Whether a register is free for each.
+    pub(crate) fits: bool,
+    pub(crate) round: u8,
+    /// Whether the pieces are as small as they can be.
+    pub(crate) is_last: bool,
+}
+
+/// The splitting pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Splitter {
+    budget: Budget,
+    analysis: SplitAnalysis,
+    graph: Graph,
+    min_cut: MinCut,
+    pieces: Pieces,
+    editor: SplitEditor,
+}
+
+impl Splitter {
+    pub(crate) fn reset(&mut self, flow: Flow) {
+        self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
+    }
+
+    /// Finds the cheapest way to split `interval` among `regs`.
+    pub(crate) fn plan(
+        &mut self,
+        flow: Flow,
+        options: &Options,
+        state: &mut AllocState,
+        interval: Interval,
+        regs: RegMask,
+    ) -> Plan {
+        if state.intervals[interval].origin() == interval {
+            let defs = state.intervals.uses(interval).iter().filter(|it| it.writes());
+            state[interval].def_frequency = defs.map(|def| flow.frequency_at(def.point)).sum();
+        }
+        let mut round = state[interval].round;
+        let is_regional =
+            options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
+        self.analysis.analyze(flow, &state.intervals, interval);
+        self.editor.reset(interval);
+        let spill_costs = state.infos.spill_costs(flow, interval);
+        let costs = CrossingCosts { spill_costs, def_frequency: state[interval].def_frequency };
+        loop {
+            let scope = match round {
+                LAST_ROUND.. => Scope::Uses,
+                _ if is_regional => Scope::Function,
+                _ => Scope::Blocks,
+            };
+            let request =
+                Request { flow, state, analysis: &self.analysis, interval, regs, scope, costs };
+            self.budget.spend(self.graph.build(request, &mut self.min_cut));
+            if self.pieces.estimate_moves(&mut self.graph) {
+                self.budget.spend(recut(&mut self.graph, costs, &mut self.min_cut));
+            }
+            let summary = self.pieces.join(&mut self.graph, costs);
+            let is_last = scope == Scope::Uses;
+            if summary.is_whole && !is_last {
+                round = LAST_ROUND;
+                continue;
+            }
+            return Plan {
+                kind: self.graph.kind(&self.analysis),
+                cost: summary.cost,
+                spill_cost: self.graph.spill_cost,
+                piece_count: summary.piece_count,
+                fits: summary.fits,
+                round,
+                is_last,
+            };
+        }
+    }
+
+    /// Has the editor carry out the latest plan. The complement is the part in memory.
+    pub(crate) fn apply(
+        &mut self,
+        flow: Flow,
+        intervals: &mut Intervals,
+        info: IntervalInfo,
+    ) -> &[Child] {
+        if let Some(inst) = info.remat.expand() {
+            self.editor.allow_remat(inst);
+        }
+        script::write(flow, &self.analysis, &self.graph, self.pieces.count(), &mut self.editor);
+        debug_assert_eq!(self.editor.verify(flow, intervals), Ok(()));
+        let children = self.editor.finish(flow, intervals, Complement::Spilled);
+        children.expect("a plan copies the value wherever it changes pieces")
+    }
+
+    pub(crate) fn take_stats(&mut self) -> SplitStats {
+        self.editor.take_stats()
+    }
+}
+
+/// Whether every split of `interval` among `regs` costs `limit` or more. This looks only at the
+/// reloads that single blocks need, and so is much quicker than a plan.
+pub(crate) fn costs_at_least(
+    flow: Flow,
+    state: &AllocState,
+    interval: Interval,
+    regs: RegMask,
+    mut limit: f32,
+) -> bool {
+    let (shape, spill_costs) =
+        (state.shape(flow, interval), state.infos.spill_costs(flow, interval));
+    let mut previous = SlotIndex::default();
+    state.intervals.uses(interval).iter().any(|use_pos| {
+        let block = flow.block_at(use_pos.point);
+        let start = core::mem::replace(&mut previous, use_pos.point).max(flow.start(block));
+        if !use_pos.writes() && (state.matrix.free(start, use_pos.point, shape) & regs).is_empty() {
+            let gain = state.infos.gain(&state.intervals, interval, use_pos, spill_costs);
+            limit -= gain * flow.frequency(block);
+        }
+        limit <= 0.0
+    })
+}

@@ -1,0 +1,148 @@
+//! The state of an allocation in progress: the intervals, where each one is, and its spill weight.
+
+mod info;
+mod remat;
+mod weight;
+
+use alloc::vec::Vec;
+use core::ops::{Index, IndexMut};
+
+use cranelift_entity::EntityRef;
+use regsplit_contract::{Bank, Function, PReg, RegMask};
+use regsplit_liveness::{Flow, Interval, Intervals};
+
+pub use self::info::Assignment;
+pub(crate) use self::info::{IntervalInfo, IntervalInfos};
+pub(crate) use self::remat::{accepted_regs, mark_trivial_remats, sole_remat};
+pub(crate) use self::weight::{SpillCosts, length, rough_weight};
+use crate::interference::{IntervalUnions, RegMatrix, Shape};
+
+/// The intervals of a function, and the interference in the register bank that is being allocated.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AllocState {
+    pub(crate) intervals: Intervals,
+    pub(crate) infos: IntervalInfos,
+    pub(crate) matrix: RegMatrix,
+    pub(crate) unions: IntervalUnions,
+    /// The intervals of that bank that are live somewhere.
+    pub(crate) in_bank: Vec<Interval>,
+    /// Those of them that are pieces or were spilled, some more than once.
+    pub(crate) split_or_spilled: Vec<Interval>,
+    /// Which other banks may have intervals.
+    banks: [bool; Bank::COUNT],
+}
+
+impl AllocState {
+    /// Starts on freshly coalesced intervals.
+    pub(crate) fn reset_infos(&mut self) {
+        self.banks = [true; Bank::COUNT];
+        self.infos.0.clear();
+        self.infos.0.resize(self.intervals.iter().len(), IntervalInfo::default());
+    }
+
+    /// Turns to `bank`, and says whether it has any intervals.
+    pub(crate) fn select(&mut self, function: &Function, bank: Bank) -> bool {
+        self.in_bank.clear();
+        self.split_or_spilled.clear();
+        let (file, intervals) = (function.reg_file(), &self.intervals);
+        if !self.banks[bank.index()] {
+            return false;
+        }
+        self.banks = [false; Bank::COUNT];
+        for interval in intervals.iter().filter(|&it| !intervals.segments(it).is_empty()) {
+            match file.class(intervals[interval].class()).bank {
+                own if own == bank => self.in_bank.push(interval),
+                other => self.banks[other.index()] = true,
+            }
+        }
+        if !self.in_bank.is_empty() {
+            self.matrix.reset(function, bank, intervals.reservations());
+            self.unions.reset(function, self.matrix.allocatable);
+        }
+        !self.in_bank.is_empty()
+    }
+
+    /// Replaces `parent` by the intervals that were added since the last call.
+    pub(crate) fn adopt_children(&mut self, parent: Interval) {
+        debug_assert_eq!(
+            self[parent].assignment,
+            Assignment::None,
+            "{parent} is split while assigned"
+        );
+        let IntervalInfo { round, def_frequency, remat, .. } = self[parent];
+        let child = IntervalInfo { round, def_frequency, remat, ..IntervalInfo::default() };
+        let children = (self.infos.0.len()..self.intervals.iter().len()).map(Interval::new);
+        self.in_bank.extend(children.clone());
+        self.split_or_spilled.extend(children);
+        self.infos.0.resize(self.intervals.iter().len(), child);
+        self[parent].assignment = Assignment::Split;
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self, flow: Flow, interval: Interval) -> Shape {
+        Shape::of(flow.function.reg_file().class(self.intervals[interval].class()))
+    }
+
+    #[inline]
+    pub(crate) fn assign(&mut self, interval: Interval, reg: PReg, shape: Shape) {
+        debug_assert_eq!(
+            self[interval].assignment,
+            Assignment::None,
+            "{interval} is assigned twice"
+        );
+        debug_assert!(
+            self.matrix
+                .free_among(RegMask::ALL, self.intervals.segments(interval), shape)
+                .contains(reg.number()),
+            "{interval} interferes in {reg}"
+        );
+        let units = shape.units(reg.number());
+        self.matrix.occupy(self.intervals.segments(interval), units);
+        self.unions.add(interval, units);
+        self[interval].assignment = Assignment::Register(reg);
+    }
+
+    /// Takes away the register of `interval` and returns it, if it has one.
+    pub(crate) fn unassign(&mut self, flow: Flow, interval: Interval) -> Option<PReg> {
+        let Assignment::Register(reg) = self[interval].assignment else { return None };
+        let units = self.shape(flow, interval).units(reg.number());
+        self.matrix.release(self.intervals.segments(interval), units);
+        self.unions.update(&self.intervals);
+        self.unions.remove(interval, self.intervals.segments(interval), units);
+        self[interval].assignment = Assignment::None;
+        Some(reg)
+    }
+
+    /// Leaves `interval` in its spill slot, or to rematerialisation.
+    pub(crate) fn spill(&mut self, interval: Interval) {
+        debug_assert_eq!(
+            self[interval].assignment,
+            Assignment::None,
+            "{interval} is spilled while assigned"
+        );
+        self.split_or_spilled.push(interval);
+        let info = &mut self[interval];
+        info.assignment =
+            if info.remat.is_some() { Assignment::Remat } else { Assignment::SpillSlot };
+    }
+
+    #[inline]
+    pub(crate) fn weight(&mut self, flow: Flow, interval: Interval) -> f32 {
+        self.infos.weight(flow, &self.intervals, interval)
+    }
+}
+
+impl Index<Interval> for AllocState {
+    type Output = IntervalInfo;
+    #[inline]
+    fn index(&self, interval: Interval) -> &IntervalInfo {
+        &self.infos[interval]
+    }
+}
+
+impl IndexMut<Interval> for AllocState {
+    #[inline]
+    fn index_mut(&mut self, interval: Interval) -> &mut IntervalInfo {
+        &mut self.infos[interval]
+    }
+}
