@@ -1,7 +1,8 @@
 //! A splitting register allocator and back end for AArch64.
 //!
 //! Describe a [`Function`] by its operands, and an [`Allocator`] answers with an [`Allocation`]: a
-//! location for each operand, and the moves, spills and reloads to insert. [`check`] proves it correct.
+//! location for each operand, and the moves, spills and reloads to insert. [`check`] proves it
+//! correct.
 //!
 //! ```
 //! use regsplit::ir::{FunctionBuilder, Operand, aarch64};
@@ -37,8 +38,8 @@
 //! | Compile and call them in this process | `jit` |
 //! | Split live intervals by a policy of your own | [`split`], on [`liveness`] |
 //!
-//! `memory_ssa`, `emit`, `jit` and `sim` need the default feature `std`. Without it, the crate needs
-//! only `alloc`.
+//! `memory_ssa`, `emit`, `jit` and `sim` need the default feature `std`. Without it, the crate
+//! needs only `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]

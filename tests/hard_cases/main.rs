@@ -1,5 +1,7 @@
 //! Shapes of code that have broken other allocators.
 
+mod block_parameters;
+mod exclusive;
 mod outcome;
 mod poor_code;
 mod size;

@@ -133,16 +133,21 @@ fn accumulators_between_ld2_and_st2_sit_in_consecutive_registers() {
     let stored = sketch.new_value(QQ);
     let inserts =
         [(lane(Operand::def(stored), 0), sums[0]), (lane(Operand::modify(stored), 1), sums[1])];
-    for (to, from) in inserts {
-        sketch.push_inst_of_kind(InstKind::Hinted, [to, Operand::read(from)]);
-    }
+    let inserts = inserts
+        .map(|(to, from)| sketch.push_inst_of_kind(InstKind::Hinted, [to, Operand::read(from)]));
     sketch.read(&[stored, pointer]);
     sketch.ret(&[]);
 
     let outcome = allocate(sketch);
-    // A tuple takes all of its registers from its first lane on, so it cannot take over these two.
     let [first, second] = [0, 1].map(|n| outcome.numbers(updates[n])[0]);
     assert_eq!(second, first + 1);
+    // A tuple takes all of its registers from its first lane on, so it cannot take over these two.
+    // Each insertion stays a copy, though no edit shows it.
+    let is_copy = |n: &usize| {
+        let numbers = outcome.numbers(inserts[*n]);
+        numbers[0] + *n as u8 != numbers[1]
+    };
+    assert_eq!((0..2).filter(is_copy).count(), 2);
     assert_eq!(outcome.inserted(), Inserted::NOTHING);
 }
 

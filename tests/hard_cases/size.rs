@@ -24,7 +24,12 @@ fn call_with_300_operands_allocates() {
     sketch.call_with(operands);
     sketch.read_each(&values);
     sketch.ret(&[]);
-    assert!(allocate(sketch).allocation.slots.len() >= 290);
+    let outcome = allocate(sketch);
+    // At most ten registers survive the call. A value is stored once, and reloaded once for the
+    // call if it must be in a register there, and once after it. A stack operand is a copy of its
+    // own.
+    let Inserted { spills, reloads, .. } = outcome.inserted();
+    assert!((290..=380).contains(&spills) && (290..=400).contains(&reloads), "{spills}, {reloads}");
 }
 
 #[test]
@@ -49,7 +54,9 @@ fn weights_saturate_in_loops_nested_200_deep() {
 fn edge_with_70_000_moves_allocates() {
     on_small_stack(|| {
         let outcome = allocate_function(Shape::named("wide_edge").unwrap().build(140_000));
-        assert!(outcome.inserted_in(|block| block.as_u32() > 0).spills >= 69_900);
+        // The back edge stores each parameter once, apart from the few that have registers.
+        let spills = outcome.inserted_in(|block| block.as_u32() > 0).spills;
+        assert!((69_900..=70_010).contains(&spills), "{spills}");
     });
 }
 
@@ -87,7 +94,7 @@ fn million_blocks_allocate_on_a_256_kib_stack() {
 
 #[test]
 fn long_values_stop_passing_a_register_on_to_each_other() {
-    let vacated_slots = |insts| {
+    let vacated_points = |insts| {
         let function = Shape::named("everything_live_at_once").unwrap().build(insts);
         let (mut allocator, mut options) = (Allocator::new(), Options::default());
         options.record = true;
@@ -98,9 +105,9 @@ fn long_values_stop_passing_a_register_on_to_each_other() {
             _ => None,
         });
         let segments = victims.flat_map(|victim| &victim.segments);
-        segments.map(|slots| slots.end.as_u32() - slots.start.as_u32()).sum::<u32>()
+        segments.map(|points| points.end.as_u32() - points.start.as_u32()).sum::<u32>()
     };
-    assert!(vacated_slots(12_000) < 3 * vacated_slots(6000));
+    assert!(vacated_points(12_000) < 3 * vacated_points(6000));
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Prints how regsplit's time and memory grow on each blow-up shape, and its time beside Ion's.
-//! It needs Linux, and exits with status 1 if a shape misses a target.
+//! Prints how regsplit's time and memory grow on each blow-up shape, and its time and inserted code
+//! beside Ion's. It needs Linux, and exits with status 1 if a shape misses a target.
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use probe::Probe;
+use regsplit_peer::Case;
 use regsplit_testgen::Shape;
 
 /// The instructions in the smallest function. Each further one has ten times as many.
@@ -16,6 +17,8 @@ const SMALLEST: usize = 10_000;
 /// The most that ten times the input may cost.
 const MAX_TIME_GROWTH: f64 = 15.0;
 const MAX_MEMORY_GROWTH: f64 = 12.0;
+/// The most inserted code, as a multiple of Ion's.
+const MAX_CODE_RATIO: f64 = 1.5;
 /// The sizes are timed in turns, this many times over, because a machine's speed drifts.
 const ROUNDS: usize = 3;
 
@@ -54,8 +57,10 @@ fn main() -> ExitCode {
     println!(
         "Each list is for {sizes:?} instructions. Growth is the worst for ten times as many.\n"
     );
-    println!("| Shape | ms | MB | Time growth | Memory growth | Time / Ion's | Missed |");
-    println!("|---|--:|--:|--:|--:|--:|---|");
+    println!(
+        "| Shape | ms | MB | Edits | Time growth | Memory growth | Time / Ion's | Edits / Ion's | Missed |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|---|");
     let failures = shapes.iter().filter(|&&shape| !print_row(shape, &sizes, !args.no_ion)).count();
     ExitCode::from(u8::from(failures > 0))
 }
@@ -68,16 +73,18 @@ fn print_row(shape: Shape, sizes: &[usize], races_ion: bool) -> bool {
     let rounds = std::iter::repeat_with(|| series(Probe::Time)).take(ROUNDS);
     let seconds = rounds.reduce(least_of_each).unwrap_or_default();
     let bytes = series(Probe::Memory);
-    let races_ion = races_ion && probe::as_regalloc2(&shape.build(SMALLEST)).is_some();
-    let [ours, ion] =
-        [Probe::DropIn, Probe::Ion].map(|p| if races_ion { series(p) } else { vec![] });
-    let ratios: Vec<_> = ours.iter().zip(&ion).map(|(ours, ion)| ours / ion).collect();
+    let races_ion = races_ion && Case::from_ssa(&shape.build(SMALLEST)).is_some();
+    let [ours, ion, our_edits, ion_edits] =
+        [Probe::DropIn, Probe::Ion, Probe::DropInEdits, Probe::IonEdits]
+            .map(|probe| if races_ion { series(probe) } else { vec![] });
+    let (ratios, code_ratios) = (divide(&ours, &ion), divide(&our_edits, &ion_edits));
 
     let targets = [
         ("completion", seconds.len().min(bytes.len()) < sizes.len()),
         ("time", growth(&seconds) > MAX_TIME_GROWTH),
         ("memory", growth(&bytes) > MAX_MEMORY_GROWTH),
         ("Ion", ours.len() < ion.len() || ratios.iter().any(|&ratio| ratio > 1.0)),
+        ("code", code_ratios.iter().any(|&ratio| ratio > MAX_CODE_RATIO)),
     ];
     let missed: Vec<_> = targets.iter().filter(|target| target.1).map(|target| target.0).collect();
     let list = |numbers: &[f64], unit: f64, digits: usize| {
@@ -86,13 +93,15 @@ fn print_row(shape: Shape, sizes: &[usize], races_ion: bool) -> bool {
         texts.collect::<Vec<_>>().join(", ")
     };
     println!(
-        "| `{}` | {} | {} | {:.1} | {:.1} | {} | {} |",
+        "| `{}` | {} | {} | {} | {:.1} | {:.1} | {} | {} | {} |",
         shape.name(),
         list(&seconds, 1e-3, 1),
         list(&bytes, 1e6, 1),
+        list(&series(Probe::Edits), 1.0, 0),
         growth(&seconds),
         growth(&bytes),
         if races_ion { list(&ratios, 1.0, 2) } else { "-".into() },
+        if races_ion { list(&code_ratios, 1.0, 2) } else { "-".into() },
         missed.join(", "),
     );
     missed.is_empty()
@@ -101,6 +110,14 @@ fn print_row(shape: Shape, sizes: &[usize], races_ion: bool) -> bool {
 /// The lesser measurement of each size that both series reached.
 fn least_of_each(one: Vec<f64>, other: Vec<f64>) -> Vec<f64> {
     one.into_iter().zip(other).map(|(one, other)| one.min(other)).collect()
+}
+
+/// The ratio at each size that both series reached. Nothing against nothing counts as 1.
+fn divide(ours: &[f64], theirs: &[f64]) -> Vec<f64> {
+    ours.iter()
+        .zip(theirs)
+        .map(|(ours, theirs)| if ours == theirs { 1.0 } else { ours / theirs })
+        .collect()
 }
 
 fn growth(series: &[f64]) -> f64 {

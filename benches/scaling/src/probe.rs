@@ -26,6 +26,12 @@ pub(crate) enum Probe {
     DropIn,
     /// Seconds that Ion takes
     Ion,
+    /// Instructions that regsplit inserts
+    Edits,
+    /// Instructions that regsplit inserts behind regalloc2's API
+    DropInEdits,
+    /// Instructions that Ion inserts
+    IonEdits,
 }
 
 impl Probe {
@@ -45,11 +51,18 @@ impl Probe {
                 regsplit_check::check(function, allocation).expect("the allocation is correct");
                 return used;
             }
-            Self::DropIn => Contender::Regsplit,
-            Self::Ion => Contender::Ion,
+            Self::Edits => {
+                return allocator.allocate(function, &options).expect("it allocates").edits.len()
+                    as f64;
+            }
+            Self::DropIn | Self::DropInEdits => Contender::Regsplit,
+            Self::Ion | Self::IonEdits => Contender::Ion,
         };
-        let case = as_regalloc2(function).expect("regalloc2 can express the shape");
+        let case = Case::from_ssa(function).expect("regalloc2 can express the shape");
         let mut runner = Runner::new(contender);
+        if matches!(self, Self::DropInEdits | Self::IonEdits) {
+            return runner.output(&case).expect("it allocates").edits.len() as f64;
+        }
         quickest(|| runner.run(&case).expect("it allocates"))
     }
 
@@ -67,15 +80,6 @@ impl Probe {
         let output = command.stderr(Stdio::inherit()).output().expect("sh runs");
         String::from_utf8(output.stdout).ok()?.trim().parse().ok()
     }
-}
-
-/// The function in regalloc2's terms, if it is in SSA form and needs no others.
-pub(crate) fn as_regalloc2(function: &Function) -> Option<Case> {
-    let written = function.all_operands().iter().filter(|operand| operand.access().writes());
-    let params = function.blocks().flat_map(|block| function.params(block)).copied();
-    let mut defined: Vec<_> = written.filter_map(|operand| operand.value()).chain(params).collect();
-    defined.sort_unstable();
-    defined.is_sorted_by(|a, b| a < b).then(|| Case::from_flat(function).ok())?
 }
 
 /// The processor time of the quickest of at least two runs; or of the first, if that is very slow.

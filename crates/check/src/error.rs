@@ -101,6 +101,8 @@ pub enum Fault {
     NoRemat(Inst),
     /// The registers do not suit the rematerialised instruction's operands.
     BadRematRegisters,
+    /// The edit is no move between registers, and lies between an exclusive load and this store.
+    BeforeExclusiveStore(Inst),
     /// No debug value with the range's label covers it.
     UnrequestedRange,
     /// On some path, the place does not hold what is read from it.
@@ -208,6 +210,12 @@ impl fmt::Display for Fault {
             Self::NoRemat(inst) => write!(f, "{inst} may not be rematerialised here"),
             Self::BadRematRegisters => {
                 f.write_str("the registers do not suit the rematerialised instruction")
+            }
+            Self::BeforeExclusiveStore(store) => {
+                write!(
+                    f,
+                    "only moves between registers may go between an exclusive load and {store}"
+                )
             }
             Self::UnrequestedRange => f.write_str("no debug value with its label covers it"),
             Self::WrongValue { location, wanted, cause } => {

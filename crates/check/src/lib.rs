@@ -36,6 +36,7 @@ extern crate alloc;
 mod debug;
 mod edits;
 mod error;
+mod exclusive;
 mod gates;
 mod memory;
 mod operands;
@@ -60,6 +61,7 @@ pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckEr
     tables::check_tables(function, allocation)?;
     operands::check_operands(function, allocation)?;
     edits::check_edits(function, allocation)?;
+    exclusive::check_exclusives(function, allocation)?;
 
     let variables = variables::Variables::new(function);
     let timeline = timeline::Timeline::new(function, allocation, &variables);

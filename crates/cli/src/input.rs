@@ -59,14 +59,11 @@ impl Input {
         let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
         let bytes = if is_stdin { read_limited(io::stdin(), 0) } else { read_file(path) };
         let bytes = bytes.map_err(|e| Error::about(&name, format_args!("cannot read: {e}")))?;
-        match decode(bytes) {
-            Ok(text) => Ok(Self { format: Format::detect(path, &text), name, text }),
-            Err(text) => {
-                let line = lines(&text).count();
-                let column = lines(&text).last().map_or(0, |line| line.chars().count()) + 1;
-                let valid_part = Self { name, text, format: Format::Rir };
-                Err(valid_part.error_at(line, column, "the file is not UTF-8 text"))
-            }
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let input = Self { format: Format::detect(path, &text), name, text: text.into_owned() };
+        match is_malformed.then(|| first_lost_character(&input.text)).flatten() {
+            Some((line, column)) => Err(input.error_at(line, column, "the file is not UTF-8 text")),
+            None => Ok(input),
         }
     }
 
@@ -105,6 +102,16 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
+/// The line and column of the first character outside a comment that could not be decoded.
+fn first_lost_character(text: &str) -> Option<(usize, usize)> {
+    lines(text).zip(1..).find_map(|(line, number)| {
+        let (before, _) = line.split_once(char::REPLACEMENT_CHARACTER)?;
+        let unquoted = before.split('"').next()?;
+        let is_comment = unquoted.contains([';', '#']) || unquoted.contains("//");
+        (!is_comment).then(|| (number, before.chars().count() + 1))
+    })
+}
+
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
@@ -121,28 +128,4 @@ fn read_limited(source: impl Read, expected: usize) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it has more than {MAX_TEXT_BYTES} bytes")));
     }
     Ok(bytes)
-}
-
-/// Decodes UTF-8, or the UTF-16 that PowerShell writes. On failure, gives the text up to the fault.
-fn decode(mut bytes: Vec<u8>) -> std::result::Result<String, String> {
-    let (from_pair, rest): (fn([u8; 2]) -> u16, _) = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => {
-            if bytes.starts_with("\u{feff}".as_bytes()) {
-                bytes.drain(..'\u{feff}'.len_utf8());
-            }
-            return String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                String::from_utf8_lossy(valid).into_owned()
-            });
-        }
-    };
-    let (pairs, odd) = rest.as_chunks();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().map(|&pair| from_pair(pair))) {
-        let Ok(c) = decoded else { return Err(text) };
-        text.push(c);
-    }
-    if odd.is_empty() { Ok(text) } else { Err(text) }
 }

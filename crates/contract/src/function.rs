@@ -8,7 +8,8 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use crate::analysis::Cfg;
 use crate::lists::Lists;
 use crate::{
-    Block, ClassInfo, Inst, InstRange, MemoryEffect, Operand, RegClass, RegFile, RegSet, Value,
+    Block, ClassInfo, Exclusive, Inst, InstRange, MemoryEffect, Operand, RegClass, RegFile, RegSet,
+    Value,
 };
 
 /// What the allocator may assume about an instruction beyond its operands.
@@ -131,6 +132,7 @@ pub(crate) struct Tables {
     pub(crate) classes: PrimaryMap<Value, RegClass>,
     pub(crate) remats: Vec<Remat>,
     pub(crate) memory_effects: Vec<(Inst, MemoryEffect)>,
+    pub(crate) exclusives: Vec<(Inst, Exclusive)>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) returns_twice: bool,
 }
@@ -172,6 +174,19 @@ impl Function {
     #[inline]
     pub fn inst_count(&self) -> usize {
         self.tables.kinds.len()
+    }
+
+    /// The number of block arguments, on all edges together.
+    #[inline]
+    pub fn arg_count(&self) -> usize {
+        self.tables.args.items().len()
+    }
+
+    /// The number of instructions, operands and block arguments together. The allocator's budgets
+    /// grow with it.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.inst_count() + self.all_operands().len() + self.arg_count()
     }
 
     /// The number of values, used or not.
@@ -306,6 +321,18 @@ impl Function {
     /// Whether `inst` is a load that may fault, and so must not be deleted though it has a remat.
     pub fn may_fault(&self, inst: Inst) -> bool {
         matches!(self.memory_effect(inst), Some(MemoryEffect::Read { may_fault: true, .. }))
+    }
+
+    /// The exclusive loads and stores, in order.
+    #[inline]
+    pub fn exclusives(&self) -> &[(Inst, Exclusive)] {
+        &self.tables.exclusives
+    }
+
+    /// Whether `inst` is an exclusive load or store, found by binary search.
+    pub fn exclusive(&self, inst: Inst) -> Option<Exclusive> {
+        let index = self.exclusives().binary_search_by_key(&inst, |entry| entry.0).ok()?;
+        Some(self.exclusives()[index].1)
     }
 
     /// The values whose locations the client wants to know.

@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 use crate::function::{BlockData, Tables};
 use crate::validate::{self, ValidationError};
 use crate::{
-    Block, Clobbers, DebugValue, Function, Inst, InstKind, InstRange, MemoryEffect, Operand,
-    RegClass, RegFile, Remat, Value,
+    Block, Clobbers, DebugValue, Exclusive, Function, Inst, InstKind, InstRange, MemoryEffect,
+    Operand, RegClass, RegFile, Remat, Value,
 };
 
 /// How many of the latest clobber sets a new one is compared with, to share its storage.
@@ -53,6 +53,7 @@ impl FunctionBuilder {
         tables.classes.clear();
         tables.remats.clear();
         tables.memory_effects.clear();
+        tables.exclusives.clear();
         tables.debug_values.clear();
         tables.returns_twice = false;
         (self.frequency, self.cold) = (None, false);
@@ -186,6 +187,16 @@ impl FunctionBuilder {
         let inst = Inst::new(self.tables.kinds.len().checked_sub(1).expect("an instruction"));
         self.tables.memory_effects.pop_if(|latest| latest.0 == inst);
         self.tables.memory_effects.push((inst, effect));
+    }
+
+    /// Says that the latest instruction is an exclusive load or store.
+    ///
+    /// # Panics
+    /// If there is no instruction yet.
+    pub fn set_exclusive(&mut self, exclusive: Exclusive) {
+        let inst = Inst::new(self.tables.kinds.len().checked_sub(1).expect("an instruction"));
+        self.tables.exclusives.pop_if(|latest| latest.0 == inst);
+        self.tables.exclusives.push((inst, exclusive));
     }
 
     /// Asks where a value ends up.

@@ -41,7 +41,7 @@ pub use allocation::{Allocation, DebugRange, Edit, EditKind, Location, SlotInfo}
 pub use entities::{Block, Inst, InstRange, SpillSlot, Value};
 pub use function::{Clobbers, DebugValue, Function, InstKind, Remat, RematCost};
 pub use function_builder::FunctionBuilder;
-pub use memory::{Extent, Footprint, MemoryEffect, Storage};
+pub use memory::{Exclusive, Extent, Footprint, MemoryEffect, Storage};
 pub use operand::{Access, Constraint, Lanes, Operand};
 pub use reg::{Bank, PReg, RegMask, RegSet};
 pub use reg_file::{ClassInfo, RegClass, RegFile};

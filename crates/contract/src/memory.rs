@@ -83,3 +83,16 @@ pub enum MemoryEffect {
     /// It may write.
     Write(Footprint),
 }
+
+/// One half of a load-linked and store-conditional pair, such as AArch64's `ldxr` and `stxr`.
+///
+/// Any access to memory between the two may make the store fail for ever. So on every path from a
+/// load to a store, the allocator inserts only moves between registers. A path ends at another
+/// exclusive instruction, and at a call: an instruction with [`Clobbers`](crate::Clobbers).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exclusive {
+    /// The load.
+    Load,
+    /// The store.
+    Store,
+}

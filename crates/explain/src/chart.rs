@@ -79,8 +79,8 @@ pub(crate) fn bars(subject: Subject, rows: &Rows, variable: Variable) -> Vec<Bar
     bars
 }
 
-/// The heights at which one of `bars` ends and another starts, other than at a label: the block above
-/// that need not lead there.
+/// The heights at which one of `bars` ends and another starts, other than at a label: the block
+/// above that need not lead there.
 pub(crate) fn cuts(rows: &Rows, bars: &[Bar]) -> Vec<f32> {
     let mut starts = Vec::from_iter(bars.iter().map(|bar| bar.from));
     starts.sort_by(f32::total_cmp);
@@ -92,8 +92,8 @@ pub(crate) fn cuts(rows: &Rows, bars: &[Bar]) -> Vec<f32> {
         .collect()
 }
 
-/// Lines that join inserted code to the operand next to it, where a bar does not: the operand is in a
-/// fixed register, or the code stands for a copy.
+/// Lines that join inserted code to the operand next to it, where a bar does not: the operand is in
+/// a fixed register, or the code stands for a copy.
 pub(crate) fn tethers(rows: &Rows, variable: Variable, bars: &[Bar]) -> Vec<Span> {
     let covered = footprint(bars, &[]);
     let is_loose = |row: usize| {

@@ -1,5 +1,6 @@
 //! The list of passes.
 
+use log::debug;
 use regsplit_contract::{Allocation, Bank, Function};
 use regsplit_liveness::{Analyses, Coalescer, Liveness};
 
@@ -45,53 +46,57 @@ impl Allocator {
         function: &Function,
         options: &Options,
     ) -> Result<&Allocation, AllocError> {
+        self.analyses.set_budget_percent(options.budget_percent);
         let flow = match options.effort {
             Effort::Full => self.analyses.compute(function),
             Effort::Low => self.analyses.compute_roughly(function),
         };
+        debug!("allocating {} instructions with {options:?}", function.inst_count());
         let (state, report) = (&mut self.state, &mut self.report);
+        state.exclusive.compute(flow);
         self.precolours.reset();
         // If an operand finds no register, its instruction is precoloured, and everything starts
         // over.
         'attempt: loop {
             report.stats = Stats::default();
             report.history.reset(options.record);
-            if options.rough_liveness {
-                self.liveness.compute_within(
-                    0,
-                    flow,
-                    self.precolours.as_slice(),
-                    &mut state.intervals,
-                )
-            } else {
-                self.liveness.compute(flow, self.precolours.as_slice(), &mut state.intervals)
-            }?;
-            if options.effort == Effort::Full {
+
+            self.liveness.compute(flow, self.precolours.as_slice(), &mut state.intervals)?;
+            report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
+            debug!("liveness: {} intervals", state.intervals.iter().len());
+
+            if coalesces(function, options.effort) {
                 report.stats.coalesced = self.coalescer.run(flow, &mut state.intervals);
+                report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
+                debug!("coalescing: {} copies removed", report.stats.coalesced);
             }
             state.reset_infos();
             mark_trivial_remats(flow, &state.intervals, &mut state.infos);
-            self.rewriter.start(function, self.precolours.as_slice(), &mut self.allocation);
+            self.rewriter.start(flow, self.precolours.as_slice(), &mut self.allocation);
 
             for bank in Bank::ALL {
                 if !state.select(function, bank) {
                     continue;
                 }
-                let failed = self.assigner.run(flow, options, state, report);
+                debug!("assigning: {} intervals in {bank:?}", state.in_bank.len());
+                let failed = self.assigner.run(flow, options, state, report)?;
                 if !failed.is_empty() {
-                    self.precolours.add(function, bank, &state.matrix, failed)?;
+                    debug!("precolouring: {failed:?}");
+                    self.precolours.add(flow, state, failed)?;
                     continue 'attempt;
                 }
                 self.rewriter.rewrite(flow, options.effort, state, &mut self.allocation)?;
+                debug!("rewriting: {} edits so far", self.allocation.edits.len());
             }
             break;
         }
-        self.rewriter.finish(flow, state, &mut self.allocation);
+        self.rewriter.finish(flow, state, &mut self.allocation, &mut report.stats);
 
         report.stats.instructions = function.inst_count() as u64;
-        report.stats.pinned = self.precolours.inst_count();
         report.stats.count_inserted(&self.allocation);
+        self.precolours.count(&mut report.stats);
         report.history.finish(flow, state);
+        debug!("done: {:?}", report.stats);
         Ok(&self.allocation)
     }
 
@@ -104,4 +109,10 @@ impl Allocator {
     pub fn history(&self) -> &History {
         &self.report.history
     }
+}
+
+/// Low effort leaves copies to the register hints, unless block arguments would then cost more
+/// moves than the function has instructions.
+fn coalesces(function: &Function, effort: Effort) -> bool {
+    effort == Effort::Full || function.arg_count() > function.inst_count()
 }

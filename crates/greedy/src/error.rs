@@ -22,6 +22,12 @@ pub enum AllocError {
         /// The instruction.
         inst: Inst,
     },
+    /// The values that are used between an [exclusive](regsplit_contract::Exclusive) load and its
+    /// store do not fit in the registers.
+    ExclusiveSpill {
+        /// An instruction there.
+        inst: Inst,
+    },
 }
 
 impl AllocError {
@@ -29,7 +35,9 @@ impl AllocError {
     pub fn place(&self) -> Place {
         match *self {
             Self::Liveness(error) => Place::Inst(error.inst()),
-            Self::Unsolvable { inst } | Self::TooIntricate { inst } => Place::Inst(inst),
+            Self::Unsolvable { inst }
+            | Self::TooIntricate { inst }
+            | Self::ExclusiveSpill { inst } => Place::Inst(inst),
         }
     }
 }
@@ -45,8 +53,13 @@ impl fmt::Display for AllocError {
         match *self {
             Self::Liveness(error) => error.fmt(f),
             Self::Unsolvable { inst } => {
-                write!(f, "{inst}: its operands requirement more registers than they may use")
+                write!(f, "{inst}: its operands need more registers than they may use")
             }
+            Self::ExclusiveSpill { inst } => write!(
+                f,
+                "{inst}: the values that are used between an exclusive load and its store do not fit \
+                 in the registers, and a spill there could keep the store from ever succeeding"
+            ),
             Self::TooIntricate { inst } => {
                 write!(f, "{inst}: the search for a way to fit its operands reached its limit")
             }

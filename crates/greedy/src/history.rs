@@ -52,6 +52,8 @@ pub enum SplitKind {
     Local,
     /// A callee-saved register was free, but memory during the calls was cheaper.
     AroundCalls,
+    /// The value is used between an exclusive load and its store, and is kept in a register there.
+    Exclusive,
 }
 
 /// One decision. Costs are in register moves for each run of the function.
@@ -98,6 +100,8 @@ pub enum Event {
 #[derive(Clone, Debug, Default)]
 pub struct History {
     is_on: bool,
+    /// Whether decisions go to the log.
+    is_traced: bool,
     pieces: PrimaryMap<PieceId, Piece>,
     events: Vec<Event>,
     parents: Vec<(PieceId, PieceId)>,
@@ -115,7 +119,7 @@ impl History {
     }
 
     pub(crate) fn reset(&mut self, is_on: bool) {
-        self.is_on = is_on;
+        (self.is_on, self.is_traced) = (is_on, log::log_enabled!(log::Level::Trace));
         self.pieces.clear();
         self.events.clear();
         self.parents.clear();
@@ -123,11 +127,15 @@ impl History {
 
     #[inline]
     pub(crate) fn note(&mut self, event: impl FnOnce() -> Event) {
-        if self.is_on {
-            let event = event();
-            log::trace!("{event:?}");
-            self.events.push(event);
+        if self.is_on || self.is_traced {
+            self.record(event());
         }
+    }
+
+    #[cold]
+    fn record(&mut self, event: Event) {
+        log::trace!("{event:?}");
+        self.events.extend(self.is_on.then_some(event));
     }
 
     #[inline]

@@ -44,7 +44,6 @@
 extern crate alloc;
 
 mod allocator;
-mod budget;
 mod cost;
 mod error;
 mod history;

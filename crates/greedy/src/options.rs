@@ -7,8 +7,8 @@ pub enum Effort {
     /// The best code.
     #[default]
     Full,
-    /// Quicker, with more moves and spills: nothing is coalesced, and a value that is split keeps
-    /// no register from block to block.
+    /// Quicker, with more moves and spills: copies are seldom coalesced, and a value that is split
+    /// keeps no register from block to block.
     Low,
 }
 
@@ -22,14 +22,13 @@ pub struct Options {
     pub region_splitting: bool,
     /// Whether to keep a [`History`](crate::History) of the decisions.
     pub record: bool,
-    /// Whether liveness acts as in a function that has spent its budget. For tests only: it may
-    /// change.
-    #[doc(hidden)]
-    pub rough_liveness: bool,
+    /// Scales the budgets that bound the allocator's searches, in percent. Below 100, the default,
+    /// very large functions take less time and get worse code.
+    pub budget_percent: u16,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { effort: Effort::Full, region_splitting: true, record: false, rough_liveness: false }
+        Self { effort: Effort::Full, region_splitting: true, record: false, budget_percent: 100 }
     }
 }

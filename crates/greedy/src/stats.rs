@@ -59,6 +59,22 @@ counters! {
     remats "rematerialisations",
     /// Spill slots.
     slots "slots",
+    /// Functions in which liveness spent its budget.
+    exhausted_liveness "exhausted-liveness",
+    /// Functions in which coalescing spent its budget.
+    exhausted_coalescing "exhausted-coalescing",
+    /// Register banks in which the search for victims spent its budget.
+    exhausted_eviction "exhausted-eviction",
+    /// Register banks in which evicting long intervals spent its budget.
+    exhausted_long_eviction "exhausted-long-eviction",
+    /// Register banks in which region splitting spent its budget.
+    exhausted_region_splitting "exhausted-region-splitting",
+    /// Minimum cuts that spent their budget.
+    exhausted_min_cut "exhausted-min-cut",
+    /// Register banks in which recolouring spent its budget.
+    exhausted_recolouring "exhausted-recolouring",
+    /// Register banks in which so many operands found no register that all were precoloured.
+    exhausted_precolouring "exhausted-precolouring",
 }
 
 impl Stats {

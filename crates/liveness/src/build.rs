@@ -12,16 +12,15 @@ use crate::lower::{Lowered, Lowering};
 use crate::physical::{PhysicalLiveness, check_fixed_operands};
 use crate::single_def::{SingleDefBatch, sole_definition};
 use crate::{
-    CopyKind, Effect, Flow, Interval, Intervals, LivenessError, RangeCalc, Segment, SlotIndex,
-    Undefined, UseKind, UsePosition, ValueInfo,
+    Budget, CopyKind, Effect, Flow, Interval, Intervals, LivenessError, RangeCalc, Segment,
+    SlotIndex, Undefined, UseKind, UsePosition, ValueInfo,
 };
 
-/// The budget of the walks for variables with one definition, in edges followed and segments found.
-/// Too low, and ordinary functions get coarse ranges, which spill more; too high, and thousands of
-/// values that live through thousands of blocks take that much more time and memory.
-const STEPS_PER_INST: usize = 16;
-/// Steps that even the smallest function gets.
-const BASE_STEPS: usize = 1 << 16;
+/// Edges and segments that the walks for variables with one definition may visit, for each unit of
+/// the function's size. Too low, and ordinary functions get coarse ranges, which spill more; too
+/// high, and thousands of values that live through thousands of blocks take that much more time and
+/// memory.
+const STEPS_PER_UNIT: u32 = 6;
 
 /// The pass that computes [`Intervals`], with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +30,10 @@ pub struct Liveness {
     batch: SingleDefBatch,
     coarse: CoarseRanges,
     calc: RangeCalc,
+    budget: Budget,
+    /// What variables with copies may spend beyond `budget`. A coarse range can keep all of those
+    /// from being coalesced, which costs a move for each block argument.
+    reserve: Budget,
 }
 
 impl Liveness {
@@ -48,20 +51,8 @@ impl Liveness {
         precolours: &[Option<PReg>],
         intervals: &mut Intervals,
     ) -> Result<(), LivenessError> {
-        let budget = BASE_STEPS + STEPS_PER_INST * flow.function.inst_count();
-        self.compute_within(budget, flow, precolours, intervals)
-    }
-
-    /// [`Liveness::compute`] with a budget of this many steps. For tests only: it may change.
-    #[doc(hidden)]
-    pub fn compute_within(
-        &mut self,
-        budget: usize,
-        flow: Flow,
-        precolours: &[Option<PReg>],
-        intervals: &mut Intervals,
-    ) -> Result<(), LivenessError> {
         let function = flow.function;
+        (self.budget, self.reserve) = (flow.budget(STEPS_PER_UNIT), flow.budget(STEPS_PER_UNIT));
         intervals.reset(function.value_count());
         Lowering { function, precolours, intervals, out: &mut self.lowered }.run();
         for &inst in &self.lowered.fixed_overlaps {
@@ -72,7 +63,7 @@ impl Liveness {
 
         let mut uses = core::mem::take(&mut intervals.uses);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = self.build_all(budget, flow, intervals, &mut uses, &mut segments);
+        let outcome = self.build_all(flow, intervals, &mut uses, &mut segments);
         (intervals.uses, intervals.segments) = (uses, segments);
         outcome.map_err(|interval| self.undefined(flow, intervals, interval))?;
 
@@ -94,10 +85,14 @@ impl Liveness {
         Ok(())
     }
 
+    /// Whether the latest computation spent its budget, and so may have given coarse ranges.
+    pub fn is_exhausted(&self) -> bool {
+        self.budget.is_spent()
+    }
+
     /// Computes the segments of every interval, or finds one that may be undefined.
     fn build_all(
         &mut self,
-        budget: usize,
         flow: Flow,
         intervals: &mut Intervals,
         all_uses: &mut [UsePosition],
@@ -122,19 +117,20 @@ impl Liveness {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
             if let Some(def) = sole_definition(flow, uses, writes) {
-                if self.batch.steps() >= budget
+                if self.budget.is_spent()
+                    && (self.reserve.is_spent() || !uses.iter().any(is_copy))
                     && let Some(end) = self.coarse.end(flow, interval, def, uses)
                 {
                     set_only_segment(intervals, interval, def.def..end, segments);
                     return Ok(());
                 }
                 self.batch.add(flow, intervals, interval, def, uses);
-                let is_full = self.batch.is_full();
-                return if is_full {
-                    self.batch.finish(flow, intervals, all_uses, segments)
-                } else {
-                    Ok(())
-                };
+                if self.batch.is_full() {
+                    let steps = self.batch.finish(flow, intervals, all_uses, segments)?;
+                    if self.budget.is_spent() { &mut self.reserve } else { &mut self.budget }
+                        .spend(steps);
+                }
+                return Ok(());
             }
             self.calc.compute(flow, intervals, uses, segments).map_err(|_| interval)?;
             let kept = drop_dead_copies(intervals, uses, segments, first);
@@ -161,6 +157,10 @@ impl Liveness {
         let position = intervals.by_value.iter().position(|&of| of == interval.into());
         LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: point.inst() }
     }
+}
+
+fn is_copy(use_pos: &UsePosition) -> bool {
+    matches!(use_pos.kind, UseKind::Source(_) | UseKind::Dest(_))
 }
 
 /// Sorts the uses by interval. Each interval's span holds its count on entry.

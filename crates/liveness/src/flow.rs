@@ -3,7 +3,7 @@
 use regsplit_contract::analysis::{DepthFirst, Dominators, Frequencies, Loops};
 use regsplit_contract::{Block, Function};
 
-use crate::SlotIndex;
+use crate::{Budget, SlotIndex};
 
 /// The storage behind a [`Flow`], reusable between functions.
 #[derive(Clone, Debug, Default)]
@@ -12,9 +12,16 @@ pub struct Analyses {
     dominators: Dominators,
     loops: Loops,
     frequencies: Frequencies,
+    /// `None` for the usual budgets.
+    budget_percent: Option<u16>,
 }
 
 impl Analyses {
+    /// Scales every [`Budget`] from now on. The default is 100.
+    pub fn set_budget_percent(&mut self, percent: u16) {
+        self.budget_percent = Some(percent);
+    }
+
     /// Analyses `function`.
     pub fn compute<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
         self.find_structure(function);
@@ -45,6 +52,17 @@ pub struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
+    /// A budget of this many steps for each unit of the function's [size](Function::size).
+    pub fn budget(self, steps_per_unit: u32) -> Budget {
+        Budget::new(steps_per_unit, self.function.size(), self.budget_percent())
+    }
+
+    /// The [scale](Analyses::set_budget_percent) of budgets.
+    #[inline]
+    pub fn budget_percent(self) -> u16 {
+        self.analyses.budget_percent.unwrap_or(100)
+    }
+
     /// The depth-first numbering.
     #[inline]
     pub fn order(self) -> &'a DepthFirst {

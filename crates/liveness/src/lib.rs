@@ -27,6 +27,7 @@
 
 extern crate alloc;
 
+mod budget;
 mod build;
 mod coalesce;
 mod coarse;
@@ -41,6 +42,7 @@ mod slot_index;
 mod union_find;
 mod uses;
 
+pub use budget::Budget;
 pub use build::Liveness;
 pub use coalesce::Coalescer;
 pub use error::LivenessError;

@@ -48,8 +48,6 @@ pub(crate) struct SingleDefBatch {
     touched: BlockQueue,
     /// The finished segments, the last first, each with the position of its variable.
     found: Vec<(u8, Segment)>,
-    /// The edges followed and the segments found in this function.
-    steps: usize,
 }
 
 impl SingleDefBatch {
@@ -59,11 +57,6 @@ impl SingleDefBatch {
         self.blocks.resize(self.blocks.len().max(count), BlockBits::default());
         self.pending.reserve(count);
         self.touched.reserve(count);
-        self.steps = 0;
-    }
-
-    pub(crate) fn steps(&self) -> usize {
-        self.steps
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -99,7 +92,8 @@ impl SingleDefBatch {
         self.variables.push(Variable { interval, value, def, use_end, end: def, segment_count: 0 });
     }
 
-    /// Appends the segments of the variables to `out`, and empties the batch.
+    /// Appends the segments of the variables to `out`, and empties the batch. Gives the number of
+    /// edges followed and segments found.
     ///
     /// # Errors
     /// An interval that is read where it may be undefined.
@@ -109,14 +103,14 @@ impl SingleDefBatch {
         intervals: &mut Intervals,
         uses: &[UsePosition],
         out: &mut Vec<Segment>,
-    ) -> Result<(), Interval> {
-        let Some(first) = self.variables.first() else { return Ok(()) };
+    ) -> Result<usize, Interval> {
+        let Some(first) = self.variables.first() else { return Ok(0) };
         let filler = Segment { start: first.def, end: first.def, value: first.value };
-        self.propagate(flow);
+        let edges = self.propagate(flow);
         let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
         let undefined = undefined.map(|position| self.variables[position].interval);
         self.scan(flow, intervals, uses);
-        self.steps += self.found.len();
+        let steps = edges + self.found.len();
 
         let mut next = out.len();
         out.resize(next + self.found.len(), filler);
@@ -132,16 +126,17 @@ impl SingleDefBatch {
             out[variable.segment_count] = segment;
         }
         self.variables.clear();
-        undefined.map_or(Ok(()), Err)
+        undefined.map_or(Ok(steps), Err)
     }
 
     /// Makes what is live into a block live out of its predecessors. Taking the last block first,
-    /// most are visited once.
-    fn propagate(&mut self, flow: Flow) {
+    /// most are visited once. Gives the number of edges followed.
+    fn propagate(&mut self, flow: Flow) -> usize {
+        let mut edges = 0;
         while let Some(block) = self.pending.pop_last() {
             self.touched.push(block);
             let live = self.blocks[block.index()].live_in;
-            self.steps += flow.preds(block).len();
+            edges += flow.preds(block).len();
             for &pred in flow.preds(block) {
                 let state = &mut self.blocks[pred.index()];
                 state.live_out |= live;
@@ -152,6 +147,7 @@ impl SingleDefBatch {
                 }
             }
         }
+        edges
     }
 
     /// Walks the blocks backwards, and finds a segment's ends where its bit changes.

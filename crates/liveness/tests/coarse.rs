@@ -7,9 +7,10 @@ use regsplit_testgen::Sketch;
 /// The segments of `value` as text, with no budget and with a full one.
 fn segments(sketch: Sketch, value: Value) -> [Result<String, LivenessError>; 2] {
     let (function, mut analyses) = (sketch.finish(), Analyses::default());
-    let (flow, mut intervals) = (analyses.compute(&function), Intervals::default());
-    [0, usize::MAX].map(|budget| {
-        Liveness::default().compute_within(budget, flow, &[], &mut intervals)?;
+    let mut intervals = Intervals::default();
+    [0, 100].map(|percent| {
+        analyses.set_budget_percent(percent);
+        Liveness::default().compute(analyses.compute(&function), &[], &mut intervals)?;
         let segments = intervals.segments(intervals.of_value(value).unwrap()).iter();
         Ok(segments.map(|s| format!("{}..{}", s.start, s.end)).collect::<Vec<_>>().join(" "))
     })

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use bitvec::bitvec;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
-    Block, Clobbers, DebugValue, Function, FunctionBuilder, Inst, InstKind, InstRange, Operand,
-    RegClass, RegFile, Remat, Value,
+    Block, Clobbers, DebugValue, Exclusive, Function, FunctionBuilder, Inst, InstKind, InstRange,
+    Operand, RegClass, RegFile, Remat, Value,
 };
 
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub(crate) struct ModelInst {
     pub(crate) kind: InstKind,
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Option<Clobbers>,
+    exclusive: Option<Exclusive>,
     pub(crate) remat: Option<Remat>,
 }
 
@@ -43,6 +45,7 @@ impl Model {
             kind: function.kind(number),
             operands: function.operands(number).to_vec(),
             clobbers: function.clobbers(number).copied(),
+            exclusive: function.exclusive(number),
             remat: function.remat(number).cloned(),
         };
         let block = |block| ModelBlock {
@@ -86,6 +89,9 @@ impl Model {
                     Some(clobbers) => builder.push_clobbering_inst(operands, clobbers),
                     None => builder.push_inst_of_kind(inst.kind, operands),
                 };
+                if let Some(exclusive) = inst.exclusive {
+                    builder.set_exclusive(exclusive);
+                }
                 if let Some(mut remat) = inst.remat.clone() {
                     remat.inst = number;
                     remat.valid.iter_mut().flatten().for_each(|range| *range = renumber(*range));
@@ -114,10 +120,10 @@ impl Model {
 
     /// The new number of each block that the entry reaches.
     fn block_numbers(&self) -> Vec<Option<Block>> {
-        let mut is_reached = vec![false; self.blocks.len()];
+        let mut is_reached = bitvec![0; self.blocks.len()];
         let mut stack = vec![Block::ENTRY];
         while let Some(block) = stack.pop() {
-            if !std::mem::replace(&mut is_reached[block.index()], true) {
+            if !is_reached.replace(block.index(), true) {
                 stack.extend(self.blocks[block.index()].edges.iter().map(|edge| edge.0));
             }
         }

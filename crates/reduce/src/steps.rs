@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Access, Block, Constraint, InstKind, Operand, Value};
 
@@ -52,11 +53,11 @@ fn remove_edges(model: &mut Model, selection: &mut Selection) {
 
 /// Removes every use of a value at once, so that no read is left undefined.
 fn remove_values(model: &mut Model, selection: &mut Selection) {
-    let is_chosen: Vec<_> = used(model).iter().map(|&is| is && selection.take()).collect();
+    let is_chosen: BitVec = used(model).into_iter().map(|is| is && selection.take()).collect();
     let is_gone = |value: Value| is_chosen[value.index()];
     model.insts().for_each(|inst| retain_operands(inst, |op| !op.value().is_some_and(is_gone)));
     model.debug_values.retain(|request| !is_gone(request.value));
-    let mut is_kept: Vec<Vec<_>> = model
+    let mut is_kept: Vec<BitVec> = model
         .blocks
         .iter()
         .map(|block| block.params.iter().map(|&p| !is_gone(p)).collect())
@@ -64,7 +65,7 @@ fn remove_values(model: &mut Model, selection: &mut Selection) {
     for (target, args) in model.blocks.iter().flat_map(|block| &block.edges) {
         args.iter()
             .zip(&mut is_kept[target.index()])
-            .for_each(|(&arg, keep)| *keep &= !is_gone(arg));
+            .for_each(|(&arg, mut keep)| *keep &= !is_gone(arg));
     }
     retain_params(model, &is_kept);
 }
@@ -116,7 +117,7 @@ fn bypass_blocks(model: &mut Model, selection: &mut Selection) {
 
 fn remove_params(model: &mut Model, selection: &mut Selection) {
     let blocks = model.blocks.iter();
-    let is_kept: Vec<Vec<_>> =
+    let is_kept: Vec<BitVec> =
         blocks.map(|b| b.params.iter().map(|_| !selection.take()).collect()).collect();
     retain_params(model, &is_kept);
 }
@@ -168,15 +169,15 @@ fn renumber_values(model: &mut Model, selection: &mut Selection) {
         return;
     }
     let is_used = used(model);
-    let kept: Vec<_> = (0..model.classes.len()).filter(|&n| is_used[n]).collect();
+    let kept: Vec<_> = is_used.iter_ones().collect();
     model.classes = kept.iter().map(|&n| model.classes[n]).collect();
     map_values(model, |value| Value::new(kept.partition_point(|&n| n < value.index())));
 }
 
-fn used(model: &mut Model) -> Vec<bool> {
-    let mut is_used = vec![false; model.classes.len()];
+fn used(model: &mut Model) -> BitVec {
+    let mut is_used = BitVec::repeat(false, model.classes.len());
     map_values(model, |value| {
-        is_used[value.index()] = true;
+        is_used.set(value.index(), true);
         value
     });
     is_used
@@ -194,10 +195,10 @@ fn map_values(model: &mut Model, mut map: impl FnMut(Value) -> Value) {
 }
 
 /// Keeps the marked parameters of each block, and their arguments.
-fn retain_params(model: &mut Model, is_kept: &[Vec<bool>]) {
+fn retain_params(model: &mut Model, is_kept: &[BitVec]) {
     let retain = |values: &mut Vec<Value>, block: usize| {
-        let mut marks = is_kept[block].iter();
-        values.retain(|_| marks.next() == Some(&true));
+        let mut marks = is_kept[block].iter().by_vals();
+        values.retain(|_| marks.next() == Some(true));
     };
     for (index, block) in model.blocks.iter_mut().enumerate() {
         retain(&mut block.params, index);

@@ -1,5 +1,4 @@
-//! What the published crate does not have. Code that names this module compiles only when the
-//! patch is in effect.
+//! What the published crate does not have.
 //!
 //! # Dumps
 //!
@@ -7,9 +6,21 @@
 //! function is written there as a `.rir` file before it is allocated. `regsplit alloc FILE` repeats
 //! the allocation.
 
+use core::sync::atomic::{AtomicUsize, Ordering};
+
 use regsplit_contract as ir;
 
 use crate::{Ctx, Function, MachineEnv};
+
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many functions this process has handed to regsplit.
+///
+/// If compiling a function does not raise it, the compiler uses another copy of regalloc2, and the
+/// patch is not in effect for it.
+pub fn functions_allocated() -> usize {
+    ALLOCATED.load(Ordering::Relaxed)
+}
 
 /// The allocator's named counters for the latest function that `ctx` allocated.
 pub fn stats(ctx: &Ctx) -> impl Iterator<Item = (&'static str, u64)> {
@@ -32,6 +43,7 @@ pub fn observe(observer: fn(&dyn Function, &MachineEnv)) -> bool {
 
 #[cfg_attr(not(feature = "std"), expect(unused_variables))]
 pub(crate) fn notify_observer(func: &dyn Function, env: &MachineEnv) {
+    ALLOCATED.fetch_add(1, Ordering::Relaxed);
     #[cfg(feature = "std")]
     if let Some(observer) = OBSERVER.get() {
         observer(func, env);

@@ -24,7 +24,7 @@ pub enum SplitError {
 impl fmt::Display for SplitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Claimed(point) => write!(f, "two pieces range point {point}"),
+            Self::Claimed(point) => write!(f, "two pieces claim point {point}"),
             Self::MissingCopy(point) => {
                 write!(f, "the value changes pieces at {point} without a copy")
             }

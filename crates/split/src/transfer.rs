@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Inst;
 use regsplit_liveness::{
@@ -28,7 +29,7 @@ pub(crate) struct Transfer {
     /// By piece, the parent's segments that it owns, still with the parent's value numbers.
     inherited: Buckets<Segment>,
     /// By piece: whether its segments must be recomputed instead of copied.
-    complex: Vec<bool>,
+    complex: BitVec,
     mappings: Vec<Mapping>,
     generation: u64,
     pub(crate) calc: RangeCalc,
@@ -42,7 +43,7 @@ impl Transfer {
 
     /// Has the segments of `piece` recomputed from its uses.
     pub(crate) fn mark_complex_mapped(&mut self, piece: Piece) {
-        self.complex[piece.index()] = true;
+        self.complex.set(piece.index(), true);
     }
 
     pub(crate) fn is_complex(&self, piece: Piece) -> bool {

@@ -6,14 +6,14 @@ use regsplit_split::SplitAnalysis;
 use regsplit_testgen::Sketch;
 
 fn analyze(function: &Function, value: Value) -> SplitAnalysis {
-    analyze_within(usize::MAX, function, value)
+    analyze_within(100, function, value)
 }
 
-/// `budget` is that of liveness.
-fn analyze_within(budget: usize, function: &Function, value: Value) -> SplitAnalysis {
+fn analyze_within(budget_percent: u16, function: &Function, value: Value) -> SplitAnalysis {
     let (mut analyses, mut intervals) = (Analyses::default(), Intervals::default());
+    analyses.set_budget_percent(budget_percent);
     let flow = analyses.compute(function);
-    Liveness::default().compute_within(budget, flow, &[], &mut intervals).unwrap();
+    Liveness::default().compute(flow, &[], &mut intervals).unwrap();
     let mut analysis = SplitAnalysis::default();
     analysis.analyze(flow, &intervals, intervals.of_value(value).unwrap());
     analysis
@@ -76,6 +76,6 @@ fn value_that_is_kept_unread_to_the_end_of_a_block_is_live_out() {
         let analysis = analyze_within(budget, &function, value);
         analysis.use_blocks().iter().map(|block| block.live_out).collect::<Vec<_>>()
     };
-    assert_eq!(live_out(usize::MAX), [true, false, false]);
+    assert_eq!(live_out(100), [true, false, false]);
     assert_eq!(live_out(0), [true, true, false]);
 }

@@ -329,7 +329,7 @@ fn verify_refuses_two_pieces_in_one_slot() {
         editor.open_intv();
         isolate(editor, 3, 5);
     });
-    assert_eq!(error, "two pieces range point 3r");
+    assert_eq!(error, "two pieces claim point 3r");
 }
 
 #[test]

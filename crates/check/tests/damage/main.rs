@@ -2,6 +2,7 @@
 
 mod case;
 mod edits;
+mod exclusive;
 mod flow;
 mod memory;
 mod operands;

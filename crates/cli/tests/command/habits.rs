@@ -38,7 +38,8 @@ fn standard_input_is_read_in_any_encoding_that_has_a_mark() {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let little = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [text.into_bytes(), marked.into_bytes(), little, big] {
+    let latin_1 = [text.as_bytes(), b"; caf\xe9\n"].concat();
+    for bytes in [text.into_bytes(), marked.into_bytes(), little, big, latin_1] {
         assert_eq!(piped(&["alloc", "-", "-o", "-"], bytes), expected);
     }
 }
@@ -47,8 +48,8 @@ fn standard_input_is_read_in_any_encoding_that_has_a_mark() {
 fn unreadable_input_is_refused_by_name() {
     regsplit(&["alloc", "missing.rir"]).assert_refused("missing.rir: error: cannot read: ");
     regsplit(&["alloc", "examples"]).assert_refused("examples: error: cannot read: ");
-    piped(&["alloc", "-"], b"rir 1\n; caf\xe9")
-        .assert_refused("<stdin>:2:6: error: the file is not UTF-8");
+    piped(&["alloc", "-"], b"rir 1\nextern @\"caf\xe9\"")
+        .assert_refused("<stdin>:2:13: error: the file is not UTF-8");
     piped(&["alloc", "-"], "").assert_refused("<stdin>:1:1: error: expected `rir 1`");
 }
 

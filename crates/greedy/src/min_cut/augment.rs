@@ -68,11 +68,24 @@ impl Step {
 }
 
 impl MinCut {
+    /// Scales the budget of every cut from now on, and forgets the exhaustions so far.
+    pub(crate) fn set_budget_percent(&mut self, percent: u16) {
+        self.steps_per_element = Some(STEPS_PER_ELEMENT * usize::from(percent) / 100);
+        self.take_exhaustions();
+    }
+
+    /// How many cuts since the last call ran out of steps, and so may not be minimal.
+    pub(crate) fn take_exhaustions(&mut self) -> u64 {
+        core::mem::take(&mut self.exhaustions) + u64::from(core::mem::take(&mut self.is_exhausted))
+    }
+
     /// Searches until the answers are known or something is missing. Every chosen node is complete.
     pub(crate) fn advance(&mut self) -> Option<Missing> {
-        let Self { nodes, ends, root, path, reached, steps } = self;
+        let Self {
+            nodes, ends, root, path, reached, steps, steps_per_element, is_exhausted, ..
+        } = self;
         let (nodes, ends) = (&mut nodes[..], &mut ends[..]);
-        let limit = STEPS_PER_ELEMENT * (nodes.len() + ends.len() / 2);
+        let limit = steps_per_element.unwrap_or(STEPS_PER_ELEMENT) * (nodes.len() + ends.len() / 2);
         let mut step = match path.pop() {
             Some(step) => step,
             None => next_root(nodes, root, reached)?,
@@ -99,7 +112,9 @@ impl MinCut {
                         node.is_chosen = true;
                         path.push(step);
                         step = Step::arrive(target, step.at_most(residual), reached);
-                        step.left = if *steps < limit { step.left } else { 0.0 };
+                        if *steps >= limit {
+                            (step.left, *is_exhausted) = (0.0, true);
+                        }
                         continue 'search;
                     }
                 }

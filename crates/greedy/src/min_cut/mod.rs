@@ -75,6 +75,11 @@ pub(crate) struct MinCut {
     /// The nodes that the root's gain has reached, in order.
     reached: Vec<u32>,
     steps: usize,
+    /// The steps allowed for each node and edge; `None` for the usual number.
+    steps_per_element: Option<usize>,
+    /// Whether this graph has had that many, and how many graphs before it did.
+    is_exhausted: bool,
+    exhaustions: u64,
 }
 
 impl MinCut {
@@ -84,6 +89,7 @@ impl MinCut {
         self.ends.clear();
         (0..node_count).for_each(|_| self.add_node(true));
         (self.root, self.steps) = (0, 0);
+        self.exhaustions += u64::from(core::mem::take(&mut self.is_exhausted));
     }
 
     #[inline]

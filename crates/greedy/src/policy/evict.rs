@@ -3,22 +3,22 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use regsplit_contract::{Function, PReg, RegMask};
-use regsplit_liveness::{Flow, Interval, Segment, UsePosition};
+use regsplit_contract::{PReg, RegMask};
+use regsplit_liveness::{Budget, Flow, Interval, Segment, UsePosition};
 
 use super::hints::Hints;
-use crate::budget::Budget;
 use crate::cost;
 use crate::state::{AllocState, length};
+use crate::stats::Stats;
 
-/// Chunks of the matrix that the search for victims may visit, for each instruction. Too low, and
-/// hot values in large functions are spilled for cold ones; too high, and many long intervals take
-/// quadratic time.
-const STEPS_PER_INST: usize = 96;
-/// Points that long victims may vacate, for each instruction. Too low, and long values in large
-/// functions are reloaded at every use; too high, and they take quadratic time by passing one
-/// register on to each other.
-const LONG_EVICTION_STEPS: usize = 1024;
+/// Chunks of the matrix that the search for victims may visit, for each unit of the function's
+/// size. Too low, and hot values in large functions are spilled for cold ones; too high, and many
+/// long intervals take quadratic time.
+const STEPS_PER_UNIT: u32 = 32;
+/// Points that long victims may vacate, for each unit of the function's size. Too low, and long
+/// values in large functions are reloaded at every use; too high, and they take quadratic time by
+/// passing one register on to each other.
+const LONG_EVICTION_STEPS: u32 = 320;
 /// The points from which an interval counts as long. Too low, and ordinary evictions use up that
 /// budget; too high, and each eviction may take this long.
 const LONG: u32 = 4096;
@@ -33,10 +33,15 @@ pub(super) struct Evictor {
 }
 
 impl Evictor {
-    pub(super) fn reset(&mut self, function: &Function) {
-        self.budget = Budget::new(STEPS_PER_INST, function.inst_count());
-        self.long_budget = Budget::new(LONG_EVICTION_STEPS, function.inst_count());
+    pub(super) fn reset(&mut self, flow: Flow) {
+        self.budget = flow.budget(STEPS_PER_UNIT);
+        self.long_budget = flow.budget(LONG_EVICTION_STEPS);
         self.latest_cascade = 0;
+    }
+
+    pub(super) fn count_exhaustions(&self, stats: &mut Stats) {
+        stats.exhausted_eviction += u64::from(self.budget.is_spent());
+        stats.exhausted_long_eviction += u64::from(self.long_budget.is_spent());
     }
 
     /// Whether `interval` must stay out of registers, because evicting it could not be afforded.

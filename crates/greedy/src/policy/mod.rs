@@ -3,6 +3,7 @@
 //! This folder makes all of the allocator's choices, by the prices in [`crate::cost`].
 
 mod evict;
+mod exclusive;
 mod hints;
 mod precolour;
 mod queue;
@@ -23,6 +24,7 @@ use self::queue::{Fallback, Queue};
 use self::recolour::Recolourer;
 use self::split::{LAST_ROUND, Plan, Splitter, costs_at_least};
 use crate::cost;
+use crate::error::AllocError;
 use crate::history::{Event, SplitKind};
 use crate::interference::RegMatrix;
 use crate::options::{Effort, Options};
@@ -53,11 +55,15 @@ impl Assigner {
         options: &Options,
         state: &mut AllocState,
         report: &mut Report,
-    ) -> &[Inst] {
+    ) -> Result<&[Inst], AllocError> {
+        if !state.exclusive.is_empty() {
+            exclusive::split_at_regions(flow, state, &mut report.history);
+        }
         self.queue.fill(flow, options.effort, state);
-        self.evictor.reset(flow.function);
+        self.evictor.reset(flow);
         self.splitter.reset(flow);
         self.failed.clear();
+        self.recolourer.candidates.clear();
         self.hints.follows_unassigned = options.effort == Effort::Full;
         let prices_callee_saved = options.effort == Effort::Full && has_cold_blocks(flow);
         self.first_use_cost = if prices_callee_saved { cost::CALLEE_SAVED } else { 0.0 };
@@ -66,6 +72,7 @@ impl Assigner {
         {
             self.hints.gather(flow, state, interval);
             if self.hints.needs_slot {
+                expect_spillable(state, interval)?;
                 state.spill(interval);
                 continue;
             }
@@ -88,7 +95,7 @@ impl Assigner {
                 None if fallback == Fallback::Defer => {
                     self.queue.defer(interval, state.weight(flow, interval))
                 }
-                None => self.evict_or_defer(flow, interval, state, report),
+                None => self.evict_or_defer(flow, interval, state, report)?,
             }
         }
         debug_assert!(
@@ -96,8 +103,10 @@ impl Assigner {
                 || state.in_bank.iter().all(|&it| state[it].assignment != Assignment::None),
             "the queue lost an interval"
         );
-        self.recolourer.run(flow, state, &mut report.history);
-        &self.failed
+        self.recolourer.run(flow, state, report);
+        self.evictor.count_exhaustions(&mut report.stats);
+        self.splitter.count(&mut report.stats);
+        Ok(&self.failed)
     }
 
     #[inline]
@@ -151,7 +160,7 @@ impl Assigner {
         interval: Interval,
         state: &mut AllocState,
         report: &mut Report,
-    ) {
+    ) -> Result<(), AllocError> {
         let weight = state.weight(flow, interval);
         if let Some(reg) = self.evictor.choose(flow, state, interval, &self.hints) {
             self.evictor.evict(
@@ -175,10 +184,12 @@ impl Assigner {
         } else if weight.is_finite() {
             self.queue.defer(interval, weight);
         } else {
+            expect_spillable(state, interval)?;
             let uses = state.intervals.uses(interval).iter();
             let unserved = uses.filter(|use_pos| state.infos.needs_reg(interval, use_pos));
             self.failed.extend(unserved.map(|use_pos| use_pos.point.inst()));
         }
+        Ok(())
     }
 
     /// Carries out the splitter's latest plan.
@@ -210,14 +221,17 @@ impl Assigner {
         report.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });
         *match kind {
             SplitKind::Region => &mut report.stats.region_splits,
-            SplitKind::Block => &mut report.stats.block_splits,
+            SplitKind::Block | SplitKind::Exclusive => &mut report.stats.block_splits,
             SplitKind::Local => &mut report.stats.local_splits,
             SplitKind::AroundCalls => &mut report.stats.call_splits,
         } += 1;
-        let work = self.splitter.take_stats();
-        report.stats.complex_mappings += work.complex_mappings;
-        report.stats.phis += work.phis;
     }
+}
+
+/// Refuses to let `interval` go without a register if it lies in an exclusive region.
+fn expect_spillable(state: &AllocState, interval: Interval) -> Result<(), AllocError> {
+    let inst = state.intervals.uses(interval)[0].point.inst();
+    if state[interval].is_exclusive { Err(AllocError::ExclusiveSpill { inst }) } else { Ok(()) }
 }
 
 /// Whether the client says that some block is much colder than the entry. If none is, any spill

@@ -2,11 +2,12 @@
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
+use core::cmp::Reverse;
 
 use regsplit_liveness::{Flow, Interval};
 
 use crate::options::Effort;
-use crate::state::{AllocState, rough_weight};
+use crate::state::{AllocState, Assignment, rough_weight};
 
 /// What an interval may do if no register is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,7 @@ pub(super) enum Fallback {
 /// The waiting intervals, in four stages that are served in this order.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Queue {
-    /// Evicted intervals and new pieces.
+    /// Evicted intervals and new pieces; at first, the pieces in exclusive regions.
     urgent: Vec<(Interval, Fallback)>,
     /// Intervals that span blocks, the heaviest last, so that they seldom evict each other.
     global: Vec<Ranked>,
@@ -51,8 +52,15 @@ impl Queue {
         self.global.clear();
         self.local.clear();
         self.deferred.clear();
+        let has_regions = !state.exclusive.is_empty();
         let AllocState { intervals, infos, in_bank, .. } = state;
         for &interval in in_bank.iter().rev() {
+            if has_regions && infos[interval].assignment == Assignment::Split {
+                continue;
+            } else if has_regions && infos[interval].is_exclusive {
+                self.urgent.push((interval, Fallback::Evict));
+                continue;
+            }
             let segments = intervals.segments(interval);
             let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
             if flow.is_local(start, end) {
@@ -66,6 +74,7 @@ impl Queue {
             }
         }
         self.global.sort_unstable();
+        self.urgent.sort_by_key(|entry| Reverse(intervals.segments(entry.0)[0].start));
     }
 
     pub(super) fn push(&mut self, interval: Interval, fallback: Fallback) {

@@ -7,19 +7,20 @@ use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
 use regsplit_contract::{PReg, RegMask};
-use regsplit_liveness::{Flow, Interval};
+use regsplit_liveness::{Budget, Flow, Interval};
 
 use super::hints::Hints;
-use crate::budget::Budget;
-use crate::history::{Event, History};
+use crate::history::Event;
+use crate::report::Report;
 use crate::state::{AllocState, Assignment};
 
 /// The most intervals that make way for one. Too few, and a long value misses its register because
 /// of two temporaries; too many, and each attempt takes long and seldom succeeds.
 const MAX_DISPLACED: usize = 3;
-/// Uses and chunks that the pass may visit, for each instruction. Too low, and large functions
-/// keep avoidable moves; too high, and one long interval is examined for each of many short ones.
-const STEPS_PER_INST: usize = 16;
+/// Uses and chunks that the pass may visit, for each unit of the function's size. Too low, and
+/// large functions keep avoidable moves; too high, and one long interval is examined for each of
+/// many short ones.
+const STEPS_PER_UNIT: u32 = 6;
 
 /// The recolouring pass, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -34,8 +35,8 @@ pub(super) struct Recolourer {
 }
 
 impl Recolourer {
-    pub(super) fn run(&mut self, flow: Flow, state: &mut AllocState, history: &mut History) {
-        self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
+    pub(super) fn run(&mut self, flow: Flow, state: &mut AllocState, report: &mut Report) {
+        self.budget = flow.budget(STEPS_PER_UNIT);
         while let Some(interval) = self.candidates.pop() {
             if let Assignment::Register(reg) = state[interval].assignment
                 && !self.budget.is_spent()
@@ -46,10 +47,11 @@ impl Recolourer {
                 for &(other, number) in &self.displaced {
                     let reg = PReg::new(reg.bank(), number);
                     state.assign(other, reg, state.shape(flow, other));
-                    history.note(|| Event::Assigned { piece: other.into(), reg });
+                    report.history.note(|| Event::Assigned { piece: other.into(), reg });
                 }
             }
         }
+        report.stats.exhausted_recolouring += u64::from(self.budget.is_spent());
     }
 
     /// A register in which `interval` saves more moves than in `current`, and more than those that

@@ -9,8 +9,9 @@ use regsplit_contract::{
 use regsplit_liveness::SlotIndex;
 
 use super::spill_slots::SlotTable;
+use crate::error::AllocError;
 use crate::interference::{RegMatrix, Shape};
-use crate::state::accepted_regs;
+use crate::state::{AllocState, ExclusiveRegions, accepted_regs};
 
 /// The registers of a rematerialised instruction's inputs.
 pub(super) type Inputs = [Option<PReg>; MAX_REMAT_INPUTS];
@@ -29,10 +30,22 @@ pub(super) struct Move {
     pub(super) bytes: u16,
 }
 
+impl Move {
+    /// Whether it reads or writes `reg`.
+    fn touches(self, reg: PReg) -> bool {
+        self.to == reg.into()
+            || match self.from {
+                Source::At(from) => from == reg.into(),
+                Source::Remat(_, inputs) => inputs.contains(&Some(reg)),
+            }
+    }
+}
+
 /// Writes single moves as edits, finding temporaries for those that no instruction can make.
 pub(super) struct EditWriter<'a> {
     function: &'a Function,
     matrix: &'a RegMatrix,
+    exclusive: &'a ExclusiveRegions,
     slots: &'a mut SlotTable,
     edits: &'a mut Vec<Edit>,
     boundary: SlotIndex,
@@ -42,31 +55,52 @@ pub(super) struct EditWriter<'a> {
     cycle_temp: RegMask,
     /// Spill slots for a part of a cycle, and for a borrowed register's contents.
     spare_slots: [Option<SpillSlot>; 2],
-    /// An instruction in front of which a move found no register at all.
-    pub(super) stuck: Option<Inst>,
+    /// The registers that the moves of this boundary write.
+    targets: RegMask,
+    /// The register whose contents wait in a spare slot.
+    borrowed: Option<PReg>,
+    /// The first edit that could not be made.
+    error: Option<AllocError>,
 }
 
 impl<'a> EditWriter<'a> {
     pub(super) fn new(
         function: &'a Function,
-        matrix: &'a RegMatrix,
+        state: &'a AllocState,
         slots: &'a mut SlotTable,
         edits: &'a mut Vec<Edit>,
     ) -> Self {
-        let (boundary, sources, cycle_temp) =
-            (SlotIndex::default(), RegMask::EMPTY, RegMask::EMPTY);
-        let (spare_slots, stuck) = ([None; 2], None);
-        Self { function, matrix, slots, edits, boundary, sources, cycle_temp, spare_slots, stuck }
+        Self {
+            function,
+            matrix: &state.matrix,
+            exclusive: &state.exclusive,
+            slots,
+            edits,
+            boundary: SlotIndex::default(),
+            sources: RegMask::EMPTY,
+            cycle_temp: RegMask::EMPTY,
+            spare_slots: [None; 2],
+            targets: RegMask::EMPTY,
+            borrowed: None,
+            error: None,
+        }
     }
 
+    pub(super) fn finish(self) -> Result<(), AllocError> {
+        debug_assert_eq!(self.borrowed, None, "a register was not given back");
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// Starts on one parallel move. [`EditWriter::give_back`] ends it.
     #[inline]
     pub(super) fn start(&mut self, boundary: SlotIndex, moves: &[Move]) {
-        (self.boundary, self.sources) = (boundary, RegMask::EMPTY);
+        let mask =
+            |it: Location| it.reg().map_or(RegMask::EMPTY, |reg| RegMask::single(reg.number()));
+        (self.boundary, self.sources, self.targets) = (boundary, RegMask::EMPTY, RegMask::EMPTY);
         for it in moves {
-            if let Source::At(from) = it.from
-                && let Some(reg) = from.reg()
-            {
-                self.sources |= RegMask::single(reg.number());
+            self.targets |= mask(it.to);
+            if let Source::At(from) = it.from {
+                self.sources |= mask(from);
             }
         }
     }
@@ -78,47 +112,76 @@ impl<'a> EditWriter<'a> {
 
     #[inline]
     fn push(&mut self, kind: EditKind) {
-        self.edits.push(Edit { before: self.boundary.inst(), kind });
+        let inst = self.boundary.inst();
+        if self.exclusive.forbids_memory_before(inst)
+            && !matches!(kind, EditKind::Move { from, to, .. } if !self.is_memory(from) && !self.is_memory(to))
+        {
+            self.error.get_or_insert(AllocError::ExclusiveSpill { inst });
+        }
+        self.edits.push(Edit { before: inst, kind });
     }
 
     #[inline]
     pub(super) fn emit(&mut self, it: Move) {
-        let Move { from, to, bytes } = it;
-        match (from, to.reg()) {
-            (Source::At(from), _) if !(self.is_memory(from) && self.is_memory(to)) => {
-                self.push(EditKind::Move { from, to, bytes });
-            }
-            (Source::Remat(inst, inputs), Some(to))
-                if accepted_regs(self.function, inst, 0).contains(to.number()) =>
-            {
-                self.push(EditKind::Remat { inst, to, inputs });
-            }
-            _ => self.emit_through_reg(it),
+        if self.borrowed.is_some_and(|reg| it.touches(reg)) {
+            self.give_back();
+        }
+        match self.as_edit(it) {
+            Some(kind) => self.push(kind),
+            None => self.emit_through_reg(it),
         }
     }
 
-    /// Makes a move in two steps. If no register is free, it borrows one and gives it back.
+    /// The one edit that makes the move, if there is one.
+    #[inline]
+    fn as_edit(&self, Move { from, to, bytes }: Move) -> Option<EditKind> {
+        match from {
+            Source::At(from) => (!(self.is_memory(from) && self.is_memory(to)))
+                .then_some(EditKind::Move { from, to, bytes }),
+            Source::Remat(inst, inputs) => {
+                let accepted = accepted_regs(self.function, inst, 0);
+                let to = to.reg().filter(|reg| accepted.contains(reg.number()))?;
+                Some(EditKind::Remat { inst, to, inputs })
+            }
+        }
+    }
+
+    /// Makes a move in two steps, through a free register or a borrowed one.
     #[cold]
     fn emit_through_reg(&mut self, it: Move) {
         let usable = match it.from {
             Source::At(_) => RegMask::ALL,
             Source::Remat(inst, _) => accepted_regs(self.function, inst, 0),
         };
-        let free = self.free_reg(usable);
-        let any =
-            (self.matrix.allocatable & usable).first().map(|it| PReg::new(self.matrix.bank, it));
-        let Some(reg) = free.or(any).map(Location::from) else {
-            self.stuck.get_or_insert(self.boundary.inst());
+        let Some(reg) = self.free_reg(usable).or_else(|| self.borrow(usable)) else {
+            self.error.get_or_insert(AllocError::Unsolvable { inst: self.boundary.inst() });
             return;
         };
-        let saved = free.is_none().then(|| self.spare_slot(1));
-        if let Some((slot, bytes)) = saved {
-            self.push(EditKind::Move { from: reg, to: slot, bytes });
+        for half in [Move { to: reg.into(), ..it }, Move { from: Source::At(reg.into()), ..it }] {
+            self.push(self.as_edit(half).expect("a register reaches every location"));
         }
-        self.emit(Move { to: reg, ..it });
-        self.emit(Move { from: Source::At(reg), ..it });
-        if let Some((slot, bytes)) = saved {
-            self.push(EditKind::Move { from: slot, to: reg, bytes });
+    }
+
+    /// Saves one of the `usable` registers in a spare slot, until a move needs it or all are made.
+    fn borrow(&mut self, usable: RegMask) -> Option<PReg> {
+        if self.borrowed.is_none_or(|reg| !usable.contains(reg.number())) {
+            self.give_back();
+            let regs = self.matrix.allocatable & usable;
+            let idle = regs - self.sources - self.targets - self.cycle_temp;
+            let reg = PReg::new(self.matrix.bank, idle.first().or(regs.first())?);
+            let (to, bytes) = self.spare_slot(1);
+            self.push(EditKind::Move { from: reg.into(), to, bytes });
+            self.borrowed = Some(reg);
+        }
+        self.borrowed
+    }
+
+    /// Restores the borrowed register, if there is one.
+    #[inline]
+    pub(super) fn give_back(&mut self) {
+        if let Some(reg) = self.borrowed.take() {
+            let (from, bytes) = self.spare_slot(1);
+            self.push(EditKind::Move { from, to: reg.into(), bytes });
         }
     }
 

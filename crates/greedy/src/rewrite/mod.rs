@@ -12,9 +12,7 @@ mod value_locations;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{
-    Allocation, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
-};
+use regsplit_contract::{Allocation, Constraint, Edit, Inst, InstKind, Location, PReg, RegMask};
 use regsplit_liveness::{CopyKind, Flow, Interval, SlotIndex, UseKind};
 
 use self::debug::DebugRanges;
@@ -28,6 +26,7 @@ use self::value_locations::ValueLocations;
 use crate::error::AllocError;
 use crate::options::Effort;
 use crate::state::{AllocState, Assignment};
+use crate::stats::Stats;
 
 /// The rewriting pass, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -47,12 +46,8 @@ pub(crate) struct Rewriter {
 
 impl Rewriter {
     /// Empties `out`, and enters what does not depend on the allocator: fixed operands and copies.
-    pub(crate) fn start(
-        &mut self,
-        function: &Function,
-        precolours: &[Option<PReg>],
-        out: &mut Allocation,
-    ) {
+    pub(crate) fn start(&mut self, flow: Flow, precolours: &[Option<PReg>], out: &mut Allocation) {
+        let function = flow.function;
         out.clear();
         // A result is fixed if it is tied to a fixed input. Few are tied, so `inst` lags behind.
         let (operands, mut inst) = (function.all_operands(), Inst::new(0));
@@ -72,6 +67,7 @@ impl Rewriter {
             *location = precolour.map_or(*location, Location::from);
         }
         self.slots.reset();
+        self.stores.min_cut.set_budget_percent(flow.budget_percent());
     }
 
     /// Adds the operands and the edits of the bank at hand, whose intervals all have their
@@ -110,13 +106,20 @@ impl Rewriter {
         }
         self.redundant_moves.reserve(&mut state.matrix);
         self.edits.clear();
-        self.moves.resolve(flow, &state.matrix, &mut out.slots, &mut self.edits)?;
+        self.moves.resolve(flow, state, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
         Ok(())
     }
 
     /// Completes `out` once every bank is rewritten.
-    pub(crate) fn finish(&mut self, flow: Flow, state: &mut AllocState, out: &mut Allocation) {
+    pub(crate) fn finish(
+        &mut self,
+        flow: Flow,
+        state: &mut AllocState,
+        out: &mut Allocation,
+        stats: &mut Stats,
+    ) {
+        stats.exhausted_min_cut += self.stores.min_cut.take_exhaustions();
         if !out.deleted.is_sorted() {
             out.deleted.sort_unstable();
         }

@@ -9,7 +9,8 @@ use regsplit_liveness::{Flow, SlotIndex};
 use super::edits::{EditWriter, Move, Source};
 use super::spill_slots::SlotTable;
 use crate::error::AllocError;
-use crate::interference::{RegMatrix, Shape};
+use crate::interference::Shape;
+use crate::state::AllocState;
 
 const NO_MOVE: u32 = u32::MAX;
 
@@ -29,7 +30,7 @@ impl Time {
     }
 
     #[inline]
-    fn boundary(self) -> SlotIndex {
+    pub(super) fn boundary(self) -> SlotIndex {
         SlotIndex::from_u32(self.0 / 2)
     }
 }
@@ -69,18 +70,18 @@ impl ParallelMoves {
         }
     }
 
-    /// Turns the moves added since the last call, which are all of the matrix's bank, into `edits`.
+    /// Turns the moves added since the last call, which are all of the selected bank, into `edits`.
     pub(super) fn resolve(
         &mut self,
         flow: Flow,
-        matrix: &RegMatrix,
+        state: &AllocState,
         slots: &mut SlotTable,
         edits: &mut Vec<Edit>,
     ) -> Result<(), AllocError> {
         let idle = LocationState { writer: NO_MOVE, readers: 0 };
         self.locations.resize(self.locations.len().max(PReg::COUNT + slots.len()), idle);
         self.order.sort_unstable();
-        let mut out = EditWriter::new(flow.function, matrix, slots, edits);
+        let mut out = EditWriter::new(flow.function, state, slots, edits);
         for same_time in self.order.chunk_by(|a, b| a >> 32 == b >> 32) {
             self.group.clear();
             self.group.extend(same_time.iter().map(|&entry| self.moves[entry as u32 as usize]));
@@ -89,6 +90,7 @@ impl ParallelMoves {
                 [only] => out.emit(only),
                 _ => sequence(&mut self.group, &mut self.locations, &mut out),
             }
+            out.give_back();
         }
         debug_assert!(
             self.locations.iter().all(|it| it.writer == NO_MOVE && it.readers == 0),
@@ -96,7 +98,7 @@ impl ParallelMoves {
         );
         self.moves.clear();
         self.order.clear();
-        out.stuck.map_or(Ok(()), |inst| Err(AllocError::Unsolvable { inst }))
+        out.finish()
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) struct StorePlacement {
     candidates: Vec<Candidate>,
     /// By value number, its node; meaningful for the values of the siblings at hand.
     nodes: Vec<u32>,
-    min_cut: MinCut,
+    pub(super) min_cut: MinCut,
 }
 
 impl StorePlacement {
@@ -77,7 +77,12 @@ impl StorePlacement {
 
         let node = |value: ValueNumber| self.nodes[value.index()];
         self.min_cut.reset(node_count as usize);
-        for &Candidate { from, to, frequency, .. } in &self.candidates {
+        for &Candidate { from, to, frequency, time, .. } in &self.candidates {
+            if let Some(to) =
+                to.filter(|_| state.exclusive.forbids_memory_before(time.boundary().inst()))
+            {
+                self.min_cut.force(node(to), false);
+            }
             match (from.map(node), to.map(node)) {
                 (Some(from), Some(to)) => self.min_cut.connect([from, to], [0.0, frequency]),
                 (Some(from), None) => self.min_cut.add_gain(from, frequency),

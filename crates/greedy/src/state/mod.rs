@@ -1,5 +1,6 @@
 //! The state of an allocation in progress: the intervals, where each one is, and its spill weight.
 
+mod exclusive;
 mod info;
 mod remat;
 mod weight;
@@ -11,6 +12,7 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::{Bank, Function, PReg, RegMask};
 use regsplit_liveness::{Flow, Interval, Intervals};
 
+pub(crate) use self::exclusive::ExclusiveRegions;
 pub use self::info::Assignment;
 pub(crate) use self::info::{IntervalInfo, IntervalInfos};
 pub(crate) use self::remat::{accepted_regs, mark_trivial_remats, sole_remat};
@@ -22,6 +24,7 @@ use crate::interference::{IntervalUnions, RegMatrix, Shape};
 pub(crate) struct AllocState {
     pub(crate) intervals: Intervals,
     pub(crate) infos: IntervalInfos,
+    pub(crate) exclusive: ExclusiveRegions,
     pub(crate) matrix: RegMatrix,
     pub(crate) unions: IntervalUnions,
     /// The intervals of that bank that are live somewhere.
@@ -60,6 +63,14 @@ impl AllocState {
             self.unions.reset(function, self.matrix.allocatable);
         }
         !self.in_bank.is_empty()
+    }
+
+    /// Sets [`IntervalInfo::def_frequency`] before the first split of an origin.
+    pub(crate) fn note_def_frequency(&mut self, flow: Flow, interval: Interval) {
+        if self.intervals[interval].origin() == interval {
+            let defs = self.intervals.uses(interval).iter().filter(|it| it.writes());
+            self[interval].def_frequency = defs.map(|def| flow.frequency_at(def.point)).sum();
+        }
     }
 
     /// Replaces `parent` by the intervals that were added since the last call.

@@ -5,7 +5,7 @@ use regsplit_liveness::{
     CopyKind, Flow, Interval, Intervals, Requirement, Segment, SlotIndex, UseKind, UsePosition,
 };
 
-use super::info::{Assignment, IntervalInfos};
+use super::info::{Assignment, IntervalInfo, IntervalInfos};
 use crate::cost;
 
 /// What one reload and one spill of an interval cost.
@@ -32,7 +32,8 @@ impl IntervalInfos {
         let is_within_inst =
             first.start >= SlotIndex::early(inst) && last.end <= SlotIndex::after(inst);
         let needs_reg = |use_pos| self.needs_reg(interval, use_pos);
-        if (is_within_inst || self[interval].is_minimal) && uses.iter().any(needs_reg) {
+        let IntervalInfo { is_minimal, is_exclusive, .. } = self[interval];
+        if is_exclusive || (is_within_inst || is_minimal) && uses.iter().any(needs_reg) {
             return f32::INFINITY;
         }
         let spill_costs = self.spill_costs(flow, interval);

@@ -15,6 +15,7 @@ mod operands;
 
 use alloc::vec::Vec;
 
+use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
     Access, Constraint, Function, Inst, InstKind, Operand, PReg, RegClass, RegSet, Value,
@@ -42,7 +43,7 @@ pub(crate) struct Lowered {
     simple_end: usize,
     blocks: Vec<BlockArgs>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
-    wants_reg: Vec<bool>,
+    wants_reg: BitVec,
     /// By value: the latest instruction that wrote it through a temporary, and that temporary.
     temporaries: Vec<Option<(Inst, Interval)>>,
 }

@@ -1,5 +1,6 @@
 //! Lowers the operands that want more than some register.
 
+use bitvec::bitarr;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
 
@@ -19,10 +20,10 @@ impl Lowering<'_> {
     pub(super) fn lower_constrained(&mut self, inst: Inst, is_terminator: bool) {
         let operands = self.function.operands(inst);
         // The inputs that a result is tied to, which that result's lowering takes care of.
-        let mut tied = [0u64; 4];
+        let mut tied = bitarr![0; u8::MAX as usize + 1];
         for operand in operands {
             if let Constraint::Tied(input) = operand.constraint() {
-                tied[usize::from(input / 64)] |= 1 << (input % 64);
+                tied.set(input.into(), true);
             }
         }
         let mut fixed = [RegSet::EMPTY; 2];
@@ -36,9 +37,7 @@ impl Lowering<'_> {
                     self.lower_fixed(site, value, reg, &mut fixed)
                 }
                 (Some(value), Constraint::Tied(input)) => self.lower_tie(site, value, input.into()),
-                _ if tied
-                    .get(position / 64)
-                    .is_some_and(|bits| bits >> (position % 64) & 1 != 0) => {}
+                _ if tied.get(position).is_some_and(|is_tied| *is_tied) => {}
                 (Some(value), _) => self.lower_free(site, value),
             }
         }
@@ -83,8 +82,8 @@ impl Lowering<'_> {
                     operand.constraint(),
                     Constraint::Reg | Constraint::Class(_) | Constraint::Tied(_)
                 );
-                if let Some(value) = operand.value() {
-                    self.out.wants_reg[value.index()] |= wants_reg;
+                if let Some(value) = operand.value().filter(|_| wants_reg) {
+                    self.out.wants_reg.set(value.index(), true);
                 }
             }
         }

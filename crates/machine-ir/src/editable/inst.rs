@@ -26,7 +26,8 @@ pub enum Op {
     /// Operand 0 becomes a copy of operand 1, as [`InstKind::Copy`] describes.
     Copy,
     /// One register of operand 0 gets the low bytes of one register of operand 1, of the same bank
-    /// and no smaller: a narrowing, or a move to or from a lane. It is no code if they are the same.
+    /// and no smaller: a narrowing, or a move to or from a lane. It is no code if they are the
+    /// same.
     Move,
     /// Defines operand 0, an integer or a float of at most 8 bytes, as these bits.
     Const(u64),

@@ -1,4 +1,5 @@
-//! The editable form: AArch64 instructions on virtual registers, in functions that passes can change.
+//! The editable form: AArch64 instructions on virtual registers, in functions that passes can
+//! change.
 //!
 //! A [`Module`] holds functions and data. A [`Builder`] writes a function's [`Body`], whose blocks
 //! and instructions keep their ids through any edit. [`Body::freeze`] gives the flat

@@ -38,8 +38,8 @@ impl Body {
     /// Copies `blocks` in front of `next`, or else to the end of the layout.
     ///
     /// Edges between the originals lead between the copies. Values go through `rename`, which may
-    /// return its argument, since a value may have many definitions. Permissions to rematerialise an
-    /// instruction that hold only over some spans are not copied.
+    /// return its argument, since a value may have many definitions. Permissions to rematerialise
+    /// an instruction that hold only over some spans are not copied.
     pub fn clone_blocks(
         &mut self,
         blocks: &[BlockId],

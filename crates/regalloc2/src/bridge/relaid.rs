@@ -2,6 +2,8 @@
 
 use alloc::{vec, vec::Vec};
 
+use bitvec::bitvec;
+
 use crate::{
     Block, Function, Inst, InstRange, Operand, Output, PRegSet, ProgPoint, RegAllocError, RegClass,
     VReg,
@@ -117,14 +119,13 @@ impl<'a> Relaid<'a> {
 /// The entry, and then the other blocks that it reaches, in the client's order.
 fn reachable_blocks(func: &dyn Function) -> Result<Vec<Block>, RegAllocError> {
     let entry = func.entry_block();
-    let mut reached = vec![false; func.num_blocks()];
+    let mut reached = bitvec![0; func.num_blocks()];
     *reached.get_mut(entry.index()).ok_or(RegAllocError::BB(entry))? = true;
     let mut order = vec![entry];
     let mut visited = 0;
     while let Some(&block) = order.get(visited) {
         for &succ in func.block_succs(block) {
-            let seen = reached.get_mut(succ.index()).ok_or(RegAllocError::BB(block))?;
-            if !core::mem::replace(seen, true) {
+            if !reached.get_mut(succ.index()).ok_or(RegAllocError::BB(block))?.replace(true) {
                 order.push(succ);
             }
         }

@@ -11,6 +11,16 @@ use crate::{Case, Error};
 const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];
 
 impl Case {
+    /// [`Case::from_flat`], if the function is in SSA form and regalloc2 can express it.
+    pub fn from_ssa(function: &ir::Function) -> Option<Self> {
+        let written = function.all_operands().iter().filter(|operand| operand.access().writes());
+        let params = function.blocks().flat_map(|block| function.params(block)).copied();
+        let mut defined: Vec<_> =
+            written.filter_map(|operand| operand.value()).chain(params).collect();
+        defined.sort_unstable();
+        defined.is_sorted_by(|a, b| a < b).then(|| Self::from_flat(function).ok())?
+    }
+
     /// Restates `function`, which must be in SSA form.
     ///
     /// Edges get a block of their own where regalloc2 demands it. What it has no word for is lost:

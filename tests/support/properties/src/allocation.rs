@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use regsplit_check::check;
-use regsplit_greedy::{Allocator, Effort, Options};
+use regsplit_greedy::{AllocError, Allocator, Effort, Options};
 use regsplit_machine_ir::text::print_function;
 use regsplit_machine_ir::{Function, Inst, Place};
 use regsplit_reduce::{Failure, reduce};
@@ -15,11 +15,11 @@ use crate::witness::Witness;
 pub fn allocation(allocator: &mut Allocator, dice: &mut Dice) {
     let (compares, splits_regions) = (dice.chance(10), !dice.chance(10));
     let Sample { function, unsolvable, .. } = Sample::generate(dice);
-    let is_rough = dice.chance(15);
+    let budget_percent = if dice.chance(15) { 0 } else { 100 };
     for effort in [Effort::Full, Effort::Low] {
         let mut options = Options::default();
         (options.effort, options.region_splitting) = (effort, splits_regions);
-        (options.record, options.rough_liveness) = (compares, is_rough);
+        (options.record, options.budget_percent) = (compares, budget_percent);
         expect_outcome(allocator, &function, &options, unsolvable);
         if compares {
             let _witness = Witness::Function(&function);
@@ -31,8 +31,24 @@ pub fn allocation(allocator: &mut Allocator, dice: &mut Dice) {
     }
 }
 
-/// Allocates a function that looks like compiled code, and is large enough to exhaust budgets.
-pub fn large_allocation(allocator: &mut Allocator, dice: &mut Dice) {
+/// Allocates a random function with exclusive loads and stores. Says whether what is used between
+/// them fitted in the registers.
+pub fn exclusive_allocation(allocator: &mut Allocator, dice: &mut Dice) -> bool {
+    let Sample { function, unsolvable, .. } = Sample::with_exclusives(dice);
+    let mut options = Options::default();
+    options.effort = dice.one_of([Effort::Full, Effort::Full, Effort::Low]);
+    options.budget_percent = dice.one_of([100, 100, 0]);
+    let outcome = allocator.allocate(&function, &options);
+    let fits = unsolvable.is_none() && !matches!(outcome, Err(AllocError::ExclusiveSpill { .. }));
+    if fits {
+        expect_outcome(allocator, &function, &options, None);
+    }
+    fits
+}
+
+/// Allocates a function that looks like compiled code, with budgets that may run out on the way.
+/// Says whether one did.
+pub fn large_allocation(allocator: &mut Allocator, dice: &mut Dice) -> bool {
     let description = Synthetic {
         insts: dice.one_of([300, 1000, 3000]),
         pressure: dice.one_of([8, 25, 40, 200]),
@@ -40,7 +56,10 @@ pub fn large_allocation(allocator: &mut Allocator, dice: &mut Dice) {
         call_percent: dice.one_of([0, 3, 30]),
         seed: dice.below(1 << 16) as u64,
     };
-    expect_outcome(allocator, &description.build(), &Options::default(), None);
+    let mut options = Options::default();
+    options.budget_percent = dice.one_of([1, 5, 100]);
+    expect_outcome(allocator, &description.build(), &options, None);
+    allocator.stats().iter().any(|(name, count)| name.starts_with("exhausted-") && count > 0)
 }
 
 /// Asserts that `function` gets a correct allocation, or an error at the `unsolvable` instruction.

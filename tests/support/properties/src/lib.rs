@@ -29,7 +29,7 @@ mod witness;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use allocation::{allocation, large_allocation};
+pub use allocation::{allocation, exclusive_allocation, large_allocation};
 pub use damage::damaged_allocation;
 #[cfg(feature = "full")]
 pub use hints::{Behaviour, Surroundings, address_heavy, compile, hints_keep_behaviour, pointers};

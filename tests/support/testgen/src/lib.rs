@@ -21,6 +21,6 @@ mod synthetic;
 
 pub use dice::{Dice, seeds};
 pub use random::Sample;
-pub use shapes::Shape;
+pub use shapes::{Exit, Shape, many_exits};
 pub use sketch::Sketch;
 pub use synthetic::Synthetic;

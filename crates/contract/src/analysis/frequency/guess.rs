@@ -19,6 +19,13 @@ const MAX_LOOP_DEPTH: u32 = 10;
 /// The odds of a branch to a cold block. Too high, and the usual path pays for the unusual one; too
 /// low, and cold code grows for no measurable gain.
 const COLD_ODDS: f32 = 1.0 / 64.0;
+/// The predecessors from which a join is wide. What an edge into one needs is inserted that many
+/// times, so the size of the code counts, however rarely each edge is taken. Too few, and ordinary
+/// cold paths count as warm; too many, and that many edges get a move to spare the join one reload.
+const WIDE_JOIN: usize = 32;
+/// The least frequency of a block that leads to a wide join, apart from its loops. Too low, and
+/// its edges fill with moves again; too high, and the usual path pays for side exits.
+const MIN_BEFORE_WIDE_JOIN: f32 = 1.0 / 16.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Guess {
@@ -96,7 +103,11 @@ pub(super) fn frequency(function: &Function, loops: &Loops, block: Block, share:
     // A mark is no guess, so its odds count in full.
     let share = share * if function.is_cold(block) { COLD_ODDS } else { 1.0 };
     let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
-    (0..depth).fold(rough_sqrt(share), |frequency, _| frequency * LOOP_FACTOR)
+    let cfg = function.cfg();
+    let is_before_wide_join =
+        cfg.succs(block).iter().any(|&succ| cfg.preds(succ).len() >= WIDE_JOIN);
+    let least = if is_before_wide_join { MIN_BEFORE_WIDE_JOIN } else { 0.0 };
+    (0..depth).fold(rough_sqrt(share).max(least), |frequency, _| frequency * LOOP_FACTOR)
 }
 
 /// The square root, to within 7%. Halving the bits halves the exponent.

@@ -9,15 +9,17 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
-use regsplit_liveness::SlotIndex;
+use regsplit_liveness::{Flow, SlotIndex};
 
 use self::search::{Content, Demand, Failure, Search};
 use crate::error::AllocError;
 use crate::interference::{RegMatrix, Shape};
+use crate::state::AllocState;
+use crate::stats::Stats;
 
 /// Attempts that precolour only the failed instructions; the next precolours all of the bank. Too
 /// few, and one failure spoils a whole function; too many, and allocation is repeated that often.
-const SELECTIVE_ATTEMPTS: u8 = 4;
+const SELECTIVE_ATTEMPTS: u32 = 4;
 
 /// Placements after which the search for one instruction gives up. Too few, and solvable
 /// instructions are refused; too many, and one instruction can take minutes.
@@ -39,8 +41,10 @@ pub(crate) fn must_precolour_all(function: &Function, failed: &[Inst]) -> bool {
 pub(crate) struct Precolouring {
     /// Empty, or an entry for each operand of the function.
     regs: Vec<Option<PReg>>,
-    attempts: [u8; Bank::COUNT],
+    attempts: [u32; Bank::COUNT],
     inst_count: u64,
+    /// The banks in which every instruction is precoloured.
+    exhaustions: u64,
     /// The instruction's operands that need a register, by position.
     operands: Vec<(usize, Demand)>,
     /// Its distinct demands, in the order of the search.
@@ -51,35 +55,39 @@ pub(crate) struct Precolouring {
 impl Precolouring {
     pub(crate) fn reset(&mut self) {
         self.regs.clear();
-        (self.attempts, self.inst_count) = ([0; Bank::COUNT], 0);
+        (self.attempts, self.inst_count, self.exhaustions) = ([0; Bank::COUNT], 0, 0);
     }
 
     pub(crate) fn as_slice(&self) -> &[Option<PReg>] {
         &self.regs
     }
 
-    pub(crate) fn inst_count(&self) -> u64 {
-        self.inst_count
+    pub(crate) fn count(&self, stats: &mut Stats) {
+        (stats.pinned, stats.exhausted_precolouring) = (self.inst_count, self.exhaustions);
     }
 
-    /// Precolours the operands in `bank` of the `failed` instructions.
+    /// Precolours the operands in the selected bank of the `failed` instructions.
     pub(crate) fn add(
         &mut self,
-        function: &Function,
-        bank: Bank,
-        matrix: &RegMatrix,
+        flow: Flow,
+        state: &AllocState,
         failed: &[Inst],
     ) -> Result<(), AllocError> {
+        let (function, matrix, bank) = (flow.function, &state.matrix, state.matrix.bank);
         self.regs.resize(function.all_operands().len(), None);
         self.attempts[bank.index()] += 1;
-        let is_selective = self.attempts[bank.index()] <= SELECTIVE_ATTEMPTS
-            && !must_precolour_all(function, failed);
+        let allowed = SELECTIVE_ATTEMPTS * u32::from(flow.budget_percent()) / 100;
+        let is_selective =
+            self.attempts[bank.index()] <= allowed && !must_precolour_all(function, failed);
+        self.exhaustions += u64::from(!is_selective);
+        // In an exclusive region the operands have their registers already, and no more are to
+        // spare.
+        let is_outside = |&inst: &Inst| {
+            state.exclusive.within(SlotIndex::early(inst), SlotIndex::after(inst)).is_none()
+        };
         let all = (0..if is_selective { 0 } else { function.inst_count() }).map(Inst::new);
-        failed
-            .iter()
-            .copied()
-            .chain(all)
-            .try_for_each(|inst| self.precolour(function, bank, matrix, inst))
+        let mut insts = failed.iter().copied().chain(all.filter(is_outside));
+        insts.try_for_each(|inst| self.precolour(function, bank, matrix, inst))
     }
 
     fn precolour(

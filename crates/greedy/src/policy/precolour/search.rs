@@ -5,6 +5,7 @@
 
 use alloc::vec::Vec;
 
+use bitvec::vec::BitVec;
 use regsplit_contract::{RegMask, Value};
 
 /// Why the search has no answer.
@@ -87,7 +88,7 @@ pub(super) struct Search {
     rows: Vec<RegMask>,
     chosen: Vec<u8>,
     /// By demand: whether no other can share its place, apart from those that follow it anywhere.
-    is_alone: Vec<bool>,
+    is_alone: BitVec,
     counted: Vec<Demand>,
 }
 

@@ -18,22 +18,23 @@ mod recut;
 mod script;
 
 use regsplit_contract::RegMask;
-use regsplit_liveness::{Flow, Interval, Intervals, SlotIndex};
-use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, SplitStats};
+use regsplit_liveness::{Budget, Flow, Interval, Intervals, SlotIndex};
+use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor};
 
 use self::costs::CrossingCosts;
 use self::graph::{Graph, Request, Scope};
 use self::pieces::Pieces;
 use self::recut::recut;
-use crate::budget::Budget;
 use crate::history::SplitKind;
 use crate::min_cut::MinCut;
 use crate::options::{Effort, Options};
 use crate::state::{AllocState, IntervalInfo};
+use crate::stats::Stats;
 
-/// Edges and nodes that region splitting may visit, for each instruction. Too low, and large
-/// functions reload in every block; too high, and many long intervals take quadratic time.
-const STEPS_PER_INST: usize = 256;
+/// Edges and nodes that region splitting may visit, for each unit of the function's size. Too low,
+/// and large functions reload in every block; too high, and many long intervals take quadratic
+/// time.
+const STEPS_PER_UNIT: u32 = 80;
 /// The round that gives every use a piece of its own. Too early, and a piece that is evicted
 /// twice is reloaded at every use; too late, and long chains of evictions take time.
 pub(crate) const LAST_ROUND: u8 = 4;
@@ -67,7 +68,17 @@ pub(crate) struct Splitter {
 
 impl Splitter {
     pub(crate) fn reset(&mut self, flow: Flow) {
-        self.budget = Budget::new(STEPS_PER_INST, flow.function.inst_count());
+        self.budget = flow.budget(STEPS_PER_UNIT);
+        self.min_cut.set_budget_percent(flow.budget_percent());
+    }
+
+    /// Adds the work since the last call to `stats`.
+    pub(crate) fn count(&mut self, stats: &mut Stats) {
+        let work = self.editor.take_stats();
+        stats.complex_mappings += work.complex_mappings;
+        stats.phis += work.phis;
+        stats.exhausted_region_splitting += u64::from(self.budget.is_spent());
+        stats.exhausted_min_cut += self.min_cut.take_exhaustions();
     }
 
     /// Finds the cheapest way to split `interval` among `regs`.
@@ -79,10 +90,7 @@ impl Splitter {
         interval: Interval,
         regs: RegMask,
     ) -> Plan {
-        if state.intervals[interval].origin() == interval {
-            let defs = state.intervals.uses(interval).iter().filter(|it| it.writes());
-            state[interval].def_frequency = defs.map(|def| flow.frequency_at(def.point)).sum();
-        }
+        state.note_def_frequency(flow, interval);
         let mut round = state[interval].round;
         let is_regional =
             options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
@@ -134,10 +142,6 @@ impl Splitter {
         debug_assert_eq!(self.editor.verify(flow, intervals), Ok(()));
         let children = self.editor.finish(flow, intervals, Complement::Spilled);
         children.expect("a plan copies the value wherever it changes pieces")
-    }
-
-    pub(crate) fn take_stats(&mut self) -> SplitStats {
-        self.editor.take_stats()
     }
 }
 

@@ -215,7 +215,8 @@ impl<'a> Scope<'a, '_> {
         }
     }
 
-    /// Derives the operands of a machine instruction from the table, and puts the written ones in their order.
+    /// Derives the operands of a machine instruction from the table, and puts the written ones in
+    /// their order.
     fn fit_to_fields(&mut self, opcode: Opcode, draft: &mut Draft, loc: SourceLoc) -> Result<()> {
         let (results, inputs) = draft.written.operands.split_at(draft.result_count);
         if machine::arity(opcode) != (results.len(), inputs.len()) {

@@ -2,8 +2,8 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{
-    Block, Clobbers, DebugValue, Function, FunctionBuilder, Inst, InstKind, InstRange, Operand,
-    RegClass, RegFile, Remat, RematCost, Value,
+    Block, Clobbers, DebugValue, Exclusive, Function, FunctionBuilder, Inst, InstKind, InstRange,
+    Operand, RegClass, RegFile, Remat, RematCost, Value,
 };
 
 use super::Style;
@@ -25,6 +25,7 @@ pub(super) struct DraftInst {
     pub(super) operands: Vec<Operand>,
     pub(super) clobbers: Option<Clobbers>,
     pub(super) has_remat: bool,
+    pub(super) exclusive: Option<Exclusive>,
     pub(super) is_unsolvable: bool,
 }
 
@@ -63,6 +64,7 @@ impl Draft {
                     Some(clobbers) => builder.push_clobbering_inst(draft.operands, clobbers),
                     None => builder.push_inst_of_kind(draft.kind, draft.operands),
                 };
+                draft.exclusive.into_iter().for_each(|half| builder.set_exclusive(half));
                 if draft.has_remat {
                     builder.add_remat(remat(dice, inst, inst_count));
                 }

@@ -286,6 +286,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         });
         let is_hinted = self.form == Form::Hinted && operands.len() >= 2;
         DraftInst {
+            exclusive: None,
             kind: if is_hinted { InstKind::Hinted } else { InstKind::Plain },
             operands,
             clobbers: self.clobbers,

@@ -14,6 +14,8 @@ mod inst;
 mod reg_file;
 mod style;
 
+use regsplit_machine_ir::Exclusive;
+
 use crate::Dice;
 pub use draft::Sample;
 use style::Style;
@@ -21,9 +23,26 @@ use style::Style;
 impl Sample {
     /// Draws a function.
     pub fn generate(dice: &mut Dice) -> Self {
+        Self::draw(dice, 0)
+    }
+
+    /// Draws a function in which some instructions are exclusive loads and stores. What is used
+    /// between those may not fit in the registers.
+    pub fn with_exclusives(dice: &mut Dice) -> Self {
+        let percent = dice.one_of([10, 30, 60]);
+        Self::draw(dice, percent)
+    }
+
+    fn draw(dice: &mut Dice, exclusive_percent: usize) -> Self {
         let style = Style::draw(dice);
         let file = reg_file::draw(dice, &style);
         let cfg = cfg::draw(dice, &style);
-        blocks::fill(dice, &style, &file, &cfg).finish(dice, &style, file)
+        let mut draft = blocks::fill(dice, &style, &file, &cfg);
+        for inst in draft.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+            if exclusive_percent > 0 && dice.chance(exclusive_percent) {
+                inst.exclusive = Some(dice.one_of([Exclusive::Load, Exclusive::Store]));
+            }
+        }
+        draft.finish(dice, &style, file)
     }
 }

@@ -1,11 +1,14 @@
 //! Functions on which an allocator's time or memory may grow faster than their size.
 
 mod ends;
+mod exits;
 mod flow;
 mod reported;
 mod straight;
 
 use regsplit_machine_ir::Function;
+
+pub use self::exits::{Exit, many_exits};
 
 /// A family of AArch64 functions that differ only in size.
 ///
@@ -61,6 +64,11 @@ impl Shape {
         flow::variable_in_a_deep_nest,
         flow::parameters_passed_along,
         flow::row_of_loops,
+        exits::exits_by_branch,
+        exits::exits_by_edge_block,
+        exits::exits_by_cold_block,
+        exits::exits_by_exception,
+        exits::exits_from_one_value,
     ];
 
     /// The shape called `name`.

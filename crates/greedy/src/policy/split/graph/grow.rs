@@ -64,7 +64,18 @@ impl Builder<'_> {
     /// Those of `regs` that are free from `start` to `end`.
     #[inline]
     fn free(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> RegMask {
+        if self.is_exclusive(start, end) {
+            return RegMask::EMPTY;
+        }
         regs & self.request.state.matrix.free(start, end, self.shape)
+    }
+
+    /// Whether an exclusive region has one of these points. The value passes that in memory, so
+    /// that no piece starts or ends inside.
+    #[inline]
+    fn is_exclusive(&self, start: SlotIndex, end: SlotIndex) -> bool {
+        let regions = &self.request.state.exclusive;
+        !regions.is_empty() && regions.within(start, end).is_some()
     }
 
     fn add_use_block(&mut self, use_block: &UseBlock) {
@@ -243,6 +254,10 @@ impl Builder<'_> {
                 let live = succs.iter().filter(|&&succ| analysis.is_live_in(succ));
                 live.for_each(|&succ| add(ends, borders, succ, TOP));
             }
+        }
+        let point = if side == TOP { flow.start(block) } else { flow.last_split_point(block) };
+        if self.is_exclusive(point, point.next()) {
+            free = RegMask::EMPTY;
         }
         self.graph.nodes.push(Node::new(free, first as u32..next as u32));
         if free.is_empty() {

@@ -1,0 +1,267 @@
+//! Aggressive coalescing with value-based interference: joins the sides of copies, hottest first.
+//!
+//! Two intervals may be joined if, wherever both are live, they hold the same value:
+//!
+//! ```text
+//!   a  |--------r------r--|        a and b overlap, but b is a copy of a there
+//!   b       copy----r--|
+//! ```
+//!
+//! The smaller group always goes into the larger, so all joins together take `n log n` steps. Only
+//! the attempts that fail need a budget.
+
+mod unions;
+
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
+use regsplit_contract::RegMask;
+
+use self::unions::Unions;
+use crate::interval::Span;
+use crate::{
+    Budget, CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UnionFind,
+    UseKind, UsePosition, ValueNumber,
+};
+
+/// Segments that failing attempts may visit, for each unit of the function's size. Too low, and
+/// copies in large functions stay; too high, and interleaved intervals take quadratic time.
+const STEPS_PER_UNIT: u32 = 16;
+/// Segments that one attempt may still visit once that budget is spent. Too few, and even short
+/// temporaries keep their copies; too many, and the budget bounds nothing.
+const STEPS_WITHOUT_BUDGET: usize = 32;
+
+/// A set of joined intervals, described at its representative.
+#[derive(Clone, Copy, Debug)]
+struct Group {
+    /// The registers that the classes of all members allow.
+    allowed: RegMask,
+    /// The members form a ring.
+    next_member: Interval,
+    member_count: u32,
+    /// The latest source that it interfered with, and how many members the two had together. A
+    /// block parameter meets the same argument on edge after edge.
+    refused: (Interval, u32),
+}
+
+/// The coalescing pass, with its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Coalescer {
+    /// The joinable copies: the inverted bits of the frequency above the copy's number.
+    order: Vec<u64>,
+    /// By copy, the value numbers that it reads and writes.
+    copied: Vec<[ValueNumber; 2]>,
+    /// By value number: the one that a joinable copy made it from, or else itself.
+    copied_from: Vec<ValueNumber>,
+    members: UnionFind,
+    groups: Vec<Group>,
+    unions: Unions,
+    equal_values: UnionFind,
+    /// The values that the two groups at hand hold at the same time: an original and its copy.
+    overlaps: Vec<[ValueNumber; 2]>,
+    /// The groups that lost a copy, some more than once.
+    changed: Vec<Interval>,
+    segments: Vec<Segment>,
+    budget: Budget,
+}
+
+impl Coalescer {
+    /// Coalesces freshly computed `intervals`, and gives the number of copies removed.
+    pub fn run(&mut self, flow: Flow, intervals: &mut Intervals) -> u64 {
+        self.budget = flow.budget(STEPS_PER_UNIT);
+        // After a second return, a value may be read from a spill slot that a partner has
+        // overwritten.
+        if flow.function.returns_twice() || !self.find_copies(flow, intervals) {
+            return 0;
+        }
+        self.reset(flow, intervals);
+
+        let mut removed = 0;
+        // A copy that was refused may have had its sides joined through others since.
+        for may_join in [true, false] {
+            for index in 0..self.order.len() {
+                let copy = CopyId::from_u32(self.order[index] as u32);
+                removed += u64::from(self.try_remove(intervals, copy, may_join));
+            }
+        }
+        self.finish(intervals);
+        removed
+    }
+
+    /// Whether the latest run spent its budget, and so may have left copies that could go.
+    pub fn is_exhausted(&self) -> bool {
+        self.budget.is_spent()
+    }
+
+    /// Lists the joinable copies, and says whether there are any.
+    fn find_copies(&mut self, flow: Flow, intervals: &Intervals) -> bool {
+        self.order.clear();
+        self.copied.clear();
+        self.copied.resize(intervals.copies.len(), [ValueNumber::new(0); 2]);
+        self.copied_from.clear();
+        self.copied_from.extend(intervals.values.keys());
+        for (id, copy) in intervals.copies().filter(|(_, copy)| copy.kind == CopyKind::Joinable) {
+            let read = intervals.value_at(copy.source, copy.at.prev());
+            if let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) {
+                self.copied[id.index()] = [read, written];
+                self.copied_from[written.index()] = read;
+                let hottest_first = !flow.frequency_at(copy.at).to_bits();
+                self.order.push(u64::from(hottest_first) << 32 | u64::from(id.as_u32()));
+            }
+        }
+        self.order.sort_unstable();
+        !self.order.is_empty()
+    }
+
+    fn reset(&mut self, flow: Flow, intervals: &Intervals) {
+        let file = flow.function.reg_file();
+        self.members.reset(intervals.iter().len());
+        self.unions.reset(intervals.iter().len());
+        self.equal_values.reset(intervals.value_count());
+        self.groups.clear();
+        self.groups.extend(intervals.intervals.iter().map(|(id, interval)| Group {
+            allowed: if interval.is_stack_only {
+                RegMask::EMPTY
+            } else {
+                file.class(interval.class).starts
+            },
+            next_member: id,
+            member_count: 1,
+            refused: (id, 0),
+        }));
+    }
+
+    fn find(&mut self, interval: Interval) -> Interval {
+        Interval::new(self.members.find(interval.index()))
+    }
+
+    #[inline]
+    fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
+        let CopyInfo { source, dest, kind: CopyKind::Joinable, .. } = intervals[id] else {
+            return false;
+        };
+        let (source, dest) = (self.find(source), self.find(dest));
+        if source != dest && !(may_join && self.try_join(intervals, source, dest)) {
+            return false;
+        }
+        let [read, written] = self.copied[id.index()];
+        self.equal_values.join(read.index(), written.index());
+        intervals.copies[id].kind = CopyKind::Joined;
+        if self.changed.last() != Some(&dest) {
+            self.changed.push(dest);
+        }
+        true
+    }
+
+    fn try_join(&mut self, intervals: &mut Intervals, source: Interval, dest: Interval) -> bool {
+        let (from, to) = (self.groups[source.index()], self.groups[dest.index()]);
+        let (allowed, member_count) =
+            (from.allowed & to.allowed, from.member_count + to.member_count);
+        if allowed.is_empty() || to.refused == (source, member_count) {
+            return false;
+        }
+        let is_larger = self.unions.len(intervals, source) >= self.unions.len(intervals, dest);
+        let (large, small) = if is_larger { (source, dest) } else { (dest, source) };
+        if self.interferes(intervals, large, small) {
+            self.groups[dest.index()].refused = (source, member_count);
+            return false;
+        }
+        for [original, copy] in self.overlaps.drain(..) {
+            self.equal_values.join(original.index(), copy.index());
+        }
+        self.unions.add(intervals, large, &self.segments);
+        self.members.join(large.index(), small.index());
+        (self.groups[source.index()].next_member, self.groups[dest.index()].next_member) =
+            (to.next_member, from.next_member);
+        let group = &mut self.groups[large.index()];
+        (group.allowed, group.member_count) = (allowed, member_count);
+        true
+    }
+
+    /// Whether the two groups hold different values anywhere. If not, this leaves the segments of
+    /// `small` and the overlaps of the two in the buffers.
+    fn interferes(&mut self, intervals: &Intervals, large: Interval, small: Interval) -> bool {
+        let Self { unions, equal_values, copied_from, overlaps, segments, budget, .. } = self;
+        let limit = if budget.is_spent() { STEPS_WITHOUT_BUDGET } else { usize::MAX };
+        let mut root = |value: ValueNumber| ValueNumber::new(equal_values.find(value.index()));
+        let (mut steps, mut interferes) = (0, false);
+        overlaps.clear();
+        segments.clear();
+        unions.visit_from(intervals, small, SlotIndex::default(), |&segment| {
+            segments.push(segment);
+            unions.visit_from(intervals, large, segment.start, |other| {
+                if other.start >= segment.end {
+                    return false;
+                }
+                steps += 1;
+                let (a, b) = (root(segment.value), root(other.value));
+                if a != b {
+                    let is_copy =
+                        |&[from, to]: &[ValueNumber; 2]| root(copied_from[to.index()]) == from;
+                    match [[a, b], [b, a]].into_iter().find(is_copy) {
+                        Some(pair) => overlaps.push(pair),
+                        None => interferes = true,
+                    }
+                }
+                !interferes && steps <= limit
+            });
+            steps += 1;
+            interferes |= steps > limit;
+            !interferes
+        });
+        if interferes {
+            budget.spend(steps);
+        }
+        interferes
+    }
+
+    /// Gives each group's representative its final segments and all uses, and empties the rest.
+    fn finish(&mut self, intervals: &mut Intervals) {
+        while let Some(member) = self.changed.pop() {
+            let group = self.find(member);
+            if core::mem::take(&mut self.groups[group.index()].member_count) != 0 {
+                self.renumber(intervals, group);
+                self.gather_uses(intervals, group);
+                debug_assert!(intervals.is_well_formed(group), "{group} is malformed");
+            }
+        }
+        for copy in intervals.copies.values_mut() {
+            (copy.source, copy.dest) = (self.find(copy.source), self.find(copy.dest));
+        }
+    }
+
+    /// Gives equal values one number, and joins the segments that then continue each other.
+    fn renumber(&mut self, intervals: &mut Intervals, group: Interval) {
+        self.segments.clear();
+        self.unions.visit_from(intervals, group, SlotIndex::default(), |&segment| {
+            let value = ValueNumber::new(self.equal_values.find(segment.value.index()));
+            Segment { value, ..segment }.append_to(&mut self.segments, 0, intervals);
+            true
+        });
+        self.unions.replace_from(intervals, group, 0, &self.segments);
+    }
+
+    fn gather_uses(&mut self, intervals: &mut Intervals, group: Interval) {
+        let start = intervals.uses.len();
+        let mut member = group;
+        loop {
+            member = self.groups[member.index()].next_member;
+            for index in intervals[member].uses.range() {
+                let use_pos = intervals.uses[index];
+                let is_gone = matches!(use_pos.kind,
+                    UseKind::Source(id) | UseKind::Dest(id) if intervals[id].kind == CopyKind::Joined);
+                if !is_gone {
+                    intervals.uses.push(use_pos);
+                }
+            }
+            if member == group {
+                break;
+            }
+            let emptied = &mut intervals.intervals[member];
+            (emptied.segments, emptied.uses, emptied.origin) =
+                (Span::default(), Span::default(), group);
+        }
+        intervals.uses[start..].sort_unstable_by_key(UsePosition::sort_key);
+        intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
+    }
+}

@@ -1,0 +1,140 @@
+//! The segments of each group of coalesced intervals, kept so that a join takes time in the
+//! smaller.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::ops::Bound;
+
+use cranelift_entity::EntityRef;
+
+use crate::interval::Span;
+use crate::{Interval, Intervals, Segment, SlotIndex};
+
+/// The most segments that a group keeps in an array. Too few, and ordinary functions pay for trees;
+/// too many, and each join into a large group shifts that many.
+const MAX_FLAT: usize = 256;
+
+/// Where the segments of a group are.
+#[derive(Clone, Copy, Debug)]
+enum Storage {
+    /// In the interval's first span. Debug ranges and rematerialisation read that later, so it must
+    /// not change.
+    Original,
+    /// In a span that may grow up to this position.
+    Flat(u32),
+    /// In the tree at this position.
+    Tree(u32),
+}
+
+/// The union of the segments of each group, at its representative.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unions {
+    storage: Vec<Storage>,
+    /// Segments by their ends.
+    trees: Vec<BTreeMap<SlotIndex, Segment>>,
+    merged: Vec<Segment>,
+}
+
+impl Unions {
+    pub(super) fn reset(&mut self, interval_count: usize) {
+        self.storage.clear();
+        self.storage.resize(interval_count, Storage::Original);
+        self.trees.clear();
+    }
+
+    #[inline]
+    fn tree(&self, group: Interval) -> Option<&BTreeMap<SlotIndex, Segment>> {
+        let Storage::Tree(index) = self.storage[group.index()] else { return None };
+        Some(&self.trees[index as usize])
+    }
+
+    #[inline]
+    pub(super) fn len(&self, intervals: &Intervals, group: Interval) -> usize {
+        self.tree(group).map_or(intervals.segments(group).len(), BTreeMap::len)
+    }
+
+    /// Calls `visit` on the segments of `group` that end after `point`, for as long as it says
+    /// `true`.
+    #[inline]
+    pub(super) fn visit_from(
+        &self,
+        intervals: &Intervals,
+        group: Interval,
+        point: SlotIndex,
+        visit: impl FnMut(&Segment) -> bool,
+    ) {
+        if let Some(tree) = self.tree(group) {
+            tree.range((Bound::Excluded(point), Bound::Unbounded)).map(|entry| entry.1).all(visit);
+        } else {
+            let all = intervals.segments(group);
+            all[all.partition_point(|segment| segment.end <= point)..].iter().all(visit);
+        }
+    }
+
+    /// Adds sorted `segments` to `group`. Where one overlaps the group, both hold the same value.
+    pub(super) fn add(&mut self, intervals: &mut Intervals, group: Interval, segments: &[Segment]) {
+        if self.tree(group).is_none() && intervals.segments(group).len() > MAX_FLAT {
+            self.storage[group.index()] = Storage::Tree(self.trees.len() as u32);
+            self.trees.push(intervals.segments(group).iter().map(|&it| (it.end, it)).collect());
+        }
+        match self.storage[group.index()] {
+            Storage::Tree(index) => {
+                segments
+                    .iter()
+                    .for_each(|&segment| insert(&mut self.trees[index as usize], segment));
+            }
+            _ => self.add_flat(intervals, group, segments),
+        }
+    }
+
+    fn add_flat(&mut self, intervals: &mut Intervals, group: Interval, mut others: &[Segment]) {
+        let all = intervals.segments(group);
+        let kept = all.partition_point(|segment| segment.end <= others[0].start);
+        let mut own = &all[kept..];
+        let mut merged = core::mem::take(&mut self.merged);
+        merged.clear();
+        loop {
+            let is_own =
+                others.first().is_none_or(|b| own.first().is_some_and(|a| a.start <= b.start));
+            let next = if is_own { own.split_off_first() } else { others.split_off_first() };
+            let Some(&next) = next else { break };
+            match merged.last_mut() {
+                Some(last) if last.end > next.start => last.end = last.end.max(next.end),
+                _ => merged.push(next),
+            }
+        }
+        self.replace_from(intervals, group, kept, &merged);
+        self.merged = merged;
+    }
+
+    /// Leaves `group` its first `kept` segments and then `segments`, in an array.
+    pub(super) fn replace_from(
+        &mut self,
+        intervals: &mut Intervals,
+        group: Interval,
+        kept: usize,
+        segments: &[Segment],
+    ) {
+        let (mut start, len) = (intervals[group].segments.start as usize, kept + segments.len());
+        let storage = &mut self.storage[group.index()];
+        if !matches!(*storage, Storage::Flat(limit) if start + len <= limit as usize) {
+            let old = core::mem::replace(&mut start, intervals.segments.len());
+            intervals.segments.extend_from_within(old..old + kept);
+            intervals.segments.resize(start + len + len.min(MAX_FLAT), segments[0]);
+            *storage = Storage::Flat(intervals.segments.len() as u32);
+        }
+        intervals.segments[start + kept..start + len].copy_from_slice(segments);
+        intervals.intervals[group].segments = Span::new(start, start + len);
+    }
+}
+
+/// Replaces the segments of `tree` that `segment` overlaps by their union with it.
+fn insert(tree: &mut BTreeMap<SlotIndex, Segment>, mut segment: Segment) {
+    let later = (Bound::Excluded(segment.start), Bound::Unbounded);
+    while let Some((&key, &other)) = tree.range(later).next().filter(|it| it.1.start < segment.end)
+    {
+        (segment.start, segment.end) = (segment.start.min(other.start), segment.end.max(other.end));
+        tree.remove(&key);
+    }
+    tree.insert(segment.end, segment);
+}
