@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
-use regsplit_contract::{PReg, Value};
-use regsplit_liveness::{Flow, Interval, SlotIndex};
+use regsplit_contract::{PReg, RegClass, RegMask, Value};
+use regsplit_liveness::{Flow, Interval, Reservation, SlotIndex};
 
 use crate::state::{AllocState, Assignment};
 
@@ -30,6 +30,8 @@ pub struct Piece {
     pub parent: Option<PieceId>,
     /// For a piece without a parent, the values that were coalesced into it. A temporary has none.
     pub values: Vec<Value>,
+    /// The shape of its values.
+    pub class: RegClass,
     /// Where it is live; nowhere if it was coalesced into another. The piece that a split leaves in
     /// memory has all of its parent's segments, and holds the value wherever no sibling does.
     pub segments: Vec<Range<SlotIndex>>,
@@ -56,6 +58,25 @@ pub enum SplitKind {
     Exclusive,
 }
 
+/// Why a piece is split or spilled. Costs are as in an [`Event`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// No register is free wherever it is live, and it may evict nothing from one.
+    Interference,
+    /// A callee-saved register is free, but costs more than the split.
+    CalleeSaved {
+        /// The cost of that register's first use; 0 if it is in use already.
+        save_cost: f32,
+        /// The cost of the moves between it and the registers of arguments and results.
+        move_cost: f32,
+    },
+    /// An operand takes it only from a spill slot.
+    StackOperand,
+    /// It is long, and the budget for evicting such pieces is spent.
+    Budget,
+}
+
 /// One decision. Costs are in register moves for each run of the function.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -75,6 +96,17 @@ pub enum Event {
         by: PieceId,
         /// The register.
         reg: PReg,
+    },
+    /// A piece gets no register as a whole. Its [`Event::Split`] or [`Event::Spilled`] follows,
+    /// unless an operand leaves no choice. Replaying the earlier events over the
+    /// [reservations](History::reservations) and clobbers shows what was in its way.
+    Unassigned {
+        /// The piece.
+        piece: PieceId,
+        /// The registers at which it was allowed to start.
+        candidates: RegMask,
+        /// Why.
+        reason: Reason,
     },
     /// A piece was replaced by those that name it as their parent.
     Split {
@@ -105,6 +137,7 @@ pub struct History {
     pieces: PrimaryMap<PieceId, Piece>,
     events: Vec<Event>,
     parents: Vec<(PieceId, PieceId)>,
+    reservations: Vec<Reservation>,
 }
 
 impl History {
@@ -118,11 +151,17 @@ impl History {
         &self.events
     }
 
+    /// Where fixed and physical operands take registers.
+    pub fn reservations(&self) -> &[Reservation] {
+        &self.reservations
+    }
+
     pub(crate) fn reset(&mut self, is_on: bool) {
         (self.is_on, self.is_traced) = (is_on, log::log_enabled!(log::Level::Trace));
         self.pieces.clear();
         self.events.clear();
         self.parents.clear();
+        self.reservations.clear();
     }
 
     #[inline]
@@ -156,11 +195,13 @@ impl History {
                 id: interval.into(),
                 parent: None,
                 values: Vec::new(),
+                class: state.intervals[interval].class(),
                 segments: segments.map(|segment| segment.start..segment.end).collect(),
                 weight: state.weight(flow, interval),
                 assignment: state[interval].assignment,
             });
         }
+        self.reservations.extend(state.intervals.reservations());
         for &(child, parent) in &self.parents {
             self.pieces[child].parent = Some(parent);
         }

@@ -58,7 +58,7 @@ mod stats;
 
 pub use allocator::Allocator;
 pub use error::AllocError;
-pub use history::{Event, History, Piece, PieceId, SplitKind};
+pub use history::{Event, History, Piece, PieceId, Reason, SplitKind};
 pub use options::{Effort, Options};
 pub use regsplit_liveness::LivenessError;
 pub use state::Assignment;

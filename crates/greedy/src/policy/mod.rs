@@ -12,7 +12,7 @@ mod split;
 
 use alloc::vec::Vec;
 
-use regsplit_contract::{Inst, PReg};
+use regsplit_contract::{Inst, PReg, RegMask};
 use regsplit_liveness::{Flow, Interval};
 use regsplit_split::Piece;
 
@@ -25,7 +25,7 @@ use self::recolour::Recolourer;
 use self::split::{LAST_ROUND, Plan, Splitter, costs_at_least};
 use crate::cost;
 use crate::error::AllocError;
-use crate::history::{Event, SplitKind};
+use crate::history::{Event, Reason, SplitKind};
 use crate::interference::RegMatrix;
 use crate::options::{Effort, Options};
 use crate::report::Report;
@@ -73,6 +73,7 @@ impl Assigner {
             self.hints.gather(flow, state, interval);
             if self.hints.needs_slot {
                 expect_spillable(state, interval)?;
+                self.note_unassigned(interval, RegMask::EMPTY, Reason::StackOperand, report);
                 state.spill(interval);
                 continue;
             }
@@ -89,6 +90,8 @@ impl Assigner {
                 Some(reg) => self.assign(interval, reg, state, report),
                 None if fallback == Fallback::Split || is_too_long => {
                     let regs = state.matrix.allocatable;
+                    let reason = if is_too_long { Reason::Budget } else { Reason::Interference };
+                    self.note_unassigned(interval, regs, reason, report);
                     let plan = self.splitter.plan(flow, options, state, interval, regs);
                     self.split(flow, interval, plan, state, report);
                 }
@@ -119,6 +122,21 @@ impl Assigner {
         report.history.note(|| Event::Assigned { piece: interval.into(), reg });
     }
 
+    /// Records why `interval` gets none of `regs`.
+    #[inline]
+    fn note_unassigned(
+        &self,
+        interval: Interval,
+        regs: RegMask,
+        reason: Reason,
+        report: &mut Report,
+    ) {
+        report.history.note(|| {
+            let candidates = self.hints.shape.starts(regs) & self.hints.allowed;
+            Event::Unassigned { piece: interval.into(), candidates, reason }
+        });
+    }
+
     /// Takes `reg`, a callee-saved register, unless a split costs less than saving it and than the
     /// moves between it and the registers of arguments and results.
     fn split_or_save(
@@ -134,7 +152,8 @@ impl Assigner {
         let is_new = unused_callee_saved.contains(reg);
         let missed = self.hints.best_saving(allocatable - callee_saved) - self.hints.saving(reg);
         let moves = cost::EXTRA_MOVE * missed.max(0.0);
-        let callee_saved_cost = if is_new { self.first_use_cost + moves } else { moves };
+        let save_cost = if is_new { self.first_use_cost } else { 0.0 };
+        let callee_saved_cost = save_cost + moves;
         let regs = allocatable - if is_new { unused_callee_saved } else { callee_saved };
         if callee_saved_cost > cost::MIN_CALL_SPLIT_GAIN
             && state[interval].round == 0
@@ -143,6 +162,8 @@ impl Assigner {
         {
             let plan = self.splitter.plan(flow, options, state, interval, regs);
             if plan.fits && plan.cost < callee_saved_cost {
+                let reason = Reason::CalleeSaved { save_cost, move_cost: moves };
+                self.note_unassigned(interval, regs, reason, report);
                 self.first_use_cost -= (plan.cost - moves).max(0.0);
                 let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
                 return self.split(flow, interval, plan, state, report);
