@@ -33,6 +33,7 @@
 //! |---|---|
 //! | Allocate for an IR of your own | [`ir::FunctionBuilder`] |
 //! | Write AArch64 instructions on virtual registers | [`ir::editable`], or [`ir::text`] for `.rir` |
+//! | Read their stack maps, state tables and patch sites | [`ir::sites`] |
 //! | Hoist and remove their loads | `memory_ssa` |
 //! | Turn those into assembly or an object file | `emit` |
 //! | Compile and call them in this process | `jit` |
@@ -74,3 +75,8 @@ pub mod history {
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../docs/jit.md")]
 struct JitTutorial;
+
+/// Runs the code of the manual on safepoints as tests.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/safepoints.md")]
+struct SafepointsManual;

@@ -103,6 +103,8 @@ pub enum Fault {
     BadRematRegisters,
     /// The edit is no move between registers, and lies between an exclusive load and this store.
     BeforeExclusiveStore(Inst),
+    /// The stack map has the first value, a derived pointer, but not the second, its base.
+    MissingBase(Value, Value),
     /// No debug value with the range's label covers it.
     UnrequestedRange,
     /// On some path, the place does not hold what is read from it.
@@ -128,6 +130,8 @@ pub enum Cause {
     DefinedElsewhere(Inst, Location, Location),
     /// The instruction that defines the value is deleted.
     DefinitionDeleted(Inst),
+    /// The value is a reference, and the stack map of this safepoint lacks it.
+    NotARoot(Inst),
     /// A move in front of the instruction carried only this many bytes.
     Truncated(Inst, u16),
     /// The value was left in a scratch register across an instruction.
@@ -217,6 +221,9 @@ impl fmt::Display for Fault {
                     "only moves between registers may go between an exclusive load and {store}"
                 )
             }
+            Self::MissingBase(derived, base) => {
+                write!(f, "the stack map has {derived}, but not its base {base}")
+            }
             Self::UnrequestedRange => f.write_str("no debug value with its label covers it"),
             Self::WrongValue { location, wanted, cause } => {
                 write!(f, "{location} does not hold {wanted}: {cause}")
@@ -236,6 +243,9 @@ impl fmt::Display for Cause {
                 write!(f, "{inst} writes it to {there}, and {here} keeps older contents")
             }
             Self::DefinitionDeleted(inst) => write!(f, "{inst}, which defines it, is deleted"),
+            Self::NotARoot(inst) => {
+                write!(f, "its object may move at {inst}, whose stack map lacks it")
+            }
             Self::Truncated(inst, bytes) => {
                 write!(f, "a move before {inst} carries only {bytes} bytes of it")
             }

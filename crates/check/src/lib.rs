@@ -42,6 +42,7 @@ mod memory;
 mod operands;
 mod proof;
 mod reads;
+mod safepoints;
 mod sharing;
 mod tables;
 mod timeline;
@@ -60,6 +61,7 @@ use regsplit_contract::{Allocation, Function};
 pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckError> {
     tables::check_tables(function, allocation)?;
     operands::check_operands(function, allocation)?;
+    safepoints::check_bases(function)?;
     edits::check_edits(function, allocation)?;
     exclusive::check_exclusives(function, allocation)?;
 

@@ -96,8 +96,10 @@ impl Placed<'_> {
                 let is_fixed = matches!(self.operands[input].constraint(), Constraint::Fixed(_));
                 location == self.locations[input] && (is_fixed || class.is_some_and(is_in))
             }
-            Constraint::Any => location.slot().is_some() || class.is_some_and(is_in),
-            Constraint::Stack => location.slot().is_some(),
+            Constraint::Any | Constraint::State => {
+                location.slot().is_some() || class.is_some_and(is_in)
+            }
+            Constraint::Stack | Constraint::StackState => location.slot().is_some(),
         };
         if is_met { Ok(()) } else { Err(Fault::Constraint(location)) }
     }

@@ -363,7 +363,7 @@ impl<'a> Prover<'a> {
                 lane_location(self.allocation.locations_of(function, inst)[position], lane)
             }
             Event::Clobber | Event::Edit(_) => {
-                variables.physical(claim.variable).expect("only clobbers define otherwise").into()
+                variables.physical(claim.variable).ok_or(Cause::NotARoot(inst))?.into()
             }
         };
         match claim.source {

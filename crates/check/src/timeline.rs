@@ -3,6 +3,7 @@
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
+use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
     Access, Allocation, Block, Clobbers, EditKind, Function, Inst, Location, PReg, RegSet, Value,
@@ -18,7 +19,7 @@ pub(crate) enum Event {
     Param(usize),
     /// The edit at this position among all edits runs.
     Edit(usize),
-    /// The instruction, having read its inputs, destroys its clobbers.
+    /// The instruction, having read its inputs, destroys its clobbers and lets a collector run.
     Clobber,
     /// It writes this operand.
     Result(usize),
@@ -146,6 +147,9 @@ pub(crate) struct Timeline<'a> {
     writes: Groups<Point>,
     /// By variable. The lanes that a definition leaves undefined count as defined by it.
     definitions: Groups<Point>,
+    /// By variable, whether a collector may change it. Empty if there is no reference.
+    is_reference: BitVec,
+    safepoints: &'a [Inst],
     whole_clobbers: ClobberIndex,
     wide_clobbers: ClobberIndex,
     /// By block, the edges that bring it arguments.
@@ -163,7 +167,14 @@ impl<'a> Timeline<'a> {
             let edges = function.edges(block).filter(|(_, args)| !args.is_empty());
             arguments.extend(edges.map(|(target, args)| (target.index(), (block, args))));
         }
+        let mut is_reference = BitVec::new();
+        for &(value, _) in function.references() {
+            is_reference.resize(vars.len(), false);
+            is_reference.set(vars.of_value(value, 0).index(), true);
+        }
         Self {
+            is_reference,
+            safepoints: function.safepoints(),
             writes: Groups::new(PReg::COUNT + allocation.slots.len(), &writes),
             definitions: Groups::new(vars.len(), &definitions(function, vars)),
             whole_clobbers: ClobberIndex::new(function, |clobbers| clobbers.whole),
@@ -185,7 +196,8 @@ impl<'a> Timeline<'a> {
         self.writes.last_in(location.index(), span).max(clobbers.last_in(reg, span))
     }
 
-    /// The last definition of `variable` in `span`. A clobber defines a physical register.
+    /// The last definition of `variable` in `span`. A clobber defines a physical register, and a
+    /// safepoint every reference.
     pub(crate) fn last_definition(
         &self,
         variables: &Variables,
@@ -194,7 +206,16 @@ impl<'a> Timeline<'a> {
     ) -> Option<Point> {
         let physical = variables.physical(variable);
         let clobber = physical.and_then(|reg| self.whole_clobbers.last_in(reg, span));
-        self.definitions.last_in(variable.index(), span).max(clobber)
+        let is_reference = self.is_reference.get(variable.index()).is_some_and(|bit| *bit);
+        let implied = if is_reference { self.last_safepoint(span) } else { clobber };
+        self.definitions.last_in(variable.index(), span).max(implied)
+    }
+
+    fn last_safepoint(&self, span: &Range<Point>) -> Option<Point> {
+        let point = |&inst: &Inst| Point::new(inst, Event::Clobber);
+        let earlier =
+            &self.safepoints[..self.safepoints.partition_point(|it| point(it) < span.end)];
+        earlier.last().map(point).filter(|&point| point >= span.start)
     }
 
     /// The definition of `variable` that comes first in the layout.

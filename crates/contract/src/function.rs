@@ -8,8 +8,8 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use crate::analysis::Cfg;
 use crate::lists::Lists;
 use crate::{
-    Block, ClassInfo, Exclusive, Inst, InstRange, MemoryEffect, Operand, RegClass, RegFile, RegSet,
-    Value,
+    Block, ClassInfo, Exclusive, Inst, InstRange, MemoryEffect, Operand, Reference, RegClass,
+    RegFile, RegSet, Value,
 };
 
 /// What the allocator may assume about an instruction beyond its operands.
@@ -133,6 +133,8 @@ pub(crate) struct Tables {
     pub(crate) remats: Vec<Remat>,
     pub(crate) memory_effects: Vec<(Inst, MemoryEffect)>,
     pub(crate) exclusives: Vec<(Inst, Exclusive)>,
+    pub(crate) references: Vec<(Value, Reference)>,
+    pub(crate) safepoints: Vec<Inst>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) returns_twice: bool,
 }
@@ -339,6 +341,29 @@ impl Function {
     #[inline]
     pub fn debug_values(&self) -> &[DebugValue] {
         &self.tables.debug_values
+    }
+
+    /// The values that a collector may change, in order: the declared ones and their copies.
+    #[inline]
+    pub fn references(&self) -> &[(Value, Reference)] {
+        &self.tables.references
+    }
+
+    /// How a collector changes `value`, found by binary search.
+    pub fn reference(&self, value: Value) -> Option<Reference> {
+        let index = self.references().binary_search_by_key(&value, |entry| entry.0).ok()?;
+        Some(self.references()[index].1)
+    }
+
+    /// The instructions during which a collector may run, in order.
+    #[inline]
+    pub fn safepoints(&self) -> &[Inst] {
+        &self.tables.safepoints
+    }
+
+    /// Whether `inst` is a safepoint, found by binary search.
+    pub fn is_safepoint(&self, inst: Inst) -> bool {
+        self.safepoints().binary_search(&inst).is_ok()
     }
 
     /// Whether the function calls something like `setjmp`. No two of its values share a slot.

@@ -8,7 +8,7 @@ use crate::function::{BlockData, Tables};
 use crate::validate::{self, ValidationError};
 use crate::{
     Block, Clobbers, DebugValue, Exclusive, Function, Inst, InstKind, InstRange, MemoryEffect,
-    Operand, RegClass, RegFile, Remat, Value,
+    Operand, Reference, RegClass, RegFile, Remat, Value,
 };
 
 /// How many of the latest clobber sets a new one is compared with, to share its storage.
@@ -24,6 +24,7 @@ pub struct FunctionBuilder {
     validator: validate::Scratch,
     frequency: Option<f32>,
     cold: bool,
+    lists_roots: bool,
 }
 
 impl FunctionBuilder {
@@ -54,9 +55,11 @@ impl FunctionBuilder {
         tables.remats.clear();
         tables.memory_effects.clear();
         tables.exclusives.clear();
+        tables.references.clear();
+        tables.safepoints.clear();
         tables.debug_values.clear();
         tables.returns_twice = false;
-        (self.frequency, self.cold) = (None, false);
+        (self.frequency, self.cold, self.lists_roots) = (None, false, false);
     }
 
     /// Adds a value.
@@ -199,6 +202,30 @@ impl FunctionBuilder {
         self.tables.exclusives.push((inst, exclusive));
     }
 
+    /// Says that a collector may change `value`. The base of a derived pointer is a reference too,
+    /// and so is a value that a reference is copied or passed to, unless it is declared otherwise.
+    pub fn add_reference(&mut self, value: Value, reference: Reference) {
+        self.tables.references.push((value, reference));
+    }
+
+    /// Makes the latest instruction a safepoint. It is plain, has no remat and ends no block.
+    /// [`FunctionBuilder::finish`] appends an operand to it for each [root](Reference) that is not
+    /// among its state operands.
+    ///
+    /// # Panics
+    /// If there is no instruction yet.
+    pub fn set_safepoint(&mut self) {
+        let inst = Inst::new(self.tables.kinds.len().checked_sub(1).expect("an instruction"));
+        self.tables.safepoints.pop_if(|latest| *latest == inst);
+        self.tables.safepoints.push(inst);
+    }
+
+    /// Says that the safepoints list all their roots, as those of a stored allocation do. No operand
+    /// is appended then, and the checker finds a root that is missing.
+    pub fn set_lists_roots(&mut self) {
+        self.lists_roots = true;
+    }
+
     /// Asks where a value ends up.
     pub fn add_debug_value(&mut self, request: DebugValue) {
         self.tables.debug_values.push(request);
@@ -212,7 +239,8 @@ impl FunctionBuilder {
     /// Validates the function and returns it. Either way the builder is empty afterwards.
     pub fn finish(&mut self, reg_file: Arc<RegFile>) -> Result<Function, ValidationError> {
         self.tables.remats.sort_unstable_by_key(|remat| remat.inst);
-        match validate::seal(&mut self.tables, &reg_file, &mut self.validator) {
+        let adds_roots = !core::mem::take(&mut self.lists_roots);
+        match validate::seal(&mut self.tables, &reg_file, adds_roots, &mut self.validator) {
             Ok(()) => Ok(Function { tables: core::mem::take(&mut self.tables), reg_file }),
             Err(error) => {
                 self.clear();

@@ -83,6 +83,21 @@ pub enum Constraint {
     Any,
     /// A spill slot. Not for tuples.
     Stack,
+    /// Wherever the value happens to be, a register of its class or a spill slot, for a table that
+    /// the runtime reads. It keeps the value alive, but attracts no register. Only for an operand
+    /// that reads, and not for tuples.
+    State,
+    /// Likewise, but in a spill slot, where the runtime can find it during a call. Not on a
+    /// terminator.
+    StackState,
+}
+
+impl Constraint {
+    /// Whether it is [`Constraint::State`] or [`Constraint::StackState`].
+    #[inline]
+    pub const fn is_state(self) -> bool {
+        matches!(self, Self::State | Self::StackState)
+    }
 }
 
 /// The consecutive lanes of a tuple that an operand touches.

@@ -156,7 +156,9 @@ impl Printer<'_> {
         let (name, addend) = match line.target {
             Target::Label(label) => (self.label(function, label), 0),
             Target::Symbol(target) => (self.name(target.symbol), target.addend),
-            Target::None | Target::Literal(_) => return writeln!(f, "\t{}", line.inst),
+            Target::None | Target::Literal(_) | Target::OwnLiteral(..) => {
+                return writeln!(f, "\t{}", line.inst);
+            }
         };
         writeln!(f, "\t{}", line.inst.display_with_target(self.syntax, name, addend.into()))
     }

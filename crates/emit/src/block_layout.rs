@@ -43,6 +43,7 @@ pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: 
                 continue;
             }
             Terminator::Jump => destination(&succs[0]),
+            Terminator::Patchable => destination(&succs[1]),
             Terminator::Branch(branch) => match [&succs[0], &succs[1]].map(destination) {
                 [taken, other] if taken == other => other,
                 [taken, other] if Some(taken) == next => {
@@ -59,6 +60,7 @@ pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: 
             items.push(Item::Inst(AsmInst::jump(last)));
         }
     }
+    items.extend_from_slice(&lowered.items[lowered.side_exits.clone()]);
     items
 }
 

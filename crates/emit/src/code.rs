@@ -1,16 +1,20 @@
 //! The machine code of one function.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use regsplit_loh::Report;
-use regsplit_machine_ir::Allocation;
 use regsplit_machine_ir::aarch64::{Abi, Reloc};
 use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
+use regsplit_machine_ir::sites::SiteTable;
+use regsplit_machine_ir::{Allocation, RegMask, RegSet};
 
 use crate::item::{AsmInst, Item, Target, with_offsets};
 use crate::unwind::Cfi;
-use crate::{EmitError, Obstacle, block_layout, flags, limits, linker_hints, lower, relax};
+use crate::{
+    EmitError, Obstacle, block_layout, flags, limits, linker_hints, lower, relax, site_table,
+};
 
 /// A field of an instruction that waits for the address of a symbol. [`Reloc::patch`] fills it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +30,7 @@ pub struct Relocation {
 
 /// One function in machine code, with its jump tables and floating-point constants.
 ///
-/// It runs at any multiple of 4 once its relocations are applied. Functions are emitted
+/// It runs at any multiple of [its alignment](Code::align) once its relocations are applied. Functions are emitted
 /// independently, on any thread.
 #[derive(Clone, Debug)]
 pub struct Code {
@@ -38,6 +42,7 @@ pub struct Code {
     origins: Vec<PackedOption<InstId>>,
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
+    sites: Arc<SiteTable>,
     frame_bytes: u32,
 }
 
@@ -60,7 +65,11 @@ impl Code {
         let mut labels = lowered.labels;
         let items = block_layout::lay_out(frozen.function(), &lowered, has_landing_pads);
         let items = relax::relax(items, &mut labels);
-        let (bytes, relocations) = encode(&items, labels.count)?;
+        let offsets = label_offsets(&items, labels.count)?;
+        let (bytes, relocations) = encode(&items, &offsets)?;
+        let (size, pinned) = (bytes.len() as u32, pinned(module, frozen));
+        let sites =
+            site_table::resolve(lowered.sites, |label| offsets[label.index()], size, pinned);
         Ok(Self {
             origins: origins(&items),
             items,
@@ -68,6 +77,7 @@ impl Code {
             has_landing_pads,
             bytes,
             relocations,
+            sites: sites.into(),
             frame_bytes: lowered.frame_bytes,
         })
     }
@@ -80,6 +90,16 @@ impl Code {
     /// The references to symbols, by ascending offset.
     pub fn relocations(&self) -> &[Relocation] {
         &self.relocations
+    }
+
+    /// What the code's address must be a multiple of: 8 if it has constants, and else 4.
+    pub fn align(&self) -> u32 {
+        if self.items.iter().any(|item| matches!(item, Item::Literal(_))) { 8 } else { 4 }
+    }
+
+    /// The tagged instructions, the patch sites, the state tables and the stack maps.
+    pub fn sites(&self) -> &Arc<SiteTable> {
+        &self.sites
     }
 
     /// How much stack the function takes.
@@ -95,7 +115,10 @@ impl Code {
 
     /// Finds the linker optimization hints. Their positions are offsets into [`Code::bytes`].
     pub fn hints(&self) -> Report {
-        if self.relocations.is_empty() {
+        // The search for hints takes every call to destroy what the standard convention allows.
+        let keeps_more =
+            self.sites.iter().any(|site| site.exit.is_some() || site.clobbers.is_some());
+        if self.relocations.is_empty() || keeps_more {
             return Report::default();
         }
         regsplit_loh::find(&linker_hints::describe(&self.items, self.label_count))
@@ -132,20 +155,30 @@ fn origins(items: &[Item]) -> Vec<PackedOption<InstId>> {
     items.iter().flat_map(words).collect()
 }
 
-fn encode(items: &[Item], label_count: usize) -> Result<(Vec<u8>, Vec<Relocation>), EmitError> {
-    let size = items.iter().map(Item::bytes).sum();
-    if size > Code::MAX_BYTES {
+/// The registers that are neither the function's to allocate nor its callees' to preserve.
+fn pinned(module: &Module, frozen: &Frozen) -> RegSet {
+    let file = frozen.function().reg_file();
+    let usual = RegSet::new(RegMask::range(19, 28), RegMask::range(8, 15), RegMask::EMPTY);
+    (usual - file.allocatable - file.callee_saved) | module.pinned()
+}
+
+fn label_offsets(items: &[Item], label_count: usize) -> Result<Vec<u32>, EmitError> {
+    if items.iter().map(Item::bytes).sum::<usize>() > Code::MAX_BYTES {
         return Err(EmitError { site: Site::Function, obstacle: Obstacle::TooLarge });
     }
-    let mut places = vec![0; label_count];
+    let mut offsets = vec![0; label_count];
     for (offset, item) in with_offsets(items) {
         if let Item::Label(label) = item {
-            places[label.index()] = offset as i32;
+            offsets[label.index()] = offset;
         }
     }
-    let (mut bytes, mut relocations) = (Vec::with_capacity(size), Vec::new());
+    Ok(offsets)
+}
+
+fn encode(items: &[Item], labels: &[u32]) -> Result<(Vec<u8>, Vec<Relocation>), EmitError> {
+    let (mut bytes, mut relocations) = (Vec::with_capacity(4 * items.len()), Vec::new());
     for (offset, item) in with_offsets(items) {
-        let distance = |label: usize| places[label] - offset as i32;
+        let distance = |label: usize| labels[label] as i32 - offset as i32;
         match item {
             Item::Inst(asm) => {
                 let mut inst = asm.inst;

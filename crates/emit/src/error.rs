@@ -28,7 +28,7 @@ pub enum Obstacle {
     IndirectJump,
     /// The function writes sp or x29, or uses x30.
     FrameRegister(PReg),
-    /// The instruction reads the condition flags, and on some path a call has destroyed them.
+    /// The instruction reads the condition flags, and on some path a call or a poll has destroyed them.
     FlagsDestroyed,
     /// The instruction reads the condition flags, and on some path nothing has set them.
     FlagsUndefined,
@@ -57,7 +57,7 @@ impl fmt::Display for Obstacle {
                 "{reg} belongs to the frame: x29 may only be read, and x30 not be used at all"
             ),
             Self::FlagsDestroyed => f.write_str(
-                "this reads the condition flags, but a call has destroyed them on some path to it",
+                "this reads the condition flags, but a call or a poll has destroyed them on some path",
             ),
             Self::FlagsUndefined => f.write_str(
                 "this reads the condition flags, but nothing has set them on some path to it",

@@ -1,7 +1,7 @@
 //! Checks that the condition flags are defined wherever they are read.
 //!
 //! This is backward liveness for one register: from each read, every path must lead back to an
-//! instruction that sets the flags before it meets a call or the function's entry.
+//! instruction that sets the flags before it meets a call, a poll or the function's entry.
 
 use bitvec::{bitvec, slice::BitSlice};
 use cranelift_entity::EntityRef;
@@ -16,13 +16,13 @@ type Outcome = Option<Result<(), Obstacle>>;
 fn outcome(data: &InstData) -> Outcome {
     match data.op {
         Op::Machine(opcode) => opcode.desc().writes_flags().then_some(Ok(())),
-        Op::Call => Some(Err(Obstacle::FlagsDestroyed)),
+        Op::Call | Op::Poll(_) => Some(Err(Obstacle::FlagsDestroyed)),
         _ => None,
     }
 }
 
 fn reads_flags(data: &InstData) -> bool {
-    data.opcode().is_some_and(|opcode| opcode.desc().reads_flags())
+    data.opcode().or(data.exit_test()).is_some_and(|opcode| opcode.desc().reads_flags())
 }
 
 /// Refuses the first read, in layout order, of flags that may be undefined.

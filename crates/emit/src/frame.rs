@@ -92,8 +92,9 @@ impl Frame {
             spill_start,
             objects,
         };
-        let mut clobbering = frozen.function().all_clobbers();
-        let calls = clobbering.any(|(inst, _)| frozen.data(inst).op == Op::Call);
+        let calls = frozen.body().all_insts().map(|inst| &frozen.body()[inst]).any(|data| {
+            data.op == Op::Call || data.site.as_ref().is_some_and(|site| site.exit.is_some())
+        });
         // Storing the record is also the touch that lets the locals take a whole page.
         if calls || !wide.is_empty() || local_bytes > GUARD_BYTES - UNPROBED_BYTES {
             frame.add_record();
@@ -124,6 +125,11 @@ impl Frame {
                 FrameArea::Object(object) => self.objects[object],
                 FrameArea::Incoming => self.bytes(),
             }
+    }
+
+    /// The distance from x29 of what is `offset` bytes from sp, in a frame with a record.
+    pub(crate) fn offset_from_record(&self, offset: u32) -> i64 {
+        i64::from(offset) + 16 - i64::from(self.bytes())
     }
 
     /// The distance of `slot` from sp.

@@ -39,6 +39,8 @@ pub(crate) enum Target {
     Symbol(SymbolRef),
     /// A constant, until relaxation gives it a place and a label.
     Literal(u64),
+    /// A constant that is to get this label, and an aligned place that it shares with no other.
+    OwnLiteral(u64, Label),
 }
 
 /// An instruction.

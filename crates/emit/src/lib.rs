@@ -51,6 +51,7 @@ mod macho;
 mod object_file;
 mod program;
 mod relax;
+mod site_table;
 mod unwind;
 
 pub use code::{Code, Relocation};

@@ -12,6 +12,7 @@
 use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{MachineInst, Opcode, Reloc, x};
 use regsplit_machine_ir::editable::Symbol;
+use regsplit_machine_ir::sites::SiteMap;
 
 use crate::program::Section;
 use crate::{OutputError, Program, Relocation, limits};
@@ -62,6 +63,7 @@ pub struct Segment {
 pub struct Image {
     segments: Vec<Segment>,
     addresses: SecondaryMap<Symbol, Option<u64>>,
+    sites: SiteMap,
     applied_hints: usize,
 }
 
@@ -74,6 +76,11 @@ impl Image {
     /// Where `symbol` is; `None` if it is external and unused.
     pub fn address(&self, symbol: Symbol) -> Option<u64> {
         self.addresses[symbol]
+    }
+
+    /// The sites of its functions, by address.
+    pub fn sites(&self) -> &SiteMap {
+        &self.sites
     }
 
     /// How many linker hints changed the code.
@@ -172,7 +179,11 @@ impl Program {
         let applied_hints = regsplit_loh::apply(&mut text, base, &hints);
 
         let segments = self.segments(&layout, text, &addresses);
-        let mut image = Image { segments, addresses: SecondaryMap::new(), applied_hints };
+        let sites = self
+            .functions()
+            .map(|(symbol, _, code)| (addresses[symbol], code.sites().clone()))
+            .collect();
+        let mut image = Image { segments, addresses: SecondaryMap::new(), sites, applied_hints };
         self.visible().for_each(|(symbol, _)| image.addresses[symbol] = Some(addresses[symbol]));
         Ok(image)
     }

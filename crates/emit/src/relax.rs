@@ -30,42 +30,70 @@ pub(crate) fn relax(items: Vec<Item>, labels: &mut Labels) -> Vec<Item> {
         shorten(&items, &mut growths, labels.count);
     }
 
-    let mut relaxed = Vec::with_capacity(items.len());
-    let mut pool = BTreeMap::<u64, Label>::new();
+    let mut relaxed = Output { items: Vec::with_capacity(items.len()), bytes: 0 };
+    let (mut shared, mut pool) = (BTreeMap::<u64, Label>::new(), Vec::new());
     for (item, growth) in items.into_iter().zip(growths) {
         let Item::Inst(asm) = item else {
-            relaxed.push(item);
+            relaxed.extend([item]);
             continue;
         };
         match asm.target {
-            Target::Literal(bits) if growth > 0 => {
-                let (literal, after) = (labels.fresh(), labels.fresh());
+            Target::Literal(bits) | Target::OwnLiteral(bits, _) if growth > 0 => {
+                let own =
+                    if let Target::OwnLiteral(_, own) = asm.target { Some(own) } else { None };
+                let (literal, after) = (own.unwrap_or_else(|| labels.fresh()), labels.fresh());
                 relaxed.extend([asm.to(literal), AsmInst::jump(after)].map(Item::Inst));
+                own.inspect(|_| relaxed.align());
                 relaxed.extend([Item::Label(literal), Item::Literal(bits), Item::Label(after)]);
             }
             Target::Literal(bits) => {
-                let literal = *pool.entry(bits).or_insert_with(|| labels.fresh());
-                relaxed.push(Item::Inst(asm.to(literal)));
+                let literal = *shared.entry(bits).or_insert_with(|| labels.fresh());
+                relaxed.extend([Item::Inst(asm.to(literal))]);
+            }
+            Target::OwnLiteral(bits, literal) => {
+                pool.push((bits, literal));
+                relaxed.extend([Item::Inst(asm.to(literal))]);
             }
             Target::Label(far) if growth > 0 => {
                 let after = labels.fresh();
                 relaxed.extend([asm.inverted().to(after), AsmInst::jump(far)].map(Item::Inst));
-                relaxed.push(Item::Label(after));
+                relaxed.extend([Item::Label(after)]);
             }
-            _ => relaxed.push(item),
+            _ => relaxed.extend([item]),
         }
     }
-    if !pool.is_empty() && relaxed.iter().map(Item::bytes).sum::<usize>() % 8 != 0 {
-        relaxed.push(Item::Padding);
+    for (bits, literal) in pool.into_iter().chain(shared) {
+        relaxed.align();
+        relaxed.extend([Item::Label(literal), Item::Literal(bits)]);
     }
-    relaxed.extend(pool.into_iter().flat_map(|(bits, at)| [Item::Label(at), Item::Literal(bits)]));
-    relaxed
+    relaxed.items
+}
+
+/// The items so far, and their size.
+struct Output {
+    items: Vec<Item>,
+    bytes: usize,
+}
+
+impl Output {
+    fn extend<const N: usize>(&mut self, items: [Item; N]) {
+        self.bytes += items.iter().map(Item::bytes).sum::<usize>();
+        self.items.extend(items);
+    }
+
+    /// Pads to a multiple of 8.
+    fn align(&mut self) {
+        if !self.bytes.is_multiple_of(8) {
+            self.extend([Item::Padding]);
+        }
+    }
 }
 
 /// How many more bytes the long form of `item` has.
 fn growth(item: &Item) -> u8 {
     match item {
         Item::Inst(AsmInst { target: Target::Literal(_), .. }) => 12,
+        Item::Inst(AsmInst { target: Target::OwnLiteral(..), .. }) => 16,
         Item::Inst(asm) if asm.inst.desc().control() == Control::Branch => 4,
         _ => 0,
     }
@@ -78,7 +106,9 @@ fn shorten(items: &[Item], growths: &mut [u8], label_count: usize) {
     for (item, &growth) in items.iter().zip(&*growths) {
         match item {
             Item::Label(label) => places[label.index()] = end,
-            Item::Inst(AsmInst { target: Target::Literal(_), .. }) => pool_bytes += 8,
+            Item::Inst(AsmInst { target: Target::Literal(_) | Target::OwnLiteral(..), .. }) => {
+                pool_bytes += 8
+            }
             _ => {}
         }
         end += item.bytes() as i64 + i64::from(growth);

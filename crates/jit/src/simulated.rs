@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use regsplit_emit::{Image, LinkOptions, SegmentKind};
 use regsplit_machine_ir::editable::Symbol;
+use regsplit_machine_ir::sites::SiteMap;
 use regsplit_sim::{Options, Protection, Simulator};
 
 use crate::{Args, Compiled, Imports, LoadError, Returned, RunError};
@@ -50,6 +51,8 @@ impl<'a> Simulated<'a> {
             bytes[..segment.bytes.len()].copy_from_slice(&segment.bytes);
             simulator.map(segment.address, bytes, protection).map_err(LoadError::Simulator)?;
         }
+        let sites = image.sites().clone();
+        simulator.set_sites(move |pc| sites.function_at(pc).map(|(start, it)| (start, it.clone())));
         Ok(Self { compiled, image, simulator, output })
     }
 
@@ -67,6 +70,11 @@ impl<'a> Simulated<'a> {
     /// Where `symbol` lies in the simulator's memory; `None` if it is external and unused.
     pub fn address(&self, symbol: Symbol) -> Option<u64> {
         self.image.address(symbol)
+    }
+
+    /// The sites of its functions, by address.
+    pub fn sites(&self) -> &SiteMap {
+        self.image.sites()
     }
 
     /// The simulator, for its memory and its counts.

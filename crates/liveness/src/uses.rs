@@ -27,6 +27,10 @@ pub enum Requirement {
     Any,
     /// In a spill slot.
     Stack,
+    /// Wherever the interval is anyway. A register gains it nothing.
+    State,
+    /// In a spill slot. Unlike [`Requirement::Stack`], its interval may have registers elsewhere.
+    StackState,
 }
 
 /// What kind of use it is: an operand, one side of a copy, or a hint.
@@ -68,6 +72,21 @@ pub struct UsePosition {
 }
 
 impl UsePosition {
+    /// What the operand requires, if it is one.
+    #[inline]
+    pub fn requirement(&self) -> Option<Requirement> {
+        match self.kind {
+            UseKind::Operand { requirement, .. } => Some(requirement),
+            _ => None,
+        }
+    }
+
+    /// Whether it only has the value's location recorded, for a state table or a stack map.
+    #[inline]
+    pub fn is_state(&self) -> bool {
+        matches!(self.requirement(), Some(Requirement::State | Requirement::StackState))
+    }
+
     /// What it does to the interval.
     #[inline]
     pub fn effect(&self) -> Effect {

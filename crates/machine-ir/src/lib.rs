@@ -22,6 +22,7 @@ extern crate alloc;
 pub mod aarch64;
 pub mod editable;
 pub mod limits;
+pub mod sites;
 pub mod text;
 
 pub use regsplit_contract::*;

@@ -45,6 +45,13 @@ pub enum Fault {
         /// Its immediate.
         code: u16,
     },
+    /// In the interpreter, a guard took its side exit.
+    SideExit {
+        /// Its tag.
+        tag: Option<u64>,
+        /// Its state values; of a vector, the low half.
+        state: Vec<u64>,
+    },
     /// In the interpreter, a jump table has no such case.
     NoSuchCase {
         /// The index.
@@ -55,7 +62,7 @@ pub enum Fault {
     /// In strict mode, a function returned without restoring a register. For the link register,
     /// it returned to the wrong place.
     NotPreserved {
-        /// The register; of a vector, the low half.
+        /// The register; of a vector, the half that differs.
         reg: PReg,
         /// What it held at the call.
         expected: u64,
@@ -81,6 +88,8 @@ impl fmt::Display for Fault {
             Self::BadJump { address } => write!(f, "bad address: there is no code at {address:#x}"),
             Self::UnknownInstruction { word } => write!(f, "unknown instruction {word:#010x}"),
             Self::Trap { code } => write!(f, "trap with code {code}"),
+            Self::SideExit { tag: Some(tag), .. } => write!(f, "the guard with tag {tag} failed"),
+            Self::SideExit { tag: None, .. } => f.write_str("a guard failed"),
             Self::NoSuchCase { index } => write!(f, "the jump table has no case {index}"),
             Self::StepLimit => f.write_str("the step limit was reached"),
             Self::NotPreserved { reg, expected, found } => {

@@ -34,6 +34,7 @@ mod calls;
 mod counts;
 mod cpu;
 mod error;
+mod heap;
 mod interpreter;
 mod memory;
 mod options;

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use regsplit_machine_ir::aarch64::{Abi, MachineInst};
+use regsplit_machine_ir::sites::SiteTable;
 
 use crate::calls::pass_args;
 use crate::counts::{Category, Tally};
 use crate::cpu::Gpr;
+use crate::heap::Heap;
 use crate::memory::STACK_TOP;
 use crate::semantics::{Machine, Op, translate};
-use crate::strict::Strict;
+use crate::strict::{Runtime, Strict};
 use crate::{Arg, Counts, Cpu, Fault, HostCall, MapError, Memory, Options, Protection, SimError};
 
 /// Where the outermost function returns to.
@@ -53,6 +56,7 @@ pub struct Simulator<'host> {
     code: Vec<Code>,
     hosts: BTreeMap<u64, HostFn<'host>>,
     strict: Option<Strict>,
+    runtime: Runtime<'host>,
 }
 
 impl<'host> Simulator<'host> {
@@ -62,7 +66,15 @@ impl<'host> Simulator<'host> {
         machine.cpu.set_sp(STACK_TOP);
         let strict = options.strict.then(|| Strict::new(&options));
         let (code, hosts) = (Vec::new(), BTreeMap::new());
-        Self { options, machine, tally: Tally::default(), code, hosts, strict }
+        Self {
+            options,
+            machine,
+            tally: Tally::default(),
+            code,
+            hosts,
+            strict,
+            runtime: Runtime::default(),
+        }
     }
 
     pub(crate) fn set_abi(&mut self, abi: Abi) {
@@ -107,6 +119,29 @@ impl<'host> Simulator<'host> {
         self.check_free(address, 4, Protection::Execute)?;
         self.hosts.insert(address, Box::new(function));
         Ok(())
+    }
+
+    /// Tells strict mode how to find the function that holds an address: its start, and its table.
+    /// It then follows side exits, safepoints, pinned registers and each call's own convention.
+    pub fn set_sites(&mut self, lookup: impl Fn(u64) -> Option<(u64, Arc<SiteTable>)> + 'host) {
+        self.runtime.sites = Some(Box::new(lookup));
+    }
+
+    /// Maps a zeroed heap, and gives its address.
+    ///
+    /// Strict mode moves it at each safepoint, as the call or the poll's handler returns. It mends
+    /// the roots of every frame, and each result and each aligned word of the heap that points into
+    /// the heap. Any other pointer is then a bad address.
+    pub fn map_heap(&mut self, bytes: u32) -> Result<u64, MapError> {
+        if let Some(Heap { address, .. }) = self.runtime.heap {
+            return Err(MapError::Occupied { address });
+        }
+        Ok(self.runtime.heap.insert(Heap::map(&mut self.machine.memory, bytes)?).address)
+    }
+
+    /// Where that heap is now.
+    pub fn heap_address(&self) -> Option<u64> {
+        self.runtime.heap.map(|heap| heap.address)
     }
 
     fn check_free(&self, address: u64, len: usize, protection: Protection) -> Result<(), MapError> {
@@ -155,7 +190,7 @@ impl<'host> Simulator<'host> {
         self.machine.cpu[Gpr::LINK] = HOST_RETURN;
         if let Some(strict) = &mut self.strict {
             strict.reset();
-            strict.enter(&mut self.machine)?;
+            strict.enter(&mut self.machine, &self.runtime)?;
         }
         while progress.pc != HOST_RETURN {
             let Some(code) = find_code(&mut self.code, progress.pc) else {
@@ -165,9 +200,9 @@ impl<'host> Simulator<'host> {
             let exit =
                 code.run(&mut self.machine, &mut self.tally, progress, self.options.strict)?;
             match (exit, &mut self.strict) {
-                (Exit::Called, Some(strict)) => strict.enter(&mut self.machine)?,
+                (Exit::Called, Some(strict)) => strict.enter(&mut self.machine, &self.runtime)?,
                 (Exit::Returned, Some(strict)) => {
-                    strict.leave(&mut self.machine, self.options.result_regs)?;
+                    strict.leave(&mut self.machine, &mut self.runtime, self.options.result_regs)?;
                 }
                 _ => {}
             }
@@ -178,14 +213,17 @@ impl<'host> Simulator<'host> {
     fn run_host(&mut self, progress: &mut Progress) -> Result<(), Fault> {
         let address = progress.pc;
         let function = self.hosts.get_mut(&address).ok_or(Fault::BadJump { address })?;
-        let result = function(&mut HostCall::new(&mut self.machine, self.options.abi))?;
+        let mut result = function(&mut HostCall::new(&mut self.machine, self.options.abi))?;
         progress.pc = self.machine.cpu[Gpr::LINK];
         // A host function that returned to a host function would run for ever, and count nothing.
         if self.hosts.contains_key(&progress.pc) {
             return Err(Fault::BadJump { address: progress.pc });
         }
         if let Some(strict) = &mut self.strict {
-            strict.leave(&mut self.machine, 0)?;
+            let moved = strict.leave(&mut self.machine, &mut self.runtime, 0)?;
+            if let (Some(moved), Some(Arg::I64(bits))) = (moved, &mut result) {
+                *bits = moved.forward(*bits as u64) as i64;
+            }
         }
         if let Some(result) = result {
             result.put(&mut self.machine.cpu, 0, self.options.strict);

@@ -7,4 +7,5 @@ mod flow;
 mod memory;
 mod operands;
 mod remat;
+mod safepoints;
 mod tables;

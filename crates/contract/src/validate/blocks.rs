@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Place, Problem, Scratch, Subject, ValidationError};
-use crate::{Block, InstKind};
+use crate::{Block, Constraint, InstKind};
 
 pub(super) fn check_blocks(subject: Subject, scratch: &mut Scratch) -> Result<(), ValidationError> {
     let tables = subject.tables;
@@ -25,6 +25,10 @@ fn check_block(subject: Subject, block: Block, scratch: &mut Scratch) -> Result<
     let terminator = data.insts.iter().next_back().ok_or(Problem::EmptyBlock)?;
     if tables.kinds[terminator.index()] == InstKind::Copy {
         return Err(Problem::BadKind);
+    }
+    let operands = tables.operands.get(terminator.index());
+    if operands.iter().any(|operand| operand.constraint() == Constraint::StackState) {
+        return Err(Problem::BadConstraint);
     }
     if data.frequency.is_some() != tables.blocks[Block::ENTRY].frequency.is_some()
         || data.frequency.is_some_and(|frequency| !(0.0..=f32::MAX).contains(&frequency))

@@ -81,6 +81,12 @@ pub enum Problem {
     BadKind,
     /// The instruction breaks the rules of [`Remat`](crate::Remat).
     BadRemat,
+    /// The reference is a tuple, or is declared in two ways, or is a derived pointer and a base.
+    BadReference(Value),
+    /// The safepoint is not plain, has a remat, or ends its block.
+    BadSafepoint,
+    /// This copy of a derived pointer lives across the safepoint, and is not declared.
+    UnknownBase(Value),
 }
 
 impl fmt::Display for Problem {
@@ -128,6 +134,18 @@ impl fmt::Display for Problem {
             Self::BadKind => f.write_str(
                 "a copy needs one definition and one read of the same shape and cannot end a \
                  block; a hinted instruction needs two operands",
+            ),
+            Self::BadReference(value) => write!(
+                f,
+                "{value} must be a single register, and either a reference or derived from one"
+            ),
+            Self::BadSafepoint => {
+                f.write_str("a safepoint is no copy, has no remat and cannot end a block")
+            }
+            Self::UnknownBase(value) => write!(
+                f,
+                "{value} is a copy of a derived pointer and lives across this safepoint; declare \
+                 its base"
             ),
             Self::BadRemat => f.write_str("the instruction cannot be rematerialised"),
         }

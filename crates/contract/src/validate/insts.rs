@@ -127,12 +127,14 @@ fn check_operand(subject: Subject, operands: &[Operand], position: usize) -> Res
             file.classes.get(class.index()).ok_or(Problem::UnknownClass(class))?.same_shape(info)
         }
         (Constraint::Any | Constraint::Stack, _) => lanes == 1,
+        (Constraint::State | Constraint::StackState, _) => lanes == 1 && operand.access().reads(),
         (Constraint::Tied(input), Some(info)) => {
             let input = operands.get(usize::from(input)).ok_or(Problem::BadTie)?;
             let input_info = subject.class_info(input.value().ok_or(Problem::BadTie)?)?;
             let is_valid = (operand.access(), input.access()) == (Access::Def, Access::Read)
                 && input_info.same_shape(info)
                 && !matches!(input.constraint(), Constraint::Any | Constraint::Stack)
+                && !input.constraint().is_state()
                 && operands[..position].iter().all(|op| op.constraint() != operand.constraint());
             return if is_valid { Ok(()) } else { Err(Problem::BadTie) };
         }

@@ -6,6 +6,7 @@
 mod blocks;
 mod error;
 mod insts;
+mod roots;
 
 use alloc::vec::Vec;
 
@@ -41,10 +42,11 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// Validates `tables`, and computes their predecessors on the way.
+/// Validates `tables`, and computes their predecessors and their roots on the way.
 pub(crate) fn seal(
     tables: &mut Tables,
     reg_file: &RegFile,
+    adds_roots: bool,
     scratch: &mut Scratch,
 ) -> Result<(), ValidationError> {
     check_sizes(tables)
@@ -61,7 +63,13 @@ pub(crate) fn seal(
     for request in &tables.debug_values {
         subject.class_info(request.value).map_err(|problem| problem.at(Place::Function))?;
     }
-    Ok(())
+    if tables.references.is_empty() && tables.safepoints.is_empty() {
+        return Ok(());
+    }
+    roots::complete(tables, reg_file, adds_roots)?;
+    // A root may clash with what its safepoint does to the value otherwise.
+    scratch.last_write.fill(0);
+    insts::check_insts(Subject { tables, reg_file }, &mut scratch.last_write)
 }
 
 fn check_sizes(tables: &Tables) -> Result<(), Problem> {

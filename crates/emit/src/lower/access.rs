@@ -113,7 +113,7 @@ impl Lowering<'_> {
             return self.put(single, &[reg, SP], &[offset]);
         }
         let unscaled = in_mode(single, AddrMode::Unscaled);
-        let from_record = offset + 16 - i64::from(self.frame.bytes());
+        let from_record = self.frame.offset_from_record(access.offset);
         let direct =
             [(unscaled, SP, offset), (single, FP, from_record), (unscaled, FP, from_record)];
         let direct = &direct[..if self.frame.has_record { 3 } else { 1 }];

@@ -1,20 +1,24 @@
 //! Turns each block, with the allocator's edits, into AArch64 instructions.
 
 mod access;
+mod exit_stub;
 mod ops;
 mod prologue;
+mod sites;
 
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::aarch64::{LR, Opcode};
-use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site};
+use regsplit_machine_ir::editable::{Frozen, InstData, InstId, Module, Site};
 use regsplit_machine_ir::{Allocation, Block, EditKind, Inst, Location, PReg};
 use smallvec::SmallVec;
 
 use self::access::{Direction, FrameAccess};
+use self::sites::SideExit;
 use crate::frame::Frame;
-use crate::item::{AsmInst, Item, Labels};
+use crate::item::{AsmInst, Item, Label, Labels};
+use crate::site_table::LabelledSite;
 use crate::unwind::Cfi;
 use crate::{EmitError, Obstacle};
 
@@ -27,6 +31,8 @@ pub(crate) enum Terminator {
     Jump,
     /// It goes to its first successor if this branch is taken, and else to its second.
     Branch(AsmInst),
+    /// It goes on to its second successor, unless its last instruction is patched.
+    Patchable,
     /// Its last instruction jumps through a table of its successors, which must follow.
     Table,
 }
@@ -40,9 +46,11 @@ pub(crate) struct LoweredBlock {
 /// A function's instructions, but for the branches between blocks.
 #[derive(Debug)]
 pub(crate) struct Lowered {
-    /// The prologue, and then the blocks.
+    /// The prologue, the blocks, and then the side exits.
     pub(crate) items: Vec<Item>,
     pub(crate) blocks: PrimaryMap<Block, LoweredBlock>,
+    pub(crate) side_exits: Range<usize>,
+    pub(crate) sites: Vec<LabelledSite>,
     pub(crate) labels: Labels,
     pub(crate) frame_bytes: u32,
 }
@@ -66,6 +74,8 @@ pub(crate) fn lower(
             items: Vec::with_capacity(frozen.function().inst_count() + allocation.edits.len()),
             labels: Labels { count: frozen.function().block_count() },
             pending: Vec::new(),
+            sites: Vec::new(),
+            side_exits: Vec::new(),
             origin: None.into(),
             uses_scratch: false,
         };
@@ -73,9 +83,17 @@ pub(crate) fn lower(
             lowering.put(Opcode::BTI_C, &[], &[]);
         }
         let blocks = lowering.function()?;
-        let Lowering { items, labels, uses_scratch, .. } = lowering;
+        let side_exits = lowering.side_exits();
+        let Lowering { items, sites, labels, uses_scratch, .. } = lowering;
         if frame.has_record || !uses_scratch {
-            return Ok(Lowered { items, blocks, labels, frame_bytes: frame.bytes() });
+            return Ok(Lowered {
+                items,
+                blocks,
+                side_exits,
+                sites,
+                labels,
+                frame_bytes: frame.bytes(),
+            });
         }
         // A leaf turned out to need x30, which is rare: save it, and start again.
         frame.add_record();
@@ -99,6 +117,9 @@ struct Lowering<'a> {
     labels: Labels,
     /// Accesses to the frame that are held back, in case they can be paired.
     pending: Vec<FrameAccess>,
+    sites: Vec<LabelledSite>,
+    /// Those that are yet to be written, after the blocks.
+    side_exits: Vec<SideExit>,
     origin: PackedOption<InstId>,
     uses_scratch: bool,
 }
@@ -112,6 +133,7 @@ impl Lowering<'_> {
         self.prologue();
         for block in frozen.function().blocks() {
             let (start, mut terminator) = (self.items.len(), Terminator::None);
+            self.label_if_patch_target(block);
             for inst in frozen.function().insts(block).iter() {
                 let id = frozen.inst_id(inst);
                 let at_inst = |obstacle| EmitError { site: Site::Inst(id), obstacle };
@@ -119,8 +141,12 @@ impl Lowering<'_> {
                 while let Some(edit) = edits.next_if(|edit| edit.before == inst) {
                     self.edit(edit.kind).map_err(at_inst)?;
                 }
-                if deleted.next_if_eq(&&inst).is_none() {
-                    terminator = self.inst(inst).map_err(at_inst)?;
+                let is_deleted = deleted.next_if_eq(&&inst).is_some();
+                if sites::is_site(frozen.data(inst)) {
+                    terminator = self.site(inst, is_deleted).map_err(at_inst)?;
+                } else if !is_deleted {
+                    let data = frozen.data(inst);
+                    terminator = self.op(data, &self.regs(inst, data)).map_err(at_inst)?;
                 }
             }
             self.flush_accesses();
@@ -129,13 +155,13 @@ impl Lowering<'_> {
         Ok(blocks)
     }
 
-    fn inst(&mut self, inst: Inst) -> Result<Terminator, Obstacle> {
-        let data = self.frozen.data(inst);
+    /// The registers of the operands of `data`, which is `inst` without its state operands.
+    fn regs(&self, inst: Inst, data: &InstData) -> SmallVec<[PReg; 8]> {
         let locations = self.allocation.locations_of(self.frozen.function(), inst);
         let regs = data.operands.iter().zip(locations).map_while(|(operand, location)| {
             Some(location.reg()?.lane(operand.lanes().map_or(0, |lanes| lanes.first)))
         });
-        self.op(data, &regs.collect::<SmallVec<[PReg; 8]>>())
+        regs.collect()
     }
 
     fn edit(&mut self, edit: EditKind) -> Result<(), Obstacle> {
@@ -180,6 +206,11 @@ impl Lowering<'_> {
 
     fn put(&mut self, opcode: Opcode, regs: &[PReg], imms: &[i64]) {
         self.push(AsmInst::new(opcode, regs, imms));
+    }
+
+    fn place_label(&mut self, label: Label) {
+        self.flush_accesses();
+        self.items.push(Item::Label(label));
     }
 
     fn describe(&mut self, step: Cfi) {

@@ -29,6 +29,7 @@ impl Lowering<'_> {
             (Op::Jump, _) => return Ok(Terminator::Jump),
             (Op::Switch, _) => return Ok(self.switch(data, regs)),
             (Op::Args, _) => {}
+            (Op::ExitStub, Some(handler)) => self.exit_stub(handler),
             (Op::Move, _) => self.move_reg(regs[0], regs[1], self.bytes_of(data.operands[0])),
             (&Op::Const(bits), _) => self.constant(regs[0], bits, self.bytes_of(data.operands[0])),
             (Op::Address, Some(symbol)) => self.address(regs[0], symbol),
@@ -56,7 +57,7 @@ impl Lowering<'_> {
     }
 
     /// The bytes that matter in each register of `operand`.
-    fn bytes_of(&self, operand: Operand) -> u8 {
+    pub(super) fn bytes_of(&self, operand: Operand) -> u8 {
         let info = operand.value().map(|value| self.frozen.function().class_info(value));
         info.map_or(16, |info| info.lane_bytes.min(16) as u8)
     }
@@ -183,7 +184,7 @@ impl Lowering<'_> {
     }
 
     /// Takes the frame down, and ends with `last`.
-    fn leave(&mut self, last: AsmInst) {
+    pub(super) fn leave(&mut self, last: AsmInst) {
         if self.frame.bytes() == 0 {
             return self.push(last);
         }

@@ -56,7 +56,13 @@ pub(crate) fn simulator() -> Simulator<'static> {
 }
 
 pub(crate) fn load(image: &Image) -> Simulator<'static> {
-    let mut simulator = simulator();
+    load_into(simulator(), image)
+}
+
+pub(crate) fn load_into(mut simulator: Simulator<'static>, image: &Image) -> Simulator<'static> {
+    let sites = image.sites().clone();
+    simulator
+        .set_sites(move |pc| sites.function_at(pc).map(|(start, table)| (start, table.clone())));
     for segment in image.segments() {
         let mut bytes = segment.bytes.clone();
         bytes.resize(segment.size, 0);

@@ -8,4 +8,6 @@ mod frames;
 mod hints;
 mod instructions;
 mod linking;
+mod safepoints;
+mod sites;
 mod toolchain;

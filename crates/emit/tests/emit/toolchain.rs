@@ -9,7 +9,7 @@ use regsplit_machine_ir::editable::{Builder, Module};
 use regsplit_machine_ir::{Value, text};
 
 use crate::common::{Built, build};
-use crate::{branches, conventions, frames, linking};
+use crate::{branches, conventions, frames, linking, safepoints, sites};
 
 /// A folder of its own, in which commands run.
 struct Bench(PathBuf);
@@ -88,6 +88,11 @@ fn samples() -> Vec<String> {
     // Assemblers refer to a local function through its section, which lld does not relax.
     let pads = LANDING_PADS.replace("function @local", "export function @local");
     samples.extend([pads, conventions::preserving("x0-x30, v0-v30", 5008)]);
+    let guards = format!("{}\n{}", safepoints::OVERFLOW, safepoints::STUB);
+    samples.extend([
+        sites::patch_sites(1),
+        guards.replace("extern @handler\n", "").replace("@handler", "@add_one"),
+    ]);
     samples.extend([frames::crowded(300), branches::long_way("tbz_x", 9000)]);
     samples.extend(
         [(304, false), (9000, true), (17 << 20, true)]
@@ -261,4 +266,14 @@ fn link_keeps_branch_target_identification_and_runs_under_it() {
     let mut qemu = Command::new("sh");
     qemu.args(["-c", "ulimit -c 0; qemu-aarch64 -cpu max wild; echo $?"]).current_dir(&bench.0);
     assert_eq!(qemu.output().unwrap().stdout, b"132\n");
+}
+
+#[test]
+#[ignore = "needs g++ for AArch64 and qemu: run scripts/external/emit"]
+fn handler_of_a_side_exit_returns_or_throws_through_the_stub() {
+    let bench = Bench::new("side-exit");
+    bench.write("side_exit.cpp", include_str!("side_exit.cpp"));
+    bench.write_outputs(&build(&format!("{}\n{}", safepoints::OVERFLOW, safepoints::STUB)));
+    bench.run("aarch64-linux-gnu-g++ -O2 -Wall side_exit.cpp ours.o -o side_exit");
+    assert_eq!(bench.run("qemu-aarch64 -L /usr/aarch64-linux-gnu side_exit"), "6 103 5\n");
 }

@@ -148,8 +148,14 @@ fn finds_no_register(state: &AllocState, interval: Interval, hints: &Hints) -> b
     })
 }
 
+/// State uses that the search for a victim's other uses looks past. Too few, and a busy victim counts
+/// as merely passing; too many, and long runs of guards take quadratic time.
+const MAX_SKIPPED_STATE: usize = 16;
+
+/// Whether some use within `extent` wants a register.
 #[inline]
 fn is_used_in(uses: &[UsePosition], extent: Segment) -> bool {
     let next = uses.partition_point(|use_pos| use_pos.point < extent.start);
-    uses.get(next).is_some_and(|use_pos| use_pos.point < extent.end)
+    let within = uses[next..].iter().take_while(|use_pos| use_pos.point < extent.end);
+    within.take(MAX_SKIPPED_STATE).any(|use_pos| !use_pos.is_state())
 }

@@ -17,8 +17,8 @@ use crate::state::AllocState;
 pub(super) fn split_at_regions(flow: Flow, state: &mut AllocState, history: &mut History) {
     let (mut editor, mut regions) = (SplitEditor::default(), Vec::new());
     for parent in state.in_bank.clone() {
-        let uses =
-            state.intervals.uses(parent).iter().filter(|it| !is_before_branch(flow, state, it));
+        let uses = state.intervals.uses(parent).iter();
+        let uses = uses.filter(|it| !it.is_state() && !is_before_branch(flow, state, it));
         regions.clear();
         regions.extend(uses.filter_map(|it| state.exclusive.within(it.point, it.point.next())));
         regions.sort_unstable();

@@ -60,6 +60,9 @@ impl Hints {
         }
         for use_pos in intervals.uses(interval) {
             match use_pos.kind {
+                UseKind::Operand { requirement: Requirement::StackState, .. } => {
+                    self.allowed = RegMask::EMPTY;
+                }
                 UseKind::Operand { class, requirement, .. } => {
                     self.allowed &= file.class(class).starts;
                     self.needs_slot |= requirement == Requirement::Stack;

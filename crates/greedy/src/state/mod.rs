@@ -10,7 +10,7 @@ use core::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Bank, Function, PReg, RegMask};
-use regsplit_liveness::{Flow, Interval, Intervals};
+use regsplit_liveness::{Flow, Interval, Intervals, Requirement};
 
 pub(crate) use self::exclusive::ExclusiveRegions;
 pub use self::info::Assignment;
@@ -68,7 +68,9 @@ impl AllocState {
     /// Sets [`IntervalInfo::def_frequency`] before the first split of an origin.
     pub(crate) fn note_def_frequency(&mut self, flow: Flow, interval: Interval) {
         if self.intervals[interval].origin() == interval {
+            // What a collector writes during a call is in the spill slot already.
             let defs = self.intervals.uses(interval).iter().filter(|it| it.writes());
+            let defs = defs.filter(|it| it.requirement() != Some(Requirement::StackState));
             self[interval].def_frequency = defs.map(|def| flow.frequency_at(def.point)).sum();
         }
     }

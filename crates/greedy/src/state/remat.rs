@@ -40,9 +40,7 @@ pub(crate) fn sole_remat<'a>(
         return None;
     };
     let (file, remat) = (function.reg_file(), function.remat(point.inst())?);
-    let takes_slot = |it: &UsePosition| {
-        matches!(it.kind, UseKind::Operand { requirement: Requirement::Any, .. })
-    };
+    let takes_slot = |it: &UsePosition| it.requirement() == Some(Requirement::Any) || it.is_state();
     (!file.allocatable_starts(class).is_empty() && !uses.iter().any(takes_slot)).then_some(remat)
 }
 

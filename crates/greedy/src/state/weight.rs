@@ -77,6 +77,7 @@ impl IntervalInfos {
             matches!(self[other].assignment, Assignment::SpillSlot | Assignment::Remat)
         };
         match use_pos.kind {
+            _ if use_pos.is_state() => 0.0,
             UseKind::Operand { requirement: Requirement::Any, .. } => cost::MEMORY_OPERAND,
             UseKind::Operand { .. } if use_pos.writes() && self[interval].remat.is_some() => {
                 -spill_costs.load
@@ -100,7 +101,7 @@ impl IntervalInfos {
 }
 
 /// A quick stand-in for the [weight](IntervalInfos::weight) of an interval from `start` to `end`:
-/// all of its `uses` gain the same, and its holes count as length.
+/// all of its `uses` but state gain the same, and its holes count as length.
 #[inline]
 pub(crate) fn rough_weight(
     flow: Flow,
@@ -108,7 +109,7 @@ pub(crate) fn rough_weight(
     start: SlotIndex,
     end: SlotIndex,
 ) -> f32 {
-    let gains = uses.iter().map(|use_pos| flow.frequency_at(use_pos.point));
+    let gains = uses.iter().filter(|it| !it.is_state()).map(|it| flow.frequency_at(it.point));
     per_instruction(gains.sum(), end.as_u32() - start.as_u32())
 }
 

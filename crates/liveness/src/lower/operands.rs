@@ -58,6 +58,8 @@ impl Lowering<'_> {
         let requirement = match operand.constraint() {
             Constraint::Any => Requirement::Any,
             Constraint::Stack => Requirement::Stack,
+            Constraint::State => Requirement::State,
+            Constraint::StackState => Requirement::StackState,
             _ => Requirement::Reg,
         };
         let interval = if access == Access::Undef {

@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
 
 use super::chain::{Chain, Ends};
 use super::{BlockId, Edge, InstData, InstId, Span, StackObject};
-use crate::{RegClass, RegFile, Value};
+use crate::{Reference, RegClass, RegFile, Value};
 
 /// A block, apart from its instructions.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,6 +72,10 @@ pub struct Body {
     pub incoming_bytes: u32,
     /// The values whose locations the client wants to know.
     pub watches: Vec<Watch>,
+    /// The values that a collector may change. If there is any, calls and polls are safepoints.
+    pub references: BTreeMap<Value, Reference>,
+    /// Whether its operands are those of a stored allocation, which freezing must leave as they are.
+    pub(crate) is_allocated: bool,
     /// Whether it calls something like `setjmp`.
     pub returns_twice: bool,
     /// The path of the file that the [locations](InstData::loc) of its instructions are in.
@@ -97,6 +101,8 @@ impl Body {
             stack_objects: PrimaryMap::new(),
             incoming_bytes: 0,
             watches: Vec::new(),
+            references: BTreeMap::new(),
+            is_allocated: false,
             returns_twice: false,
             source: None,
             refusals: Vec::new(),

@@ -3,11 +3,13 @@
 mod calls;
 mod instructions;
 mod select;
+mod sites;
 
 use alloc::{sync::Arc, vec::Vec};
 
 pub use self::calls::Callee;
 pub use self::select::{Integer, Number, RegOrConst, Scalar};
+pub use self::sites::Condition;
 use super::{
     BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Position, S,
     SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed, W, X,

@@ -10,9 +10,11 @@ use crate::Value;
 
 impl Body {
     /// Removes the block parameters, and the instructions for which `is_pure` holds, whose values
-    /// nothing else needs. A cycle of them that only feeds itself goes too.
+    /// nothing else needs. A cycle of them that only feeds itself goes too. Sites stay, and so do the
+    /// bases of derived pointers.
     pub fn remove_dead_code(&mut self, is_pure: impl Fn(InstId, &InstData) -> bool) {
-        let live = self.live_values(&is_pure);
+        let is_pure = |inst, data: &InstData| data.site.is_none() && is_pure(inst, data);
+        let live = self.live_values(is_pure);
         for inst in Vec::from_iter(self.all_insts()) {
             let data = &self[inst];
             if !data.written_values().any(|value| live.contains(value)) && is_pure(inst, data) {
@@ -33,6 +35,7 @@ impl Body {
     fn live_values(&self, is_pure: impl Fn(InstId, &InstData) -> bool) -> EntitySet<Value> {
         let mut sources = SecondaryMap::<Value, SmallVec<[Value; 4]>>::new();
         let mut worklist = Vec::from_iter(self.watches.iter().map(|watch| watch.value));
+        worklist.extend(self.references.values().filter_map(|reference| reference.base()));
         for (inst, data) in self.all_insts().map(|inst| (inst, &self[inst])) {
             if is_pure(inst, data) {
                 data.written_values().for_each(|result| sources[result].extend(data.read_values()));

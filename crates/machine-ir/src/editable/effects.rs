@@ -28,6 +28,7 @@ impl InstData {
     /// What it does to memory. Reading the global offset table does not count.
     pub fn memory_role(&self) -> Option<MemoryRole> {
         let role = match self.op {
+            _ if self.site.is_some() => MemoryRole::Fence,
             Op::FrameLoad { .. } => MemoryRole::Load,
             Op::FrameStore { .. } => MemoryRole::Store,
             Op::Call | Op::TailCall | Op::Opaque(_) => MemoryRole::Fence,

@@ -24,6 +24,7 @@ impl Body {
     /// Removes unreachable blocks, checks the rest, marks those that end in a trap as cold, splits
     /// critical edges and flattens the result.
     ///
+    /// State values that are constants move into their tables, and safepoints get their roots.
     /// Constants, addresses and incoming stack arguments get [`Remat`]s on the way. If a load has
     /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
     pub fn freeze(mut self) -> Result<Frozen, FreezeError> {
@@ -31,7 +32,7 @@ impl Body {
         verify::check(&self).map_err(|(site, flaw)| {
             let advice = match site {
                 Site::Inst(inst) | Site::Operand(inst, _) => {
-                    advice::explain(&self, &self[inst], flaw)
+                    advice::explain(&self, &self[inst].without_site(), flaw)
                 }
                 _ => None,
             };
@@ -39,11 +40,15 @@ impl Body {
             let cause = Numbering::new(&self).describe(&self, &cause);
             FreezeError { site, flaw, cause }
         })?;
+        self.fold_state_constants();
         self.mark_traps_cold();
         self.split_critical_edges();
         let numbering = Numbering::new(&self);
         match flatten(&self, &numbering).finish(self.reg_file.clone()) {
-            Ok(function) => Ok(Frozen { body: self, function, numbering }),
+            Ok(function) => {
+                self.adopt_roots(&function, &numbering);
+                Ok(Frozen { body: self, function, numbering })
+            }
             Err(error) => Err(FreezeError {
                 site: numbering.site(error.place),
                 flaw: Flaw::Flat(error.problem),
@@ -71,6 +76,9 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
                 Some(clobbers) => flat.push_clobbering_inst(operands, clobbers),
                 None => flat.push_inst_of_kind(data.kind(), operands),
             };
+            if body.is_safepoint(data) {
+                flat.set_safepoint();
+            }
             let effect = match &data.op {
                 Op::Opaque(opaque) if opaque.memory.is_some() => opaque.memory,
                 _ => (effects.as_ref().and_then(|effects| effects.of(body, id))).filter(|effect| {
@@ -102,6 +110,10 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
             flat.add_debug_value(DebugValue { value: watch.value, insts, label: watch.label });
         }
     }
+    body.references.iter().for_each(|(&value, &reference)| flat.add_reference(value, reference));
+    if body.is_allocated {
+        flat.set_lists_roots();
+    }
     if body.returns_twice {
         flat.set_returns_twice();
     }
@@ -116,7 +128,7 @@ fn may_change_incoming(data: &InstData) -> bool {
 /// What it costs to rematerialise an instruction that gives the same result anywhere.
 fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
     let result = data.operands.first()?.value()?;
-    if data.operands.iter().any(|operand| operand.value().is_none()) {
+    if data.site.is_some() || data.operands.iter().any(|operand| operand.value().is_none()) {
         return None;
     }
     match data.op {

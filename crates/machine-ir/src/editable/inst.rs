@@ -4,12 +4,12 @@ use alloc::{borrow::Cow, boxed::Box, vec::Vec};
 
 use smallvec::SmallVec;
 
-use super::{BlockId, InstId, Label, StackObject, Symbol, Values};
+use super::{BlockId, InstId, Label, SiteMarks, StackObject, Symbol, Trigger, Values};
 use crate::aarch64::{CALL_SCRATCH, Control, Opcode, call_clobbers};
 use crate::{Clobbers, InstKind, MemoryEffect, Operand, RematCost, Value};
 
 /// What an instruction does: an AArch64 instruction, a pseudo-instruction that the emitter expands,
-/// or something that only the client knows. No pseudo-instruction but a call changes the flags.
+/// or something that only the client knows. No pseudo-instruction but a call or a poll changes the flags.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Op {
@@ -62,6 +62,16 @@ pub enum Op {
     /// A jump table: takes the edge whose position operand 2 gives, an unsigned integer that must
     /// be in range. Operands 0 and 1 are 64-bit temporaries.
     Switch,
+    /// A side exit through [`SiteMarks::exit`], after which the function returns. It ends its block
+    /// only if it is always taken.
+    Guard(Trigger),
+    /// A side exit after which the function goes on. It is a safepoint.
+    Poll(Trigger),
+    /// Takes its second edge, or once the runtime has patched it, its first.
+    PatchableBranch,
+    /// All of a function that side exits lead to: it saves every register, calls
+    /// [`InstData::symbol`] with the [address of them](crate::sites::exit_frame), and restores them.
+    ExitStub,
     /// An instruction that can be allocated, but not emitted or run. It may end a block.
     Opaque(Box<Opaque>),
 }
@@ -84,12 +94,20 @@ pub struct Opaque {
     /// What it does to memory. Without this it may write all that a pointer can reach, as far as
     /// loads that are not opaque are concerned.
     pub memory: Option<MemoryEffect>,
+    /// Whether a collector may run during it.
+    pub is_safepoint: bool,
 }
 
 impl Opaque {
     /// A plain instruction with no clobbers.
     pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
-        Self { name: name.into(), kind: InstKind::Plain, clobbers: None, memory: None }
+        Self {
+            name: name.into(),
+            kind: InstKind::Plain,
+            clobbers: None,
+            memory: None,
+            is_safepoint: false,
+        }
     }
 }
 
@@ -234,6 +252,8 @@ pub struct InstData {
     pub memory: MemoryMarks,
     /// Permission to rematerialise it. Constants, addresses and stack arguments need none.
     pub remat: Option<RematMark>,
+    /// What it says to the runtime.
+    pub site: Option<Box<SiteMarks>>,
     /// What it was compiled from.
     pub loc: Option<SourceLoc>,
 }
@@ -250,6 +270,7 @@ impl InstData {
             callee_clobbers: None,
             memory: MemoryMarks::default(),
             remat: None,
+            site: None,
             loc: None,
         }
     }
@@ -291,6 +312,7 @@ impl InstData {
                 !matches!(opcode.desc().control(), Control::Next | Control::Call)
             }
             Op::TailCall | Op::Return | Op::Jump | Op::Switch => true,
+            Op::Guard(Trigger::Always) | Op::PatchableBranch | Op::ExitStub => true,
             _ => !self.edges.is_empty(),
         }
     }
@@ -298,7 +320,7 @@ impl InstData {
     /// Whether its edges can be led elsewhere. Those of an indirect jump or an opaque instruction
     /// cannot.
     pub fn can_split_edges(&self) -> bool {
-        matches!(self.op, Op::Jump | Op::Switch)
+        matches!(self.op, Op::Jump | Op::PatchableBranch | Op::Switch)
             || self.opcode().is_some_and(|opcode| opcode.desc().control() == Control::Branch)
     }
 

@@ -52,12 +52,14 @@ mod packing;
 mod passed;
 mod passing;
 mod reshape;
+mod site_marks;
+mod sites;
 mod thaw;
 mod typed;
 mod verify;
 
 pub use body::{BlockData, Body, Position, StackObjectData, Watch};
-pub use builder::{Builder, Callee, Integer, Number, RegOrConst, Scalar};
+pub use builder::{Builder, Callee, Condition, Integer, Number, RegOrConst, Scalar};
 pub use effects::{Effects, MemoryRole};
 pub use error::{Flaw, FreezeError, Site};
 pub use freeze::Frozen;
@@ -72,6 +74,7 @@ pub use module::{Data, Definition, Module, PinError, Pinned};
 pub(crate) use numbering::{Numbering, replace_words};
 pub use passed::Passed;
 pub use reshape::Clones;
+pub use site_marks::{SiteMarks, StateItem, Trigger};
 pub use typed::{
     B, Class, Classes, D, H, I8, I16, I128, Label, Q, ResultAddress, S, Struct, Tuple, Type, Typed,
     Values, Variadic, W, X,

@@ -5,7 +5,7 @@ use alloc::{collections::BTreeMap, vec::Vec};
 use bitvec::bitvec;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{BlockId, Body, Edge, InstData, InstId, Position};
+use super::{BlockId, Body, Edge, InstData, InstId, Op, Position};
 use crate::Value;
 use crate::aarch64::Control;
 
@@ -79,12 +79,15 @@ impl Body {
         unreached.into_iter().for_each(|block| self.remove_block(block));
     }
 
-    /// Marks the blocks that end in a trap as cold, but for the entry, which always runs.
+    /// Marks the blocks that end in a trap or a guard as cold, but for the entry, which always runs.
     pub(super) fn mark_traps_cold(&mut self) {
         let mut next = self.entry().and_then(|entry| self.next_block(entry));
         while let Some(block) = next {
-            let last = self.terminator(block).and_then(|inst| self[inst].opcode());
-            self[block].cold |= last.is_some_and(|opcode| opcode.desc().control() == Control::Trap);
+            let is_rare = self.terminator(block).is_some_and(|inst| match self[inst].op {
+                Op::Machine(opcode) => opcode.desc().control() == Control::Trap,
+                ref op => matches!(op, Op::Guard(_)),
+            });
+            self[block].cold |= is_rare;
             next = self.next_block(block);
         }
     }

@@ -20,9 +20,12 @@ impl From<&Function> for Body {
             for inst in function.insts(block).iter() {
                 let (kind, clobbers) = (function.kind(inst), function.clobbers(inst).copied());
                 let memory = function.memory_effect(inst);
+                let is_safepoint = function.is_safepoint(inst);
                 let op = match kind {
                     InstKind::Copy if memory.is_none() => Op::Copy,
-                    _ => Opaque { kind, clobbers, memory, ..Opaque::new("op") }.into(),
+                    _ => {
+                        Opaque { kind, clobbers, memory, is_safepoint, ..Opaque::new("op") }.into()
+                    }
                 };
                 body.insert(
                     Position::End(id),
@@ -46,6 +49,7 @@ impl From<&Function> for Body {
             label,
         };
         body.watches = function.debug_values().iter().map(watch).collect();
+        body.references = function.references().iter().copied().collect();
         body.returns_twice = function.returns_twice();
         body
     }

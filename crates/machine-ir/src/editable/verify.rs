@@ -2,10 +2,12 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{BlockId, Body, Flaw, FrameArea, FramePlace, InstData, InstId, Op, Reg, Site, machine};
-use crate::aarch64::{self, Abi, Control, Opcode, RegField};
+use super::{
+    BlockId, Body, Flaw, FrameArea, FramePlace, InstData, InstId, Op, Reg, Site, Trigger, machine,
+};
+use crate::aarch64::{self, Abi, ArgType, Control, Opcode, RegField};
 use crate::limits::MAX_FRAME_BYTES;
-use crate::{Access, Bank, ClassInfo, Constraint, InstKind, Operand, Problem};
+use crate::{Access, Bank, ClassInfo, Constraint, InstKind, Operand, Problem, Value};
 
 /// Checks everything that flattening, the emitter and the simulator rely on.
 pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
@@ -15,13 +17,16 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
         return Err((Site::Inst(inst), Flaw::Malformed(rule)));
     }
     let is_aarch64 = body.reg_file.classes.starts_with(&aarch64::reg_file(Abi::default()).classes);
+    if is_aarch64 {
+        check_references(body).map_err(|flaw| (Site::Function, flaw))?;
+    }
     let is_reentered =
         body.blocks().flat_map(|b| body.edges(b)).any(|e| Some(e.target) == body.entry());
     let first_inst = body.all_insts().next().filter(|_| !is_reentered);
     for block in body.blocks() {
         for inst in body.insts(block) {
-            let data = &body[inst];
-            let subject = Subject { body, data };
+            check_site(body, &body[inst]).map_err(|flaw| (Site::Inst(inst), flaw))?;
+            let subject = Subject { body, data: &body[inst].without_site() };
             subject
                 .check_common(body.next_inst(inst).is_none(), is_aarch64)
                 .and_then(|()| subject.check_op(Some(inst) == first_inst))
@@ -30,6 +35,38 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
         check_end(body, block).map_err(|flaw| (Site::Block(block), flaw))?;
     }
     Ok(())
+}
+
+fn check_site(body: &Body, data: &InstData) -> Result<(), Flaw> {
+    data.broken_site_rule().map_or(Ok(()), |rule| Err(Flaw::Malformed(rule)))?;
+    let Some(site) = &data.site else { return Ok(()) };
+    let values = data.operands.iter().filter_map(|operand| operand.value());
+    values.clone().try_for_each(|value| check_value(body, value))?;
+    let is_narrow = |value| body.reg_file.class(body.class(value)).lane_bytes != 8;
+    let is_constant = site.is_patchable && matches!(data.op, Op::Const(_));
+    require(
+        !is_constant || !values.into_iter().any(is_narrow),
+        "a patchable constant has 8 bytes",
+    )?;
+    let mut state = data.state_operands().iter().filter_map(|operand| operand.value());
+    require(
+        state.all(|value| ArgType::of(body.class(value)).is_some()),
+        "a state value is a single AArch64 register, and no tuple",
+    )
+}
+
+fn check_references(body: &Body) -> Result<(), Flaw> {
+    let is_emitted = || body.all_insts().all(|inst| !matches!(body[inst].op, Op::Opaque(_)));
+    let mut values =
+        body.references.iter().flat_map(|(&value, it)| it.base().into_iter().chain([value]));
+    values.clone().try_for_each(|value| check_value(body, value))?;
+    let are_pointers = values.all(|value| body.class(value) == aarch64::GPR64);
+    require(are_pointers || !is_emitted(), "a reference or a derived pointer is of class `gpr64`")
+}
+
+fn check_value(body: &Body, value: Value) -> Result<(), Flaw> {
+    let exists = value.index() < body.values().len();
+    if exists { Ok(()) } else { Err(Flaw::Flat(Problem::UnknownValue(value))) }
 }
 
 fn site_of(inst: InstId, flaw: Flaw) -> Site {
@@ -77,9 +114,7 @@ impl<'a> Subject<'a> {
     fn check_common(self, is_last: bool, is_aarch64: bool) -> Result<(), Flaw> {
         let Self { body, data } = self;
         let mut values = data.operands.iter().filter_map(|operand| operand.value());
-        if let Some(value) = values.find(|value| value.index() >= body.values().len()) {
-            return Err(Flaw::Flat(Problem::UnknownValue(value)));
-        }
+        values.try_for_each(|value| check_value(body, value))?;
         if data.is_terminator() && !is_last {
             return Err(Flaw::EarlyTerminator);
         }
@@ -89,7 +124,7 @@ impl<'a> Subject<'a> {
         let edges = match (&data.op, data.opcode().map(|opcode| opcode.desc().control())) {
             (Op::Opaque(_), _) => return Ok(()),
             (Op::Switch, _) | (_, Some(Control::IndirectJump)) => data.edges.len().max(1),
-            (_, Some(Control::Branch)) => 2,
+            (Op::PatchableBranch, _) | (_, Some(Control::Branch)) => 2,
             (Op::Jump, _) | (_, Some(Control::Jump)) => 1,
             _ => 0,
         };
@@ -100,8 +135,9 @@ impl<'a> Subject<'a> {
             is_aarch64 || matches!(data.op, Op::Copy | Op::Jump),
             "without the AArch64 register classes, there are only copies, jumps and opaque instructions",
         )?;
-        let is_machine = data.opcode().is_some();
-        let takes_symbol = is_machine || matches!(data.op, Op::Address | Op::Call | Op::TailCall);
+        let is_machine = data.opcode().or(data.exit_test()).is_some();
+        let takes_symbol =
+            is_machine || matches!(data.op, Op::Address | Op::ExitStub | Op::Call | Op::TailCall);
         let is_call = matches!(data.op, Op::Call | Op::TailCall);
         require(is_call || data.callee_clobbers.is_none(), "only a call has a callee")?;
         require(is_machine || data.imms.is_empty(), "the instruction takes no immediate")?;
@@ -145,6 +181,21 @@ impl<'a> Subject<'a> {
                     && self.is_pointer(b, Access::EarlyDef)
                     && self.single(index, Access::Read).is_some_and(|info| info.bank == Bank::INT)),
                 "a switch defines two 64-bit temporaries early, and reads an integer",
+            ),
+            Op::Guard(Trigger::Branch(opcode)) | Op::Poll(Trigger::Branch(opcode)) => {
+                let is_branch = opcode.desc().control() == Control::Branch;
+                require(
+                    is_branch,
+                    "a guard or a poll is `always`, `patched` or a conditional branch",
+                )?;
+                self.check_machine(opcode)
+            }
+            Op::Guard(_) | Op::Poll(_) | Op::PatchableBranch => {
+                require(operands.is_empty(), "the instruction has no operands")
+            }
+            Op::ExitStub => require(
+                is_first && operands.is_empty() && data.symbol.is_some(),
+                "`exit_stub` names its handler, and is the only instruction of its function",
             ),
             Op::Opaque(ref opaque) => require(
                 opaque.kind == InstKind::Plain || opaque.clobbers.is_none(),

@@ -89,3 +89,11 @@ fn a_group_splits_where_its_accesses_exclude_each_other() {
     assert_eq!([arms("%c").loads(), arms("%i").loads()], [1, 50]);
     arms("%c").run([ARENA, ARENA, 9, 0]);
 }
+
+#[test]
+fn a_site_is_neither_moved_nor_copied_nor_removed() {
+    let tagged = format!("%dead = ldr_x %q, 0 !tag(1); {}", SUM.replace("%p, 0", "%p, 0 !tag(2)"));
+    assert_eq!(Case::new(&repeat(&tagged)).loads(), 200);
+    let in_header = repeat(SUM).replace("cmp_x %i, %n", "cmp_x %i, %n !tag(1)");
+    assert_eq!(Case::new(&in_header).stats.loops_rotated, 0);
+}

@@ -2,7 +2,8 @@
 
 use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, RegField, SP, ZR, call_clobbers};
 use regsplit_machine_ir::editable::{
-    Body, Edge, FrameArea, FramePlace, InstData, InstId, Module, Op, Symbol, SymbolRef,
+    Body, Edge, FrameArea, FramePlace, InstData, InstId, Module, Op, StateItem, Symbol, SymbolRef,
+    Trigger,
 };
 use regsplit_machine_ir::{Constraint, Operand, PReg, RegSet, Value};
 
@@ -156,6 +157,10 @@ impl<'a> Preparer<'a> {
                     (Action::Store { to, from, bytes }, Category::FRAME_STORE);
             }
             (Op::Jump, _) => step.action = Action::Jump,
+            (Op::PatchableBranch, _) => _ = step.exits.remove(0),
+            (Op::Guard(Trigger::Patched) | Op::Poll(_), _) => {}
+            (Op::Guard(_), _) => self.guard(&mut step, data)?,
+            (Op::ExitStub, _) => step.action = Action::Trap(0),
             (Op::Switch, _) => step.action = Action::Switch(self.place(operand(2), 0)),
             (Op::Args | Op::Call | Op::TailCall | Op::Return, _) => self.pass(&mut step, data)?,
             _ => return Err(self.unsupported(inst)),
@@ -182,6 +187,23 @@ impl<'a> Preparer<'a> {
             Op::Return => Action::Return,
             _ => Action::Nothing,
         };
+        Ok(())
+    }
+
+    fn guard(&self, step: &mut Step, data: &InstData) -> Result<(), LoadError> {
+        data.exit_test().map_or(Ok(()), |opcode| self.machine(step, opcode, data))?;
+        let test = match std::mem::replace(&mut step.action, Action::Nothing) {
+            Action::Branch(test) => Some(test),
+            _ => None,
+        };
+        let mut operands = data.state_operands().iter();
+        let items = data.site.iter().flat_map(|site| &site.state);
+        let state = items.filter_map(|&item| match item {
+            StateItem::Constant(bits) => Some(Source::Constant(bits)),
+            StateItem::Operand => operands.next().map(|&operand| self.place(operand, 0).into()),
+        });
+        let tag = data.site.as_ref().and_then(|site| site.tag);
+        step.action = Action::Guard { test, tag, state: state.collect() };
         Ok(())
     }
 

@@ -113,6 +113,11 @@ impl<'a, 'host> Run<'a, 'host> {
                 self.finish_step(0);
                 return Ok(());
             }
+            Action::Guard { test: Some(test), .. } if !test.holds(self.simulator.cpu()) => {}
+            &Action::Guard { tag, ref state, .. } => {
+                let state = state.iter().map(|&source| self.get(frame, source) as u64).collect();
+                return Err(Fault::SideExit { tag, state });
+            }
             &Action::Trap(code) => return Err(Fault::Trap { code }),
         }
         self.finish_step(exit);

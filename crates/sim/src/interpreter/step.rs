@@ -57,8 +57,16 @@ pub(super) enum Action {
     Nothing,
     Compute(Compute),
     Access(Access),
-    Load { to: Place, from: FrameAddress, bytes: u8 },
-    Store { to: FrameAddress, from: Place, bytes: u8 },
+    Load {
+        to: Place,
+        from: FrameAddress,
+        bytes: u8,
+    },
+    Store {
+        to: FrameAddress,
+        from: Place,
+        bytes: u8,
+    },
     Jump,
     Branch(Test),
     Switch(Place),
@@ -66,6 +74,12 @@ pub(super) enum Action {
     TailCall(Source),
     Return,
     Trap(u16),
+    /// Ends the run if the test holds, or if there is none.
+    Guard {
+        test: Option<Test>,
+        tag: Option<u64>,
+        state: Vec<Source>,
+    },
 }
 
 /// One instruction.

@@ -14,7 +14,8 @@ use crate::witness::Witness;
 /// Allocates a random function at both efforts, with an allocator that has seen others before.
 pub fn allocation(allocator: &mut Allocator, dice: &mut Dice) {
     let (compares, splits_regions) = (dice.chance(10), !dice.chance(10));
-    let Sample { function, unsolvable, .. } = Sample::generate(dice);
+    let Sample { function, unsolvable, .. } =
+        if dice.chance(25) { Sample::with_safepoints(dice) } else { Sample::generate(dice) };
     let budget_percent = if dice.chance(15) { 0 } else { 100 };
     for effort in [Effort::Full, Effort::Low] {
         let mut options = Options::default();

@@ -13,7 +13,8 @@ use crate::witness::Witness;
 
 /// Damages the allocation of a random function in several ways, and returns the faults found.
 pub fn damaged_allocation(allocator: &mut Allocator, dice: &mut Dice) -> Vec<Fault> {
-    let function = &Sample::generate(dice).function;
+    let draw = if dice.chance(25) { Sample::with_safepoints } else { Sample::generate };
+    let function = &draw(dice).function;
     let _witness = Witness::Function(function);
     let Ok(sound) = allocator.allocate(function, &Options::default()) else { return Vec::new() };
     let mut faults = Vec::new();

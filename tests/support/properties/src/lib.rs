@@ -38,7 +38,7 @@ pub use memory::{accesses_as_written, memory_passes, memory_ssa_edits};
 pub use moves::parallel_moves;
 pub use mutate::mutate;
 #[cfg(feature = "full")]
-pub use programs::{machine_programs, toy_programs};
+pub use programs::{machine_programs, safepoint_programs, toy_programs};
 use regsplit_testgen::{Dice, seeds};
 pub use split::split_scripts;
 #[cfg(feature = "full")]

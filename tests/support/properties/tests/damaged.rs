@@ -21,7 +21,8 @@ fn checker_accepts_a_damaged_allocation_only_if_it_still_runs() {
 #[test]
 fn generated_functions_read_back_and_survive_mutation() {
     for_each_seed(150, |dice| {
-        let text = print_function(&Sample::generate(dice).function, None);
+        let draw = if dice.chance(25) { Sample::with_safepoints } else { Sample::generate };
+        let text = print_function(&draw(dice).function, None);
         assert!(rir_text(&text));
         rir_text(&mutate(dice, &text));
     });

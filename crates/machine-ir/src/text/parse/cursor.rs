@@ -129,6 +129,13 @@ impl<'a> Lexer<'a> {
         self.advance().map(|_| name)
     }
 
+    /// What `read` takes, in parentheses.
+    pub(super) fn enclosed<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect(Token::Punct('('))?;
+        let value = read(self)?;
+        self.expect(Token::Punct(')')).map(|()| value)
+    }
+
     /// Calls `item` for each of a list in parentheses.
     pub(super) fn parenthesized(
         &mut self,

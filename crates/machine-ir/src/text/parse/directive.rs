@@ -30,6 +30,7 @@ impl<'a> Scope<'a, '_> {
             "convention" => {
                 lexer.one_of(&CONVENTIONS)?.apply(Arc::make_mut(&mut self.body.reg_file))
             }
+            "reference" | "derived" => self.references(lexer, keyword == "derived")?,
             "incoming" => self.body.incoming_bytes = lexer.unsigned()?,
             "no_classes" => Arc::make_mut(&mut self.body.reg_file).classes.clear(),
             "class" => self.class_directive(lexer)?,

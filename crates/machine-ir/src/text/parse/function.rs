@@ -21,6 +21,7 @@ pub(super) fn parse<'a>(
 ) -> Result<(Body, Listing)> {
     let mut scope = Scope::new(module, loc, numbered_values);
     scope.listing.is_allocated = lexer.eat_word("allocated")?;
+    scope.body.is_allocated = scope.listing.is_allocated;
     lexer.skip_newlines()?;
     lexer.expect(Token::Punct('{'))?;
     lexer.skip_newlines()?;
@@ -87,7 +88,11 @@ impl<'a> Scope<'a, '_> {
     }
 
     fn apply_convention(&mut self, inst: InstId, Signature { results, args }: Signature) {
+        let data = &mut self.body[inst];
+        let own = data.operands.len() - data.state_operands().len();
+        let state = Vec::from_iter(data.operands.drain(own..));
         self.body.apply_convention(inst, self.module.abi(), &results, &args);
+        self.body[inst].operands.extend(state);
         // Arguments in memory have become instructions, which belong to the same line.
         while self.listing.insts.len() < self.body.inst_id_count() {
             self.listing.insts[inst].operands.clear();

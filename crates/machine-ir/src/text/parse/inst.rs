@@ -9,10 +9,11 @@ use super::lexer::{Lexer, Token};
 use super::operand::{WrittenOperand, starts_operand};
 use super::passed::Written;
 use super::scope::Scope;
+use super::sites::{self, Recorded};
 use crate::aarch64::{GPR64, Opcode};
 use crate::editable::{
     Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Passed, Reg, SourceLoc, StackObject,
-    SymbolRef, machine,
+    SymbolRef, Trigger, machine,
 };
 use crate::text::document::InstNotes;
 use crate::text::error::Result;
@@ -53,7 +54,12 @@ impl<'a> Scope<'a, '_> {
             })?;
             lexer.expect(Token::Punct('='))?;
         }
-        let data = InstData::new(op(lexer)?, []);
+        let exit = sites::side_exit(lexer)?;
+        let trigger = if exit.is_some() { sites::trigger(lexer)? } else { None };
+        let data = InstData::new(
+            exit.zip(trigger).map_or_else(|| op(lexer), |(exit, it)| Ok(exit(it)))?,
+            [],
+        );
         let signature = match data.op {
             Op::Args => Signature { args: defined, results: Vec::new() },
             _ => Signature { results: defined, args: Vec::new() },
@@ -62,6 +68,7 @@ impl<'a> Scope<'a, '_> {
         self.arguments(lexer, &mut draft)?;
         if let Op::Machine(opcode) = draft.data.op {
             self.fit_to_fields(opcode, &mut draft, loc)?;
+            exit.inspect(|exit| draft.data.op = exit(Trigger::Branch(opcode)));
         } else {
             draft.data.operands.extend(draft.written.operands.iter().map(|used| used.operand));
             self.imply_classes(&mut draft);
@@ -69,10 +76,15 @@ impl<'a> Scope<'a, '_> {
         if lexer.eat(Token::Arrow)? {
             lexer.separated(|lexer| self.edge(lexer).map(|edge| draft.data.edges.push(edge)))?;
         }
-        self.inst_marks(lexer, &mut draft.data)?;
+        let mut recorded = Recorded::default();
+        self.inst_marks(lexer, &mut draft.data, &mut recorded)?;
 
-        let operands =
-            draft.written.operands.iter().map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
+        let operands = draft
+            .written
+            .operands
+            .iter()
+            .chain(recorded.iter())
+            .map(|m| Ok((m.loc, self.location_of(m, is_deleted)?)));
         let notes = InstNotes {
             loc,
             operands: operands.collect::<Result<_>>()?,
@@ -80,6 +92,7 @@ impl<'a> Scope<'a, '_> {
             edits: Vec::new(),
         };
         let signature = self.open_signature(&mut draft)?;
+        draft.data.operands.extend(recorded.iter().map(|it| it.operand));
         Ok((draft.data, notes, signature))
     }
 
@@ -289,6 +302,8 @@ fn op(lexer: &mut Lexer) -> Result<Op> {
         ("return", None) => Op::Return,
         ("jump", None) => Op::Jump,
         ("switch", None) => Op::Switch,
+        ("patchable_branch", None) => Op::PatchableBranch,
+        ("exit_stub", None) => Op::ExitStub,
         _ => Op::Machine(Opcode::from_name(word).ok_or_else(|| lexer.error(unknown_op(word)))?),
     };
     lexer.advance().map(|_| op)

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use super::cursor;
 use super::lexer::{Lexer, Token};
 use super::scope::Scope;
+use super::sites::Recorded;
 use crate::aarch64::call_clobbers;
 use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, RematMark, SourceLoc};
 use crate::text::error::Result;
@@ -19,7 +20,7 @@ impl<'a> Scope<'a, '_> {
                 "frequency" => {
                     let read =
                         |lexer: &mut Lexer| lexer.literal("a number", |text| text.parse().ok());
-                    self.body[block].frequency = Some(enclosed(lexer, read)?);
+                    self.body[block].frequency = Some(lexer.enclosed(read)?);
                 }
                 _ => return Ok(false),
             }
@@ -27,17 +28,25 @@ impl<'a> Scope<'a, '_> {
         })
     }
 
-    pub(super) fn inst_marks(&mut self, lexer: &mut Lexer<'a>, data: &mut InstData) -> Result<()> {
+    pub(super) fn inst_marks(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        data: &mut InstData,
+        recorded: &mut Recorded,
+    ) -> Result<()> {
         each_mark(lexer, "this instruction", |lexer, name| {
+            if !matches!(data.op, Op::Opaque(_)) && self.site_mark(lexer, name, data, recorded)? {
+                return Ok(true);
+            }
             match (name, &mut data.op) {
                 ("volatile", _) => data.memory.volatile = true,
                 ("read_only", _) => data.memory.read_only = true,
                 ("cannot_fault", _) => data.memory.cannot_fault = true,
                 ("region", _) => {
-                    data.memory.region = Some(AliasRegion(enclosed(lexer, Lexer::unsigned)?))
+                    data.memory.region = Some(AliasRegion(lexer.enclosed(Lexer::unsigned)?))
                 }
-                ("loc", _) => data.loc = Some(enclosed(lexer, source_loc)?),
-                ("repeat", _) => data.remat = Some(enclosed(lexer, |lexer| self.remat(lexer))?),
+                ("loc", _) => data.loc = Some(lexer.enclosed(source_loc)?),
+                ("repeat", _) => data.remat = Some(lexer.enclosed(|lexer| self.remat(lexer))?),
                 (_, Op::Call | Op::TailCall) => return callee_mark(lexer, name, data),
                 (_, Op::Opaque(opaque)) => return opaque_mark(lexer, name, opaque),
                 _ => return Ok(false),
@@ -81,15 +90,16 @@ fn each_mark<'a>(
 fn opaque_mark(lexer: &mut Lexer, name: &str, opaque: &mut Opaque) -> Result<bool> {
     match (name, KINDS.value(name)) {
         (_, Some(kind)) => opaque.kind = kind,
+        ("safepoint", _) => opaque.is_safepoint = true,
         ("clobbers" | "clobbers_upper", _) => {
             clobbers(lexer, name, opaque.clobbers.get_or_insert_default())?
         }
-        ("reads", _) => enclosed(lexer, |lexer| {
+        ("reads", _) => lexer.enclosed(|lexer| {
             let (footprint, may_fault) = (footprint(lexer)?, lexer.eat_word("may_fault")?);
             opaque.memory = Some(MemoryEffect::Read { footprint, may_fault });
             Ok(())
         })?,
-        ("writes", _) => opaque.memory = Some(MemoryEffect::Write(enclosed(lexer, footprint)?)),
+        ("writes", _) => opaque.memory = Some(MemoryEffect::Write(lexer.enclosed(footprint)?)),
         _ => return Ok(false),
     }
     Ok(true)
@@ -114,7 +124,7 @@ fn callee_mark(lexer: &mut Lexer, name: &str, data: &mut InstData) -> Result<boo
 
 /// Adds what follows the mark `name` to `clobbers`.
 fn clobbers(lexer: &mut Lexer, name: &str, clobbers: &mut Clobbers) -> Result<()> {
-    enclosed(lexer, |lexer| {
+    lexer.enclosed(|lexer| {
         if name == "clobbers_upper" {
             clobbers.upper |= lexer.reg_set()?;
         } else if lexer.eat_word("call")? {
@@ -153,13 +163,4 @@ fn source_loc(lexer: &mut Lexer) -> Result<SourceLoc> {
     let line = lexer.unsigned()?;
     lexer.expect(Token::Punct(':'))?;
     Ok(SourceLoc { line, column: lexer.unsigned()? })
-}
-
-fn enclosed<'a, T>(
-    lexer: &mut Lexer<'a>,
-    read: impl FnOnce(&mut Lexer<'a>) -> Result<T>,
-) -> Result<T> {
-    lexer.expect(Token::Punct('('))?;
-    let value = read(lexer)?;
-    lexer.expect(Token::Punct(')')).map(|()| value)
 }

@@ -10,6 +10,7 @@ mod marks;
 mod operand;
 mod passed;
 mod scope;
+mod sites;
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{format, vec::Vec};

@@ -79,6 +79,8 @@ impl<'a> Scope<'a, '_> {
         let is_repeated = match lexer.word_as(what, Some)? {
             "any" => constrain(Constraint::Any),
             "stack" => constrain(Constraint::Stack),
+            "state" => constrain(Constraint::State),
+            "stack_state" => constrain(Constraint::StackState),
             "tied" => constrain(Constraint::Tied(lexer.unsigned()?)),
             "class" => constrain(Constraint::Class(self.class(lexer)?)),
             "lane" | "lanes" => {

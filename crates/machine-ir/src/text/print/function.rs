@@ -32,6 +32,7 @@ impl Printer<'_> {
         self.registers()?;
         self.frame()?;
         self.unused_values()?;
+        self.references()?;
         self.debug_requests()?;
         let mut locations = self.allocation.map_or(&[][..], |allocation| &allocation.locations);
         let mut edits = self.allocation.map_or(&[][..], |allocation| &allocation.edits);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::names::{self, Name, Quoted};
 use super::printer::Printer;
 use crate::aarch64::{RegField, call_clobbers};
-use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, machine};
+use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, Trigger, machine};
 use crate::text::spelling::{ACCESSES, CONVENTIONS, COSTS, KINDS};
 use crate::{
     Access, Bank, Clobbers, Constraint, Footprint, InstKind, Lanes, Location, MemoryEffect,
@@ -30,15 +30,19 @@ struct Shown {
 impl Printer<'_> {
     pub(super) fn inst(
         &mut self,
-        data: &InstData,
+        whole: &InstData,
         locations: Option<&[Location]>,
         is_deleted: bool,
     ) -> fmt::Result {
+        // A guard or a poll is its word, and then its branch like any other.
+        let mut data = whole.without_site();
+        whole.exit_test().inspect(|&opcode| data.to_mut().op = Op::Machine(opcode));
+        let data = &*data;
         self.out.push_str(if is_deleted { "  - " } else { "    " });
         let shown = arrange(data, locations, is_deleted);
         let (results, inputs) = shown.split_at(shown.partition_point(|op| op.usual == Access::Def));
         self.list(results, Self::operand)?;
-        write!(self.out, "{}{}", if results.is_empty() { "" } else { " = " }, op_name(&data.op))?;
+        write!(self.out, "{}{}", if results.is_empty() { "" } else { " = " }, op_name(&whole.op))?;
         match data.op {
             Op::Const(bits) => self.constant(data, bits)?,
             Op::Call | Op::TailCall => self.call(data, inputs)?,
@@ -47,6 +51,7 @@ impl Printer<'_> {
         self.out.push_str(if data.edges.is_empty() { "" } else { " -> " });
         self.list(&data.edges, |printer, edge| printer.label(edge.target, &edge.args))?;
         self.marks(data)?;
+        self.site_marks(whole, locations)?;
         writeln!(self.out)
     }
 
@@ -139,6 +144,8 @@ impl Printer<'_> {
             }
             Some(Constraint::Tied(input)) => qualify(self.out, format_args!("tied {input}"))?,
             Some(Constraint::Any) => qualify(self.out, format_args!("any"))?,
+            Some(Constraint::State) => qualify(self.out, format_args!("state"))?,
+            Some(Constraint::StackState) => qualify(self.out, format_args!("stack_state"))?,
             Some(Constraint::Stack) => qualify(self.out, format_args!("stack"))?,
         }
         match operand.lanes() {
@@ -187,6 +194,7 @@ impl Printer<'_> {
         if opaque.kind != InstKind::Plain {
             write!(self.out, " !{}", KINDS.word(opaque.kind))?;
         }
+        self.out.push_str(if opaque.is_safepoint { " !safepoint" } else { "" });
         match opaque.memory {
             Some(MemoryEffect::Read { footprint, may_fault }) => {
                 let mut words = footprint_words(footprint);
@@ -275,6 +283,16 @@ fn op_name(op: &Op) -> impl Display {
         Op::Return => f.write_str("return"),
         Op::Jump => f.write_str("jump"),
         Op::Switch => f.write_str("switch"),
+        Op::Guard(trigger) | Op::Poll(trigger) => {
+            f.write_str(if matches!(op, Op::Guard(_)) { "guard " } else { "poll " })?;
+            match trigger {
+                Trigger::Branch(opcode) => opcode.fmt(f),
+                Trigger::Always => f.write_str("always"),
+                Trigger::Patched => f.write_str("patched"),
+            }
+        }
+        Op::PatchableBranch => f.write_str("patchable_branch"),
+        Op::ExitStub => f.write_str("exit_stub"),
         Op::Opaque(opaque) => Quoted(opaque.name.as_bytes()).fmt(f),
     })
 }

@@ -4,6 +4,7 @@ mod function;
 mod inst;
 mod names;
 mod printer;
+mod sites;
 
 use alloc::string::{String, ToString};
 use core::fmt::{self, Display, Formatter};

@@ -1,6 +1,7 @@
 //! Generated programs compute the same before and after allocation.
 
 mod machine;
+mod safepoints;
 mod toy;
 
 use std::io;
@@ -61,6 +62,19 @@ pub fn toy_programs(dice: &mut Dice) -> bool {
     let found = call(&mut load(&compiled, &Imports::new()), &module, entry);
     assert_eq!(found, expected, "with {settings:?}\n{source}");
     true
+}
+
+/// Generates a program with references, guards and polls, and runs it on a heap that moves at each
+/// safepoint. Its runtime must read the state values that an evaluation of the program gives.
+pub fn safepoint_programs(dice: &mut Dice) {
+    let settings = Settings::generate(dice, safepoints::MIN_REGS);
+    let program = safepoints::Program::generate(dice);
+    let (module, main) = program.lower(settings.abi);
+    let source = text::print(&module);
+    assert_eq!(text::print(&text::parse(&source).unwrap().module), source);
+    let (module, compiled) = settings.compile(module);
+    let found = program.run(&compiled, main);
+    assert_eq!(found, Ok(program.evaluate()), "with {settings:?}\n{}", text::print(&module));
 }
 
 extern "C" fn scramble(number: i64, fraction: f64) -> i64 {

@@ -7,7 +7,7 @@ use regsplit_machine_ir::{Access, Block, InstKind, Operand, PReg, RegClass, RegF
 use super::draft::{Draft, DraftBlock, DraftInst};
 use super::filler::Filler;
 use super::inst::{Form, Placement};
-use super::{Style, cfg, gamble};
+use super::{Style, cfg, gamble, safepoints};
 use crate::Dice;
 
 /// The available values at the end of a block. Its terminator's results come last.
@@ -42,7 +42,7 @@ pub(super) fn fill(dice: &mut Dice, style: &Style, file: &RegFile, cfg: &Cfg) ->
         exits[block.index()] = Some(exit);
         blocks[block.index()] = DraftBlock { params, insts: filler.insts.split_off(0), edges };
     }
-    Draft { classes: filler.classes, blocks }
+    Draft { classes: filler.classes, blocks, references: Vec::new() }
 }
 
 fn available_on_entry(
@@ -101,7 +101,10 @@ impl Filler<'_, '_> {
             let form = odds.into_iter().find(|odds| self.dice.chance(odds.0));
             Some(Placement::draw(self, form.map_or(Form::Plain, |odds| odds.1)))
         };
-        inst.into_iter().for_each(|inst| self.push(inst));
+        if let Some(mut inst) = inst {
+            safepoints::add_state(self, &mut inst);
+            self.push(inst);
+        }
     }
 
     fn copy(&mut self) -> Option<DraftInst> {

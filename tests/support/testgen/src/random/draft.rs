@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_machine_ir::{
     Block, Clobbers, DebugValue, Exclusive, Function, FunctionBuilder, Inst, InstKind, InstRange,
-    Operand, RegClass, RegFile, Remat, RematCost, Value,
+    Operand, Reference, RegClass, RegFile, Remat, RematCost, Value,
 };
 
 use super::Style;
@@ -26,6 +26,7 @@ pub(super) struct DraftInst {
     pub(super) clobbers: Option<Clobbers>,
     pub(super) has_remat: bool,
     pub(super) exclusive: Option<Exclusive>,
+    pub(super) is_safepoint: bool,
     pub(super) is_unsolvable: bool,
 }
 
@@ -45,6 +46,7 @@ pub(super) struct DraftBlock {
 pub(super) struct Draft {
     pub(super) classes: PrimaryMap<Value, RegClass>,
     pub(super) blocks: Vec<DraftBlock>,
+    pub(super) references: Vec<(Value, Reference)>,
 }
 
 impl Draft {
@@ -54,6 +56,7 @@ impl Draft {
         for &class in self.classes.values() {
             builder.new_value(class);
         }
+        self.references.iter().for_each(|&(value, kind)| builder.add_reference(value, kind));
         let inst_count = self.blocks.iter().map(|block| block.insts.len()).sum();
         let (has_frequencies, is_extreme) = (dice.chance(50), dice.chance(10));
         let mut unsolvable = None;
@@ -65,6 +68,9 @@ impl Draft {
                     None => builder.push_inst_of_kind(draft.kind, draft.operands),
                 };
                 draft.exclusive.into_iter().for_each(|half| builder.set_exclusive(half));
+                if draft.is_safepoint {
+                    builder.set_safepoint();
+                }
                 if draft.has_remat {
                     builder.add_remat(remat(dice, inst, inst_count));
                 }

@@ -286,12 +286,11 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         });
         let is_hinted = self.form == Form::Hinted && operands.len() >= 2;
         DraftInst {
-            exclusive: None,
             kind: if is_hinted { InstKind::Hinted } else { InstKind::Plain },
             operands,
             clobbers: self.clobbers,
             has_remat: self.form == Form::Remat && defines_one_register,
-            is_unsolvable: false,
+            ..DraftInst::default()
         }
     }
 }

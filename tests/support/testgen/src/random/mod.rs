@@ -12,6 +12,7 @@ mod filler;
 mod gamble;
 mod inst;
 mod reg_file;
+mod safepoints;
 mod style;
 
 use regsplit_machine_ir::Exclusive;
@@ -23,18 +24,25 @@ use style::Style;
 impl Sample {
     /// Draws a function.
     pub fn generate(dice: &mut Dice) -> Self {
-        Self::draw(dice, 0)
+        let style = Style::draw(dice);
+        Self::draw(dice, style, 0)
     }
 
     /// Draws a function in which some instructions are exclusive loads and stores. What is used
     /// between those may not fit in the registers.
     pub fn with_exclusives(dice: &mut Dice) -> Self {
         let percent = dice.one_of([10, 30, 60]);
-        Self::draw(dice, percent)
+        let style = Style { safepoints: dice.one_of([0, 0, 0, 30]), ..Style::draw(dice) };
+        Self::draw(dice, style, percent)
     }
 
-    fn draw(dice: &mut Dice, exclusive_percent: usize) -> Self {
-        let style = Style::draw(dice);
+    /// Draws a function that also has references, derived pointers, safepoints and state values.
+    pub fn with_safepoints(dice: &mut Dice) -> Self {
+        let style = Style { safepoints: dice.one_of([10, 40, 80]), ..Style::draw(dice) };
+        Self::draw(dice, style, 0)
+    }
+
+    fn draw(dice: &mut Dice, style: Style, exclusive_percent: usize) -> Self {
         let file = reg_file::draw(dice, &style);
         let cfg = cfg::draw(dice, &style);
         let mut draft = blocks::fill(dice, &style, &file, &cfg);
@@ -42,6 +50,9 @@ impl Sample {
             if exclusive_percent > 0 && dice.chance(exclusive_percent) {
                 inst.exclusive = Some(dice.one_of([Exclusive::Load, Exclusive::Store]));
             }
+        }
+        if style.safepoints > 0 {
+            safepoints::declare_references(dice, &file, &mut draft);
         }
         draft.finish(dice, &style, file)
     }

@@ -33,6 +33,8 @@ pub(super) struct Style {
     pub(super) narrow_classes: usize,
     /// Of operands, those that may or must be on the stack.
     pub(super) stack: usize,
+    /// Of instructions, those that have state values, and those that are safepoints.
+    pub(super) safepoints: usize,
     /// Whether one instruction is drawn blindly, and may be unsolvable.
     pub(super) gambles: bool,
 }
@@ -63,6 +65,7 @@ impl Style {
             ties: dice.one_of([0, 20, 60]),
             narrow_classes: dice.one_of([0, 10, 50]),
             stack: dice.one_of([0, 0, 10, 30]),
+            safepoints: 0,
             gambles: dice.chance(15),
         }
     }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Block, RegMask};
-use regsplit_liveness::{SlotIndex, UseKind};
+use regsplit_liveness::{Requirement, SlotIndex, UseKind};
 use regsplit_split::{Piece, UseBlock, UseSite};
 
 use super::{BOTTOM, Borders, End, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
@@ -107,9 +107,11 @@ impl Builder<'_> {
         let Request { flow, state, interval, mut regs, scope, costs, .. } = self.request;
         let (mut gain, mut needs_reg) = (0.0, false);
         for use_pos in &state.intervals.uses(interval)[site.uses.clone()] {
-            if let UseKind::Operand { class, .. } = use_pos.kind {
-                regs &= flow.function.reg_file().class(class).starts;
-            }
+            regs &= match use_pos.kind {
+                UseKind::Operand { requirement: Requirement::StackState, .. } => RegMask::EMPTY,
+                UseKind::Operand { class, .. } => flow.function.reg_file().class(class).starts,
+                _ => RegMask::ALL,
+            };
             needs_reg |= state.infos.needs_reg(interval, use_pos);
             gain += frequency
                 * state.infos.gain(&state.intervals, interval, use_pos, costs.spill_costs);
