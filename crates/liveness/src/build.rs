@@ -100,9 +100,11 @@ impl Liveness {
     ) -> Result<(), Interval> {
         self.batch.prepare(flow);
         // Whether a terminator's result is live across that terminator decides if the function is
-        // valid.
-        let results = self.lowered.edge_results.iter();
-        self.coarse.reset(results.filter_map(|&(value, _)| intervals.of_value(value)));
+        // valid. A dead reference goes stale at a safepoint, so no debug range may show it there.
+        let results = self.lowered.edge_results.iter().map(|result| result.0);
+        let watched = flow.function.debug_values().iter().map(|request| request.value);
+        let exact = results.chain(watched.filter(|&it| flow.function.reference(it).is_some()));
+        self.coarse.reset(exact.filter_map(|value| intervals.of_value(value)));
         let outcome = intervals.iter().try_for_each(|interval| {
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();

@@ -97,8 +97,8 @@ impl Dump<'_> {
                 }
                 Constraint::Fixed(reg) => write!(f, "{reg}"),
                 Constraint::Tied(input) => write!(f, "tied {input}"),
-                Constraint::Any => write!(f, "any"),
-                Constraint::Stack => write!(f, "stack"),
+                Constraint::Any | Constraint::State => write!(f, "any"),
+                Constraint::Stack | Constraint::StackState => write!(f, "stack"),
             });
             match (access, operand.constraint()) {
                 (None, Constraint::Reg) => Ok(()),

@@ -109,7 +109,9 @@ fn inputs_before(
     let (intervals, mut inputs) = (&state.intervals, Inputs::default());
     let (start, end) = (SlotIndex::entry(inst), SlotIndex::early(inst));
     for (position, operand) in flow.function.operands(remat.inst).iter().enumerate().skip(1) {
-        let origin = intervals.of_value(operand.value()?)?;
+        // A register may still hold a reference that is dead, and whose object has moved.
+        let input = operand.value().filter(|&it| flow.function.reference(it).is_none())?;
+        let origin = intervals.of_value(input)?;
         let original = intervals.value_at(origin, SlotIndex::early(remat.inst))?;
         let in_reg = *value_locations.from(state, origin, end).first()?;
         let info = intervals[in_reg.segment.value];
@@ -119,7 +121,7 @@ fn inputs_before(
         let is_accepted =
             accepted_regs(flow.function, remat.inst, position).contains(in_reg.reg.number());
         let is_unchanged = intervals.value_at(origin, end) == Some(original)
-            && intervals.has_same_definition(operand.value()?, [SlotIndex::early(remat.inst), end]);
+            && intervals.has_same_definition(input, [SlotIndex::early(remat.inst), end]);
         if !(is_there && entries && is_accepted && is_unchanged) {
             return None;
         }

@@ -78,8 +78,8 @@ fn operand(function: &ir::Function, operand: ir::Operand) -> Option<Operand> {
         Constraint::Class(class) => class_constraint(function.reg_file(), class)?,
         Constraint::Fixed(reg) => OperandConstraint::FixedReg(preg(reg)),
         Constraint::Tied(input @ ..32) => OperandConstraint::Reuse(input.into()),
-        Constraint::Any => OperandConstraint::Any,
-        Constraint::Stack => OperandConstraint::Stack,
+        Constraint::Any | Constraint::State => OperandConstraint::Any,
+        Constraint::Stack | Constraint::StackState => OperandConstraint::Stack,
         _ => return None,
     };
     Some(Operand::new(vreg(function, value), constraint, kind, pos))
