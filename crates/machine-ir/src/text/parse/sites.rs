@@ -24,8 +24,11 @@ impl Recorded {
     }
 }
 
+/// [`Op::Guard`] or [`Op::Poll`].
+type ExitOp = fn(Trigger) -> Op;
+
 /// Takes `guard` or `poll`, if that comes next.
-pub(super) fn side_exit(lexer: &mut Lexer) -> Result<Option<fn(Trigger) -> Op>> {
+pub(super) fn side_exit(lexer: &mut Lexer) -> Result<Option<ExitOp>> {
     if lexer.eat_word("guard")? {
         return Ok(Some(Op::Guard));
     }
