@@ -21,7 +21,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if dice.chance(25) {
         let outcome = regsplit_properties::accesses_as_written(&mut Default::default(), &mut dice);
-        return _ = outcome.unwrap_or_else(|difference| panic!("{difference}"));
+        outcome.unwrap_or_else(|difference| panic!("{difference}"));
+        return;
     }
     let mut counters = COUNTERS.lock().unwrap();
     regsplit_fuzz::ALLOCATOR.with_borrow_mut(|allocator| {

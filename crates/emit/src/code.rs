@@ -11,7 +11,7 @@ use regsplit_machine_ir::sites::SiteTable;
 use regsplit_machine_ir::{Allocation, RegMask, RegSet};
 
 use crate::item::{AsmInst, Item, Target, with_offsets};
-use crate::unwind::Cfi;
+use crate::unwind::{Cfi, EhFrame};
 use crate::{
     EmitError, Obstacle, block_layout, flags, limits, linker_hints, lower, relax, site_table,
 };
@@ -122,6 +122,12 @@ impl Code {
             return Report::default();
         }
         regsplit_loh::find(&linker_hints::describe(&self.items, self.label_count))
+    }
+
+    /// The contents of an `.eh_frame` section for this function alone, once it lies at `address`,
+    /// and the offset in them of the entry that `__register_frame` takes.
+    pub fn eh_frame(&self, address: u64) -> (Vec<u8>, usize) {
+        EhFrame::of_function(address, self.bytes.len() as u32, self.cfi())
     }
 
     /// The call frame instructions, each with its offset.

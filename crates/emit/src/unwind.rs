@@ -14,6 +14,8 @@ const RESTORE_STATE: u8 = 0x0b;
 const DEF_CFA: u8 = 0x0c;
 /// Addresses are signed 32-bit distances from where they are stored.
 const PCREL_SDATA4: u8 = 0x1b;
+/// Addresses are eight bytes, as they are.
+const ABSOLUTE: u8 = 0x00;
 
 /// A call frame instruction. What it says holds from the next instruction on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,11 +61,28 @@ impl EhFrame {
     /// A section with the entry that all functions share: code counts in units of 4 bytes and data
     /// in units of -8, the return address is in x30, and sp is still the caller's.
     pub(crate) fn new() -> Self {
+        Self::with_addresses(PCREL_SDATA4)
+    }
+
+    /// A whole section for one function at `address`, and the offset of its entry.
+    pub(crate) fn of_function(
+        address: u64,
+        bytes: u32,
+        steps: impl Iterator<Item = (u32, Cfi)>,
+    ) -> (Vec<u8>, usize) {
+        let mut section = Self::with_addresses(ABSOLUTE);
+        let start =
+            section.function([address, bytes.into()].map(u64::to_le_bytes).as_flattened(), steps);
+        section.bytes.extend([0; 4]);
+        (section.bytes, start)
+    }
+
+    fn with_addresses(encoding: u8) -> Self {
         let mut section = Self { bytes: Vec::new() };
         section.entry(|section| {
             let (id, version, minus_eight) = ([0; 4], 1, 0x78);
             section.bytes.extend(id.into_iter().chain([version]).chain(*b"zR\0"));
-            section.bytes.extend([4, minus_eight, dwarf_number(LR), 1, PCREL_SDATA4]);
+            section.bytes.extend([4, minus_eight, dwarf_number(LR), 1, encoding]);
             section.step(Cfi::Frame { base: SP, offset: 0 });
         });
         section
@@ -72,10 +91,15 @@ impl EhFrame {
     /// Describes a function of `bytes`, whose `steps` come with their offsets. Gives the offset of
     /// the field that must refer to its start.
     pub(crate) fn add(&mut self, bytes: u32, steps: impl Iterator<Item = (u32, Cfi)>) -> usize {
+        self.function([0, bytes].map(u32::to_le_bytes).as_flattened(), steps) + 8
+    }
+
+    /// Adds an entry for the code whose start and length are `extent`, and gives its offset.
+    fn function(&mut self, extent: &[u8], steps: impl Iterator<Item = (u32, Cfi)>) -> usize {
         let start = self.bytes.len();
         self.entry(|section| {
-            let fields = [start as u32 + 4, 0, bytes];
-            section.bytes.extend(fields.into_iter().flat_map(u32::to_le_bytes).chain([0]));
+            section.bytes.extend((start as u32 + 4).to_le_bytes());
+            section.bytes.extend(extent.iter().chain(&[0]));
             let mut described = 0;
             for (offset, step) in steps {
                 section.advance((offset - described) / 4);
@@ -83,7 +107,7 @@ impl EhFrame {
                 described = offset;
             }
         });
-        start + 8
+        start
     }
 
     /// Adds what `write` does, after its length, and padded with no-ops.

@@ -14,16 +14,42 @@ type Locs = SecondaryMap<InstId, Option<SourceLoc>>;
 /// What [`Compiler::function`](crate::Compiler::function) makes.
 #[derive(Clone, Debug)]
 pub struct CompiledFunction {
-    symbol: Symbol,
+    pub(crate) symbol: Symbol,
+    pub(crate) abi: Abi,
     code: Code,
     locs: Locs,
+    /// Its own name, and those of the symbols that it refers to.
+    names: BTreeMap<Symbol, Box<str>>,
 }
 
 impl CompiledFunction {
-    pub(crate) fn new(symbol: Symbol, code: Code, body: &Body) -> Self {
+    pub(crate) fn new(module: &Module, symbol: Symbol, code: Code, body: &Body) -> Self {
         let mut locs = Locs::new();
         body.all_insts().for_each(|inst| locs[inst] = body[inst].loc);
-        Self { symbol, code, locs }
+        let mut names = BTreeMap::new();
+        for named in code.relocations().iter().map(|it| it.target.symbol).chain([symbol]) {
+            names.entry(named).or_insert_with(|| module.name(named).into());
+        }
+        Self { symbol, abi: module.abi(), code, locs, names }
+    }
+
+    /// Its name in its module.
+    pub fn name(&self) -> &str {
+        self.name_of(self.symbol)
+    }
+
+    /// Its machine code.
+    pub fn code(&self) -> &Code {
+        &self.code
+    }
+
+    pub(crate) fn name_of(&self, symbol: Symbol) -> &str {
+        &self.names[&symbol]
+    }
+
+    /// What the instruction at `offset` was compiled from.
+    pub(crate) fn origin(&self, offset: u32) -> Origin {
+        origin(self.symbol, self.name(), &self.locs, self.code.origin(offset))
     }
 }
 
@@ -42,7 +68,7 @@ impl Compiled {
         compiled: impl IntoIterator<Item = CompiledFunction>,
     ) -> Result<Self, CompileError> {
         let mut functions = BTreeMap::new();
-        let codes = compiled.into_iter().map(|CompiledFunction { symbol, code, locs }| {
+        let codes = compiled.into_iter().map(|CompiledFunction { symbol, code, locs, .. }| {
             functions.insert(symbol, (module.name(symbol).into(), locs));
             (symbol, code)
         });
@@ -71,10 +97,12 @@ impl Compiled {
             let code = self.program.code(function)?;
             let offset = pc.checked_sub(image.address(function)?)?;
             let offset = (offset < code.bytes().len() as u64).then_some(offset as u32)?;
-            let inst = code.origin(offset);
-            let (site, loc) =
-                (inst.map_or(Site::Function, Site::Inst), inst.and_then(|id| locs[id]));
-            Some(Origin { function, name: name.clone(), site, loc })
+            Some(origin(function, name, locs, code.origin(offset)))
         })
     }
+}
+
+fn origin(function: Symbol, name: &str, locs: &Locs, inst: Option<InstId>) -> Origin {
+    let (site, loc) = (inst.map_or(Site::Function, Site::Inst), inst.and_then(|id| locs[id]));
+    Origin { function, name: name.into(), site, loc }
 }

@@ -56,7 +56,7 @@ impl Compiler {
         Compiled::new(module, functions.collect::<Result<Vec<_>, _>>()?)
     }
 
-    /// Compiles one function of `module`, for [`Compiled::new`].
+    /// Compiles one function of `module`, for [`Compiled::new`] or a [`CodeCache`](crate::CodeCache).
     ///
     /// # Panics
     /// If `symbol` is no function of `module`.
@@ -102,7 +102,7 @@ impl Compiler {
 
         self.stats.allocator += self.allocator.stats();
         self.stats.code_bytes += code.bytes().len() as u64;
-        Ok(CompiledFunction::new(symbol, code, frozen.body()))
+        Ok(CompiledFunction::new(module, symbol, code, frozen.body()))
     }
 }
 

@@ -7,6 +7,9 @@ use regsplit_sim::{Counts, Options};
 
 #[cfg(unix)]
 use crate::native::{self, Native};
+#[cfg(unix)]
+use crate::process;
+use crate::process::HostMemory;
 use crate::{Args, Compiled, Imports, LoadError, Returned, RunError, Simulated};
 
 /// A module that is ready to be called. What it prints goes to standard output.
@@ -17,7 +20,11 @@ pub struct Executable<'a>(Engine<'a>);
 enum Engine<'a> {
     #[cfg(unix)]
     Native(Native<'a>),
-    Simulated(Box<Simulated<'a>>),
+    Simulated {
+        code: Box<Simulated<'a>>,
+        /// Whether it stands in for native code, and so reaches the host's memory in a call.
+        is_stand_in: bool,
+    },
 }
 
 impl<'a> Executable<'a> {
@@ -29,20 +36,30 @@ impl<'a> Executable<'a> {
         if crate::RUNS_NATIVELY && compiled.abi() == crate::HOST_ABI {
             return Native::load(compiled, imports).map(Engine::Native).map(Self);
         }
-        Self::simulated(compiled, imports, Options::default())
+        Self::simulate(compiled, imports, Options::default(), true)
     }
 
-    /// Like [`Executable::load`], but in the simulator on any host.
+    /// Like [`Executable::load`], but in the simulator on any host, and with no way to the host's
+    /// memory.
     pub fn simulated(
         compiled: &'a Compiled,
         imports: &Imports,
         options: Options,
     ) -> Result<Self, LoadError> {
+        Self::simulate(compiled, imports, options, false)
+    }
+
+    fn simulate(
+        compiled: &'a Compiled,
+        imports: &Imports,
+        options: Options,
+        is_stand_in: bool,
+    ) -> Result<Self, LoadError> {
         let stdout = io::stdout();
         let output: Box<dyn Write> =
             if stdout.is_terminal() { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
         let simulated = Simulated::load(compiled, imports, options, output)?;
-        Ok(Self(Engine::Simulated(simulated.into())))
+        Ok(Self(Engine::Simulated { code: simulated.into(), is_stand_in }))
     }
 
     /// Calls `function` with a tuple of arguments.
@@ -58,8 +75,14 @@ impl<'a> Executable<'a> {
         match &mut self.0 {
             #[cfg(unix)]
             // SAFETY: the caller vouches for the function.
-            Engine::Native(code) => Ok(unsafe { native::call(code.entry(function)?, args) }),
-            Engine::Simulated(code) => code.call(function, args),
+            Engine::Native(code) => Ok(unsafe { process::call(code.entry(function)?, args) }),
+            Engine::Simulated { code, is_stand_in } => {
+                if *is_stand_in {
+                    // SAFETY: likewise. `run_main` detaches it.
+                    code.simulator_mut().memory_mut().attach(unsafe { HostMemory::new() });
+                }
+                code.call(function, args)
+            }
         }
     }
 
@@ -73,9 +96,12 @@ impl<'a> Executable<'a> {
             Engine::Native(code) => {
                 let entry = code.entry(main)?;
                 // SAFETY: whatever the function does, it does to a copy of this process.
-                native::in_child_process(|| unsafe { native::call(entry, ()) })
+                native::in_child_process(|| unsafe { process::call(entry, ()) })
             }
-            Engine::Simulated(code) => code.call(main, ()),
+            Engine::Simulated { code, .. } => {
+                code.simulator_mut().memory_mut().detach();
+                code.call(main, ())
+            }
         }
     }
 
@@ -86,7 +112,7 @@ impl<'a> Executable<'a> {
         match &self.0 {
             #[cfg(unix)]
             Engine::Native(code) => code.address(symbol),
-            Engine::Simulated(_) => None,
+            Engine::Simulated { .. } => None,
         }
     }
 
@@ -95,7 +121,7 @@ impl<'a> Executable<'a> {
         match &self.0 {
             #[cfg(unix)]
             Engine::Native(_) => None,
-            Engine::Simulated(code) => Some(code.simulator().counts()),
+            Engine::Simulated { code, .. } => Some(code.simulator().counts()),
         }
     }
 }

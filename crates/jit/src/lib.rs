@@ -2,7 +2,8 @@
 //!
 //! A [`Compiler`] allocates, checks and emits each function. An [`Executable`] links the result with
 //! the host's [`Imports`] and runs it: in executable memory on AArch64 Linux and macOS, and in the
-//! simulator elsewhere.
+//! simulator elsewhere. A [`CodeCache`] does the same for one function at a time, as a language
+//! runtime needs it.
 //!
 //! ```
 //! use regsplit_jit::{Compiler, Executable, HOST_ABI, Imports};
@@ -17,25 +18,34 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[allow(unsafe_code)]
+mod cache;
 mod compiled;
 mod compiler;
 mod error;
 #[allow(unsafe_code)]
 mod executable;
+#[allow(unsafe_code)]
 mod host;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod native;
+#[allow(unsafe_code)]
+mod process;
 mod simulated;
 mod stats;
 
 use regsplit_machine_ir::aarch64::Abi;
 
+pub use cache::{
+    ActiveFrame, CacheError, CacheOptions, CacheStats, CachedData, CachedFunction, CodeCache,
+    Entered, Suspended,
+};
 pub use compiled::{Compiled, CompiledFunction};
 pub use compiler::{CompileOptions, Compiler};
 pub use error::{CompileError, LoadError, Origin, RunError};
 pub use executable::Executable;
-pub use host::{Args, HostFn, Imports, Returned, Scalar};
+pub use host::{Args, HostFn, Imports, Returned, Scalar, UnsafeHostFn};
 pub use simulated::Simulated;
 pub use stats::CompileStats;
 

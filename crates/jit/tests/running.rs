@@ -4,7 +4,7 @@ use std::io;
 
 use regsplit_jit::{Compiled, Compiler, Executable, HOST_ABI, Imports, RunError, Simulated};
 use regsplit_machine_ir::aarch64::{ArgType, GPR64};
-use regsplit_machine_ir::editable::{Data, Module, Symbol};
+use regsplit_machine_ir::editable::{Data, I8, I16, Module, Symbol, W, X};
 use regsplit_sim::{Arg, Fault, Options};
 use regsplit_toy as toy;
 
@@ -131,4 +131,31 @@ fn the_simulated_printf_prints_what_c_does() {
     for format in ["%n", "%", "%99999d"] {
         assert!(matches!(printf(format, &[]), Err(RunError::Fault { fault: Fault::Host(_), .. })));
     }
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn an_executable_shares_memory_with_its_host_by_pointers() {
+    unsafe extern "C" fn count(text: *const u8, length: usize, is_upper: bool) -> u16 {
+        // SAFETY: the program passes its constant and that length.
+        let text = unsafe { std::slice::from_raw_parts(text, length) };
+        text.iter().filter(|letter| letter.is_ascii_uppercase() == is_upper).count() as u16
+    }
+    let mut module = Module::new(HOST_ABI);
+    let (text, host) = (module.define("text", Data::constant("AbCDe", 1)), module.declare("count"));
+    let mut f = module.function("f");
+    let (to, length, is_upper) = f.args((X, X, I8(W)));
+    let text = f.address_of(text);
+    let I16(found) = f.call(host, (text, length, is_upper), I16(W));
+    f.store_16(found, to, 2);
+    f.ret(is_upper);
+    let f = f.finish();
+
+    let (compiled, mut imports) = (Compiler::default().compile(&module).unwrap(), Imports::new());
+    // SAFETY: only the call above reaches it.
+    unsafe { imports.define_unchecked("count", count as unsafe extern "C" fn(_, _, _) -> _) };
+    let (mut executable, mut counts) = (Executable::load(&compiled, &imports).unwrap(), [9_u16; 2]);
+    // SAFETY: these are the types of `f`, which writes the second count.
+    let flag: bool = unsafe { executable.call(f, (counts.as_mut_ptr(), 5_usize, true)) }.unwrap();
+    assert_eq!((flag, counts), (true, [9, 3]));
 }

@@ -2,8 +2,8 @@
 
 use alloc::vec::Vec;
 
-use cranelift_entity::EntityRef;
-use regsplit_contract::{Access, Block, Constraint, Function, Inst, PReg, RegSet};
+use regsplit_contract::analysis::LiveRegs;
+use regsplit_contract::{Access, Constraint, Function, Inst, PReg, RegSet};
 
 use crate::lower::{constraint_of, occupied};
 use crate::{Flow, LivenessError, Reservation, SlotIndex};
@@ -11,10 +11,7 @@ use crate::{Flow, LivenessError, Reservation, SlotIndex};
 /// Reserves each named register from its writes to the reads that they reach.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PhysicalLiveness {
-    live_in: Vec<RegSet>,
-    live_out: Vec<RegSet>,
-    written: Vec<RegSet>,
-    work: Vec<Block>,
+    live: LiveRegs<RegSet>,
     /// By register, where its reservation ends; holds while the backward scan has it live.
     ends: Vec<SlotIndex>,
 }
@@ -34,14 +31,11 @@ impl PhysicalLiveness {
             return Ok(());
         }
         let fixed_count = out.len();
-        for table in [&mut self.live_in, &mut self.live_out, &mut self.written] {
-            table.clear();
-            table.resize(flow.function.block_count(), RegSet::EMPTY);
-        }
+        self.live.reset(flow.function.block_count());
         self.ends.resize(PReg::COUNT, SlotIndex::MAX);
         self.scan(flow, tracked, out);
         // Named registers seldom cross an edge, and then one scan is enough.
-        if self.propagate(flow) {
+        if self.live.solve(flow.function.cfg()) {
             out.truncate(fixed_count);
             self.scan(flow, tracked, out);
         }
@@ -52,7 +46,7 @@ impl PhysicalLiveness {
         let function = flow.function;
         let mut calls = function.all_clobbers().rev().peekable();
         for block in function.blocks().rev() {
-            let (mut live, mut written) = (self.live_out[block.index()], RegSet::EMPTY);
+            let (mut live, mut written) = (self.live.live_out(block), RegSet::EMPTY);
             live.iter().for_each(|reg| self.ends[reg.index()] = flow.end(block));
             for inst in function.insts(block).iter().rev() {
                 let physical =
@@ -85,8 +79,7 @@ impl PhysicalLiveness {
                 }
             }
             out.extend(self.reservations(live, flow.start(block)));
-            self.live_in[block.index()] = live;
-            self.written[block.index()] = written;
+            self.live.set_block(block, live, written);
         }
     }
 
@@ -94,25 +87,6 @@ impl PhysicalLiveness {
         let all =
             regs.iter().map(move |reg| Reservation { reg, start, end: self.ends[reg.index()] });
         all.filter(|reservation| reservation.start < reservation.end)
-    }
-
-    /// Makes what is live into a block live out of its predecessors. Says whether anything was.
-    fn propagate(&mut self, flow: Flow) -> bool {
-        let mut crosses = false;
-        self.work.extend(flow.function.blocks().filter(|b| !self.live_in[b.index()].is_empty()));
-        while let Some(block) = self.work.pop() {
-            let live = self.live_in[block.index()];
-            for &pred in flow.preds(block) {
-                crosses = true;
-                self.live_out[pred.index()] |= live;
-                let passing = live - self.written[pred.index()] - self.live_in[pred.index()];
-                if !passing.is_empty() {
-                    self.live_in[pred.index()] |= passing;
-                    self.work.push(pred);
-                }
-            }
-        }
-        crosses
     }
 }
 

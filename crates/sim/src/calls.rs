@@ -4,7 +4,6 @@ use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::{Bank, PReg};
 
 use crate::bytes::{from_le_bytes, low_bytes};
-use crate::memory::STACK_TOP;
 use crate::semantics::Machine;
 use crate::{Cpu, Fault, Memory};
 
@@ -15,6 +14,10 @@ pub(crate) const ARG_REGS: u8 = 8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Arg {
+    /// An integer of one byte, extended to a W register.
+    Byte(i32),
+    /// An integer of two bytes, likewise.
+    Half(i32),
     /// An integer in a W register.
     I32(i32),
     /// An integer or a pointer in an X register.
@@ -31,6 +34,8 @@ impl Arg {
     /// Its bank, its size in bytes and its bits.
     fn parts(self) -> (Bank, u8, u128) {
         match self {
+            Self::Byte(value) => (Bank::INT, 1, (value as u32).into()),
+            Self::Half(value) => (Bank::INT, 2, (value as u32).into()),
             Self::I32(value) => (Bank::INT, 4, (value as u32).into()),
             Self::I64(value) => (Bank::INT, 8, (value as u64).into()),
             Self::F32(value) => (Bank::FLOAT, 4, value.to_bits().into()),
@@ -44,6 +49,7 @@ impl Arg {
     pub(crate) fn put(self, cpu: &mut Cpu, number: u8, keep_rest: bool) {
         let (bank, bytes, bits) = self.parts();
         let reg = PReg::new(bank, number);
+        let bytes = bytes.max(4);
         let rest = if keep_rest { cpu.get(reg) & !low_bytes(bytes) } else { 0 };
         cpu.set(reg, rest | bits);
     }
@@ -91,7 +97,7 @@ pub(crate) fn pass_args(
 ) -> Result<(), Fault> {
     let mut cursor = ArgCursor::new(abi);
     let places: Vec<_> = args.iter().map(|arg| cursor.next(arg.parts().0, arg.parts().1)).collect();
-    let sp = STACK_TOP - cursor.stack_used.next_multiple_of(16);
+    let sp = machine.memory.stack_top() - cursor.stack_used.next_multiple_of(16);
     machine.cpu.set_sp(sp);
     for (arg, place) in args.iter().zip(places) {
         let (_, bytes, bits) = arg.parts();
@@ -127,6 +133,16 @@ impl<'a> HostCall<'a> {
                 memory.read(cpu.sp().wrapping_add(offset), bytes.into()).map(from_le_bytes)
             }
         }
+    }
+
+    /// Takes an 8-bit integer.
+    pub fn next_i8(&mut self) -> Result<i8, Fault> {
+        Ok(self.next(Bank::INT, 1)? as i8)
+    }
+
+    /// Takes a 16-bit integer.
+    pub fn next_i16(&mut self) -> Result<i16, Fault> {
+        Ok(self.next(Bank::INT, 2)? as i16)
     }
 
     /// Takes a 32-bit integer.

@@ -10,6 +10,8 @@ use crate::{Fault, MapError};
 pub(crate) const STACK_TOP: u64 = 0x7fff_0000_0000;
 /// How far below the stack an access counts as its overflow, in bytes: further than a frame reaches.
 const STACK_GUARD: u64 = 1 << 32;
+/// The same for a stack on a bus. A large frame is touched page by page, so none jumps over it.
+pub(crate) const BUS_STACK_GUARD: u64 = 1 << 16;
 /// How many pages remember their region. Too few, and a program's hot pages displace one another.
 const HINTS: usize = 256;
 
@@ -59,8 +61,10 @@ impl Region {
 /// Regions of bytes at fixed addresses. Their bounds are exact, not rounded to pages, and one
 /// access must lie within one region.
 pub struct Memory {
-    /// In the order of their addresses, with the stack last.
+    /// In the order of their addresses.
     regions: Vec<Region>,
+    /// The last region, or else a part of the bus.
+    stack: Range<u64>,
     /// For each page, hashed, the region that was last found in it.
     hints: [Cell<u32>; HINTS],
     bus: Option<Box<dyn Bus>>,
@@ -77,7 +81,11 @@ impl Memory {
             bytes: vec![0; size as usize],
             protection: Protection::ReadWrite,
         };
-        Self { regions: vec![stack], hints: [const { Cell::new(0) }; HINTS], bus: None }
+        Self { regions: vec![stack], ..Self::without_regions(STACK_TOP - size..STACK_TOP) }
+    }
+
+    pub(crate) fn without_regions(stack: Range<u64>) -> Self {
+        Self { regions: Vec::new(), stack, hints: [const { Cell::new(0) }; HINTS], bus: None }
     }
 
     /// Sends the accesses that no region takes to `bus`.
@@ -85,9 +93,26 @@ impl Memory {
         self.bus = Some(Box::new(bus));
     }
 
+    /// Makes those accesses faults again.
+    pub fn detach(&mut self) {
+        self.bus = None;
+    }
+
+    /// Where the host finds the byte at `address`. What lies in no region keeps its address.
+    pub fn host_address(&mut self, address: u64) -> u64 {
+        self.locate(address, 1).map_or(address, |(region, range)| {
+            self.regions[region].bytes.as_mut_ptr().wrapping_add(range.start) as u64
+        })
+    }
+
+    /// The address just above the stack.
+    pub(crate) fn stack_top(&self) -> u64 {
+        self.stack.end
+    }
+
     /// The lowest address of the stack.
     pub(crate) fn stack_bottom(&self) -> u64 {
-        self.regions.last().map_or(STACK_TOP, |stack| stack.start)
+        self.stack.start
     }
 
     /// The position for a new region of `len` bytes at `address`.
@@ -140,8 +165,13 @@ impl Memory {
 
     /// The bytes from `address` up to the next zero, which is left out.
     pub fn read_c_string(&self, address: u64) -> Result<&[u8], Fault> {
-        let (region, range) =
-            self.locate(address, 1).ok_or_else(|| self.fault(address, 1, false))?;
+        let Some((region, range)) = self.locate(address, 1) else {
+            let mut len = 0;
+            while self.read(address.wrapping_add(len as u64), 1)? != [0] {
+                len += 1;
+            }
+            return self.read(address, len);
+        };
         let rest = &self.regions[region].bytes[range.start..];
         match rest.iter().position(|&byte| byte == 0) {
             Some(len) => Ok(&rest[..len]),
@@ -189,10 +219,15 @@ impl Memory {
         self.regions.partition_point(|region| region.start <= address).saturating_sub(1) as u32
     }
 
+    /// On a bus, other memory may lie close below the stack.
+    fn guard_bytes(&self) -> u64 {
+        if self.regions.is_empty() { BUS_STACK_GUARD } else { STACK_GUARD }
+    }
+
     #[cold]
     fn fault(&self, address: u64, bytes: usize, write: bool) -> Fault {
         let bottom = self.stack_bottom();
-        if (bottom - STACK_GUARD..bottom).contains(&address) {
+        if (bottom.saturating_sub(self.guard_bytes())..bottom).contains(&address) {
             Fault::StackOverflow
         } else {
             Fault::BadAddress { address, bytes, write }

@@ -341,7 +341,11 @@ impl Code {
 
 #[cold]
 fn fetch(memory: &Memory, pc: u64) -> Result<(Op, Category), Fault> {
-    let word = u32::from_le_bytes(memory.read_array(pc)?);
+    decode(u32::from_le_bytes(memory.read_array(pc)?), pc)
+}
+
+#[cold]
+pub(crate) fn decode(word: u32, pc: u64) -> Result<(Op, Category), Fault> {
     let category = MachineInst::decode(word).map(|inst| Category::of(&inst));
     translate(word, pc).zip(category).ok_or(Fault::UnknownInstruction { word })
 }

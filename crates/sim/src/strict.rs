@@ -9,7 +9,6 @@ use regsplit_machine_ir::{Clobbers, PReg, RegSet};
 
 use crate::calls::ARG_REGS;
 use crate::heap::{Heap, Move};
-use crate::memory::STACK_TOP;
 use crate::semantics::Machine;
 use crate::{Cpu, Fault, Memory, Options};
 
@@ -141,7 +140,9 @@ impl Strict {
             return Err(Fault::MisalignedStack { sp: cpu.sp() });
         }
         // Each caller but the host has to keep its link register on the stack.
-        if self.calls.len() as u64 > (STACK_TOP - machine.memory.stack_bottom()) / 8 + 1 {
+        if self.calls.len() as u64
+            > (machine.memory.stack_top() - machine.memory.stack_bottom()) / 8 + 1
+        {
             return Err(Fault::StackOverflow);
         }
         let back = cpu.get(LR) as u64;

@@ -1,7 +1,7 @@
 //! The part of the C library that programs can count on.
 
 use std::io::Write;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use regsplit_sim::{Arg, Fault, HostCall};
 
@@ -17,13 +17,14 @@ macro_rules! define_math {
     )*};
 }
 
-/// The address of a function of this process's C library. Only Unix runs native code.
+/// The address of a function of this process's C library. Only Unix runs native code, so
+/// elsewhere any address of its own will do.
 macro_rules! native {
     ($name:ident) => {{
         #[cfg(unix)]
         let address = libc::$name as *const () as u64;
         #[cfg(not(unix))]
-        let address = 0;
+        let address = stringify!($name).as_ptr() as u64;
         address
     }};
 }
@@ -64,9 +65,9 @@ impl Imports {
         &mut self,
         name: &str,
         address: u64,
-        render: impl Fn(&mut HostCall) -> Result<(i32, Vec<u8>), Fault> + 'static,
+        render: impl Fn(&mut HostCall) -> Result<(i32, Vec<u8>), Fault> + Send + Sync + 'static,
     ) {
-        let simulated = Rc::new(move |call: &mut HostCall, output: &mut dyn Write| {
+        let simulated = Arc::new(move |call: &mut HostCall, output: &mut dyn Write| {
             let (result, text) = render(call)?;
             output
                 .write_all(&text)

@@ -9,22 +9,33 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use regsplit_sim::{Arg, Fault, HostCall, MapError, Simulator};
 
-pub use signature::{Args, HostFn, Returned, Scalar};
+pub use signature::{Args, HostFn, Returned, Scalar, UnsafeHostFn};
 
 /// Where host functions lie in the simulator.
 const SIMULATED_BASE: u64 = 0x1000_0000;
 
-type Simulated = dyn Fn(&mut HostCall, &mut dyn Write) -> Result<Option<Arg>, Fault>;
+type Simulated = dyn Fn(&mut HostCall, &mut dyn Write) -> Result<Option<Arg>, Fault> + Send + Sync;
 
 #[derive(Clone)]
-struct Import {
+pub(crate) struct Import {
     /// What native code calls.
-    address: u64,
+    pub(crate) address: u64,
     /// What the simulator calls, with the program's standard output.
-    simulated: Rc<Simulated>,
+    pub(crate) simulated: Arc<Simulated>,
+}
+
+impl Import {
+    /// # Safety
+    /// Code must only ever call `function` with arguments that it may be called with.
+    pub(crate) unsafe fn new(function: impl UnsafeHostFn) -> Self {
+        // SAFETY: as the caller promises.
+        let serve = move |call: &mut HostCall, _: &mut dyn Write| unsafe { function.serve(call) };
+        Self { address: function.address(), simulated: Arc::new(serve) }
+    }
 }
 
 /// Host functions by name. Each serves native and simulated code alike.
@@ -51,8 +62,24 @@ impl Imports {
 
     /// Makes `name` stand for `function`.
     pub fn define(&mut self, name: &str, function: impl HostFn) {
-        let simulated = Rc::new(move |call: &mut HostCall, _: &mut dyn Write| function.serve(call));
-        self.0.insert(name.into(), Import { address: function.address(), simulated });
+        // SAFETY: a safe function takes any arguments.
+        unsafe { self.define_unchecked(name, function) }
+    }
+
+    /// Like [`Imports::define`], for a function that may be `unsafe`.
+    ///
+    /// In the simulator, an argument that points into simulated memory is translated, so that the
+    /// function can read and write there. A pointer that is stored there is not.
+    ///
+    /// # Safety
+    /// All code that is linked with it must call `function` soundly.
+    pub unsafe fn define_unchecked(&mut self, name: &str, function: impl UnsafeHostFn) {
+        // SAFETY: as the caller promises.
+        self.0.insert(name.into(), unsafe { Import::new(function) });
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &Import)> {
+        self.0.iter().map(|(name, import)| (name.as_str(), import))
     }
 
     /// The names, in alphabetical order.

@@ -13,7 +13,7 @@ pub trait Returned: Sealed + Copy + 'static {
     fn into_arg(self) -> Option<Arg>;
 }
 
-/// `i32`, `i64`, `f32` or `f64`.
+/// An integer of up to 64 bits, `bool`, `f32`, `f64`, or a raw pointer.
 pub trait Scalar: Returned {
     #[doc(hidden)]
     fn take(call: &mut HostCall) -> Result<Self, Fault>;
@@ -29,13 +29,19 @@ pub trait Args: Sealed + Copy {
     fn to_vec(self) -> Vec<Arg>;
 }
 
-/// A pointer to an `extern "C" fn` of up to twelve [`Scalar`]s.
-pub trait HostFn: Sealed + Copy + 'static {
+/// A pointer to an `extern "C"` or `extern "C-unwind"` function of up to twelve [`Scalar`]s, which
+/// may be `unsafe`.
+pub trait UnsafeHostFn: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn address(self) -> u64;
+    /// # Safety
+    /// The arguments must be ones that the function may be called with.
     #[doc(hidden)]
-    fn serve(self, call: &mut HostCall) -> Result<Option<Arg>, Fault>;
+    unsafe fn serve(self, call: &mut HostCall) -> Result<Option<Arg>, Fault>;
 }
+
+/// Such a pointer to a safe function.
+pub trait HostFn: UnsafeHostFn {}
 
 impl Returned for () {
     fn from_result(_: &Cpu) {}
@@ -45,34 +51,67 @@ impl Returned for () {
     }
 }
 
+/// Implements [`Scalar`] by how a result is read, an argument passed, and an argument taken.
 macro_rules! scalar {
-    ($ty:ty, $variant:ident, $take:ident, $result:expr) => {
-        impl Sealed for $ty {}
+    ($(@$param:ident)? $ty:ty, $result:expr, $arg:expr, $take:expr) => {
+        impl<$($param)?> Sealed for $ty {}
 
-        impl Returned for $ty {
+        impl<$($param: 'static)?> Returned for $ty {
             fn from_result(cpu: &Cpu) -> Self {
                 $result(cpu)
             }
 
             fn into_arg(self) -> Option<Arg> {
-                Some(Arg::$variant(self))
+                Some($arg(self))
             }
         }
 
-        impl Scalar for $ty {
+        impl<$($param: 'static)?> Scalar for $ty {
             fn take(call: &mut HostCall) -> Result<Self, Fault> {
-                call.$take()
+                $take(call)
             }
         }
     };
 }
 
-scalar!(i32, I32, next_i32, |cpu: &Cpu| cpu.x(0) as i32);
-scalar!(i64, I64, next_i64, |cpu: &Cpu| cpu.x(0) as i64);
-scalar!(f32, F32, next_f32, |cpu: &Cpu| f32::from_bits(cpu.v(0) as u32));
-scalar!(f64, F64, next_f64, |cpu: &Cpu| f64::from_bits(cpu.v(0) as u64));
+macro_rules! integers {
+    ($variant:ident, $take:ident: $($ty:ty)*) => {$(
+        scalar!(
+            $ty,
+            |cpu: &Cpu| cpu.x(0) as $ty,
+            |number| Arg::$variant(number as _),
+            |call: &mut HostCall| call.$take().map(|number| number as $ty)
+        );
+    )*};
+}
 
-/// Implements [`Args`] and [`HostFn`] for these parameters, and for each tail of them.
+macro_rules! pointers {
+    ($($ty:ty),*) => {$(
+        scalar!(
+            @T $ty,
+            |cpu: &Cpu| cpu.x(0) as $ty,
+            |pointer| Arg::I64(pointer as i64),
+            |call: &mut HostCall| {
+                call.next_address().map(|address| call.memory_mut().host_address(address) as $ty)
+            }
+        );
+    )*};
+}
+
+integers!(Byte, next_i8: i8 u8);
+integers!(Half, next_i16: i16 u16);
+integers!(I32, next_i32: i32 u32);
+integers!(I64, next_i64: i64 u64 isize usize);
+pointers!(*const T, *mut T);
+scalar!(bool, |cpu: &Cpu| cpu.x(0) as u8 != 0, |flag| Arg::Byte(i32::from(flag)), take_bool);
+scalar!(f32, |cpu: &Cpu| cpu.s(0), Arg::F32, HostCall::next_f32);
+scalar!(f64, |cpu: &Cpu| cpu.d(0), Arg::F64, HostCall::next_f64);
+
+fn take_bool(call: &mut HostCall) -> Result<bool, Fault> {
+    Ok(call.next_i8()? != 0)
+}
+
+/// Implements [`Args`] and the host functions for these parameters, and for each tail of them.
 macro_rules! signatures {
     () => { signatures!(@one); };
     ($name:ident: $ty:ident $($names:ident: $types:ident)*) => {
@@ -83,7 +122,7 @@ macro_rules! signatures {
         impl<$($ty: Scalar),*> Sealed for ($($ty,)*) {}
 
         impl<$($ty: Scalar),*> Args for ($($ty,)*) {
-            type Function<R> = extern "C" fn($($ty),*) -> R;
+            type Function<R> = extern "C-unwind" fn($($ty),*) -> R;
 
             fn apply<R>(self, function: Self::Function<R>) -> R {
                 let ($($name,)*) = self;
@@ -97,15 +136,25 @@ macro_rules! signatures {
             }
         }
 
-        impl<$($ty: Scalar,)* R: Returned> Sealed for extern "C" fn($($ty),*) -> R {}
+        signatures!(@host [$($ty)*] extern "C" fn($($ty),*) -> R);
+        signatures!(@host [$($ty)*] extern "C-unwind" fn($($ty),*) -> R);
+        signatures!(@host [$($ty)*] unsafe extern "C" fn($($ty),*) -> R);
+        signatures!(@host [$($ty)*] unsafe extern "C-unwind" fn($($ty),*) -> R);
+        impl<$($ty: Scalar,)* R: Returned> HostFn for extern "C" fn($($ty),*) -> R {}
+        impl<$($ty: Scalar,)* R: Returned> HostFn for extern "C-unwind" fn($($ty),*) -> R {}
+    };
+    (@host [$($ty:ident)*] $function:ty) => {
+        impl<$($ty: Scalar,)* R: Returned> Sealed for $function {}
 
-        impl<$($ty: Scalar,)* R: Returned> HostFn for extern "C" fn($($ty),*) -> R {
+        impl<$($ty: Scalar,)* R: Returned> UnsafeHostFn for $function {
             fn address(self) -> u64 {
                 self as usize as u64
             }
 
-            fn serve(self, _call: &mut HostCall) -> Result<Option<Arg>, Fault> {
-                Ok(self($($ty::take(_call)?),*).into_arg())
+            #[allow(unused_unsafe)]
+            unsafe fn serve(self, _call: &mut HostCall) -> Result<Option<Arg>, Fault> {
+                // SAFETY: as the caller promises.
+                Ok(unsafe { self($($ty::take(_call)?),*) }.into_arg())
             }
         }
     };

@@ -3,7 +3,6 @@
 //! The image is written while its pages are writable. They then get their final protections, so no
 //! page is ever writable and executable at once.
 
-mod cache;
 mod child;
 mod mapping;
 
@@ -12,7 +11,8 @@ use regsplit_machine_ir::editable::Symbol;
 
 pub(crate) use self::child::in_child_process;
 use self::mapping::Mapping;
-use crate::{Args, Compiled, Imports, LoadError, Returned, RunError};
+use crate::process::icache;
+use crate::{Compiled, Imports, LoadError, RunError};
 
 #[derive(Debug)]
 pub(crate) struct Native<'a> {
@@ -39,7 +39,7 @@ impl<'a> Native<'a> {
             mapping.fill(pages, &segment.bytes, protection).map_err(LoadError::Memory)?;
             if segment.kind == SegmentKind::Code {
                 // SAFETY: these bytes were just made readable.
-                unsafe { cache::flush_instructions(start..start + segment.size) }
+                unsafe { icache::flush_instructions(start..start + segment.size) }
                     .map_err(LoadError::Memory)?;
             }
         }
@@ -53,13 +53,6 @@ impl<'a> Native<'a> {
     pub(crate) fn entry(&self, function: Symbol) -> Result<*const u8, RunError> {
         self.compiled.entry(&self.image, function).map(|address| address as *const u8)
     }
-}
-
-/// # Safety
-/// `entry` must be a function of these types, and sound to call.
-pub(crate) unsafe fn call<A: Args, R: Returned>(entry: *const u8, args: A) -> R {
-    // SAFETY: every `Args::Function` is a function pointer, and the caller vouches for this one.
-    args.apply(unsafe { std::mem::transmute_copy::<*const u8, A::Function<R>>(&entry) })
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::ops::Range;
 ///
 /// # Safety
 /// They must be readable.
-pub(super) unsafe fn flush_instructions(addresses: Range<usize>) -> io::Result<()> {
+pub(crate) unsafe fn flush_instructions(addresses: Range<usize>) -> io::Result<()> {
     // SAFETY: as the caller promises.
     unsafe { flush(addresses) };
     flush_pipelines()
@@ -17,7 +17,7 @@ pub(super) unsafe fn flush_instructions(addresses: Range<usize>) -> io::Result<(
 /// that runs a thread of the process execute an instruction barrier.
 #[cfg(target_os = "linux")]
 fn flush_pipelines() -> io::Result<()> {
-    // Registering again costs next to nothing, and a forked child needs it.
+    // Registering again costs next to nothing.
     let commands = [
         libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
         libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
