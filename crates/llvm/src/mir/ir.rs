@@ -77,7 +77,7 @@ fn name_and_group(line: &str) -> Option<(Cow<'_, str>, &str)> {
 }
 
 /// Decodes `\\` and `\XX`.
-fn unescape(mut text: &str) -> Cow<'_, str> {
+pub(super) fn unescape(mut text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }

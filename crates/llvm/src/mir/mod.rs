@@ -14,6 +14,7 @@
 mod body;
 mod inst;
 mod ir;
+mod locations;
 mod module;
 pub(crate) mod text;
 pub(crate) mod yaml;
@@ -21,6 +22,7 @@ pub(crate) mod yaml;
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+pub use locations::Locations;
 pub use module::{FunctionText, Module};
 
 /// A virtual register, numbered in the order in which the body first mentions it.
