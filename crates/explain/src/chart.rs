@@ -10,9 +10,9 @@ use crate::rows::Rows;
 use crate::subject::Subject;
 use crate::variables::Variable;
 
-/// How many lanes are searched for room; past them, each variable gets its own. Without a limit, a
+/// How many columns are searched for room; past them, each variable gets its own. Without a limit, a
 /// function with very many live values would take quadratic time.
-const MAX_SHARED_LANES: usize = 512;
+const MAX_SHARED_COLUMNS: usize = 512;
 
 /// Where something starts and ends.
 pub(crate) type Span = (f32, f32);
@@ -25,10 +25,10 @@ pub(crate) type Footprint = Vec<(u32, u32)>;
 pub(crate) struct Bar {
     from: f32,
     to: f32,
-    /// A register or `stack`; none where the variable is rebuilt at each use.
+    /// A register or `stack`; none where the variable is rematerialised at each use.
     place: Option<String>,
     #[serde(skip)]
-    pub(crate) home: Assignment,
+    pub(crate) assignment: Assignment,
 }
 
 /// Where `piece` of `variable` is live.
@@ -38,8 +38,7 @@ pub(crate) fn spans(subject: Subject, rows: &Rows, variable: Variable, piece: &P
         let (mut from, mut to) =
             (rows.height(segment.start, variable), rows.height(segment.end, variable));
         // A fixed operand is outside the interval, but looks wrong outside the bar.
-        let touches =
-            |height: f32| height.fract() == 0.5 && rows.mentions(height as usize, variable);
+        let touches = |height: f32| height.fract() == 0.5 && rows.names(height as usize, variable);
         if segment.start.stage() == Stage::Entry && touches(from - 0.5) {
             from -= 0.5;
         }
@@ -59,20 +58,20 @@ pub(crate) fn spans(subject: Subject, rows: &Rows, variable: Variable, piece: &P
 pub(crate) fn bars(subject: Subject, rows: &Rows, variable: Variable) -> Vec<Bar> {
     let mut bars = Vec::new();
     for &piece in &subject.variables[variable].pieces {
-        let home = piece.assignment;
-        let place = match home {
-            Assignment::Register(reg) => Some(reg.to_string()),
+        let assignment = piece.assignment;
+        let place = match assignment {
+            Assignment::Register(reg) => Some(subject.registers(piece, reg)),
             Assignment::SpillSlot => Some("stack".into()),
             Assignment::Remat => None,
             _ => continue,
         };
-        let bar = |(from, to)| Bar { from, to, place: place.clone(), home };
+        let bar = |(from, to)| Bar { from, to, place: place.clone(), assignment };
         bars.extend(spans(subject, rows, variable, piece).into_iter().map(bar));
     }
-    let is_register = |bar: &Bar| matches!(bar.home, Assignment::Register(_));
+    let is_register = |bar: &Bar| matches!(bar.assignment, Assignment::Register(_));
     bars.sort_by(|a, b| is_register(a).cmp(&is_register(b)).then(a.from.total_cmp(&b.from)));
     bars.dedup_by(|next, last| {
-        let continues = next.home == last.home && next.from <= last.to;
+        let continues = next.assignment == last.assignment && next.from <= last.to;
         last.to = if continues { last.to.max(next.to) } else { last.to };
         continues
     });
@@ -103,34 +102,34 @@ pub(crate) fn tethers(rows: &Rows, variable: Variable, bars: &[Bar]) -> Vec<Span
     };
     let lines = rows.inserted_for(variable).iter().flat_map(|&moved| {
         let needs_line =
-            move |&row: &usize| rows.mentions(row, variable) && (is_loose(row) || is_loose(moved));
+            move |&row: &usize| rows.names(row, variable) && (is_loose(row) || is_loose(moved));
         let line = move |row: usize| (row.min(moved) as f32 + 0.5, row.max(moved) as f32 + 0.5);
         rows.around(moved).into_iter().filter(needs_line).map(line)
     });
     lines.collect()
 }
 
-/// Gives each footprint the leftmost lane in which it touches no other, the longest first.
-pub(crate) fn assign_lanes(needs: &[Footprint]) -> Vec<usize> {
+/// Gives each footprint the leftmost column in which it touches no other, the longest first.
+pub(crate) fn assign_columns(needs: &[Footprint]) -> Vec<usize> {
     let mut order = Vec::from_iter(0..needs.len());
     order.sort_by_cached_key(|&id| {
         std::cmp::Reverse(needs[id].iter().map(|(a, b)| b - a).sum::<u32>())
     });
 
     let mut assigned = vec![0; needs.len()];
-    // For each lane, the start and the end of what is in it.
-    let mut lanes = Vec::<BTreeMap<u32, u32>>::new();
+    // For each column, the start and the end of what is in it.
+    let mut columns = Vec::<BTreeMap<u32, u32>>::new();
     for id in order {
-        let has_room = |lane: &BTreeMap<u32, u32>| {
+        let has_room = |column: &BTreeMap<u32, u32>| {
             let is_free = |&(from, to): &(u32, u32)| {
-                lane.range(..=to).next_back().is_none_or(|(_, &end)| end < from)
+                column.range(..=to).next_back().is_none_or(|(_, &end)| end < from)
             };
             needs[id].iter().all(is_free)
         };
         assigned[id] =
-            lanes.iter().take(MAX_SHARED_LANES).position(has_room).unwrap_or(lanes.len());
-        lanes.resize_with(lanes.len().max(assigned[id] + 1), BTreeMap::new);
-        lanes[assigned[id]].extend(needs[id].iter().copied());
+            columns.iter().take(MAX_SHARED_COLUMNS).position(has_room).unwrap_or(columns.len());
+        columns.resize_with(columns.len().max(assigned[id] + 1), BTreeMap::new);
+        columns[assigned[id]].extend(needs[id].iter().copied());
     }
     assigned
 }

@@ -4,5 +4,5 @@ use serde::Serialize;
 
 /// JSON without a `<`, the only character with which text could leave a `script` element.
 pub(crate) fn to_json(data: &impl Serialize) -> String {
-    serde_json::to_string(data).expect("the data has no maps").replace('<', "\\u003c")
+    serde_json::to_string(data).expect("the keys of maps are numbers").replace('<', "\\u003c")
 }

@@ -23,18 +23,22 @@
 
 #![forbid(unsafe_code)]
 
+mod cause;
 mod chart;
+mod conflict;
 mod json;
 mod listing;
+mod occupancy;
 mod owners;
 mod page;
 mod pressure;
+mod prose;
 mod report;
 mod rows;
 mod story;
 mod subject;
 mod variables;
 
-pub use listing::Listing;
+pub use listing::{Listing, SourceFile};
 pub use page::page;
 pub use report::{MAX_ROWS, Report, TooLong};

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 use regsplit_greedy::Assignment;
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{Edit, EditKind, Inst, InstKind, Location, PReg};
+use regsplit_machine_ir::{Constraint, Edit, EditKind, Inst, InstKind, Location, PReg};
 
 use crate::subject::Subject;
 use crate::variables::Variable;
@@ -23,27 +23,27 @@ pub(crate) fn owners(subject: Subject) -> Vec<Option<Variable>> {
 struct Finder<'a> {
     subject: Subject<'a>,
     /// By register and start: the end of each segment in a register, and whose it is.
-    tenants: BTreeMap<(PReg, SlotIndex), (SlotIndex, Variable)>,
+    occupants: BTreeMap<(PReg, SlotIndex), (SlotIndex, Variable)>,
     spilled: SecondaryMap<Variable, bool>,
 }
 
 impl<'a> Finder<'a> {
     fn new(subject: Subject<'a>) -> Self {
-        let (mut tenants, mut spilled) = (BTreeMap::new(), SecondaryMap::new());
+        let (mut occupants, mut spilled) = (BTreeMap::new(), SecondaryMap::new());
         for variable in subject.variables.iter() {
             let info = &subject.variables[variable];
-            let lanes =
-                info.whole.values.first().map_or(1, |&v| subject.function.class_info(v).lanes);
+            let lanes = subject.class(info.whole).lanes;
             for piece in &info.pieces {
                 spilled[variable] |= piece.assignment == Assignment::SpillSlot;
                 let Assignment::Register(reg) = piece.assignment else { continue };
                 for segment in &piece.segments {
-                    let tenant = |lane| ((reg.lane(lane), segment.start), (segment.end, variable));
-                    tenants.extend((0..lanes).map(tenant));
+                    let occupant =
+                        |lane| ((reg.lane(lane), segment.start), (segment.end, variable));
+                    occupants.extend((0..lanes).map(occupant));
                 }
             }
         }
-        Self { subject, tenants, spilled }
+        Self { subject, occupants, spilled }
     }
 
     fn owners_of(&self, run: &[Edit]) -> Vec<Option<Variable>> {
@@ -74,12 +74,40 @@ impl<'a> Finder<'a> {
         owners
     }
 
-    /// Whom to charge for a spill or a reload of `owner`. If it stands for the copy `inst`, that is
-    /// the side which is on the stack.
+    /// Whom to charge for a spill or a reload of `owner`. If it stands for a copy next to `inst`,
+    /// that is the side which is on the stack.
     fn on_stack(&self, inst: Inst, owner: Variable) -> Variable {
-        let has_slot = |&side: &Variable| self.spilled[side];
-        let sides = self.copied(inst);
-        sides.filter(|_| !has_slot(&owner)).find(has_slot).unwrap_or(owner)
+        if self.spilled[owner] {
+            return owner;
+        }
+        let mut copies = self.copies(inst).filter(|sides| sides.contains(&owner)).flatten();
+        copies.find(|&side| self.spilled[side]).unwrap_or(owner)
+    }
+
+    /// The two sides of what is copied in front of `inst`: by itself, for its ties, or for the
+    /// arguments of an edge.
+    fn copies(&self, inst: Inst) -> impl Iterator<Item = [Variable; 2]> {
+        let Subject { function, variables, .. } = self.subject;
+        let (block, operands) = (function.block_of(inst), function.operands(inst));
+        let is_copy = function.kind(inst) == InstKind::Copy;
+        let own = operands.iter().enumerate().filter_map(move |(position, operand)| {
+            let input = match operand.constraint() {
+                Constraint::Tied(input) => input.into(),
+                _ if is_copy && position == 0 => 1,
+                _ => return None,
+            };
+            Some((operand.value()?, operands[input].value()?))
+        });
+        let leaving = (function.terminator(block) == inst).then_some(block);
+        let entering = match function.cfg().preds(block) {
+            &[pred] if function.insts(block).start() == inst => Some(pred),
+            _ => None,
+        };
+        let edges = leaving.into_iter().chain(entering).flat_map(|from| function.edges(from));
+        let passed = edges
+            .flat_map(|(to, args)| function.params(to).iter().copied().zip(args.iter().copied()));
+        own.chain(passed)
+            .filter_map(|(a, b)| Some([variables.of_value(a)?, variables.of_value(b)?]))
     }
 
     /// The variables of `inst`, if it is a copy.
@@ -95,10 +123,10 @@ impl<'a> Finder<'a> {
         let previous = match function.cfg().preds(block) {
             _ if function.insts(block).start() != inst => Inst::from_u32(inst.as_u32() - 1),
             &[pred] => function.terminator(pred),
-            _ => return self.tenant(place, SlotIndex::entry(inst)),
+            _ => return self.occupant(place, SlotIndex::entry(inst)),
         };
         self.operand_in(previous, place, true)
-            .or_else(|| self.tenant(place, SlotIndex::late(previous)))
+            .or_else(|| self.occupant(place, SlotIndex::late(previous)))
     }
 
     /// Who is in `place` after the run in front of `inst`.
@@ -110,18 +138,18 @@ impl<'a> Finder<'a> {
                 function.cfg().succs(block).iter().filter(|_| function.terminator(block) == inst);
             succs
                 .map(|&succ| SlotIndex::entry(function.insts(succ).start()))
-                .find_map(|at| self.tenant(place, at))
+                .find_map(|at| self.occupant(place, at))
         };
         (self.operand_in(inst, place, false))
             .or_else(in_successor)
-            .or_else(|| self.tenant(place, SlotIndex::late(inst)))
+            .or_else(|| self.occupant(place, SlotIndex::late(inst)))
             .or_else(|| self.copied(inst).next())
     }
 
-    fn tenant(&self, place: Location, at: SlotIndex) -> Option<Variable> {
+    fn occupant(&self, place: Location, at: SlotIndex) -> Option<Variable> {
         let reg = place.reg()?;
         let (_, &(end, variable)) =
-            self.tenants.range((reg, SlotIndex::default())..=(reg, at)).next_back()?;
+            self.occupants.range((reg, SlotIndex::default())..=(reg, at)).next_back()?;
         (at < end).then_some(variable)
     }
 

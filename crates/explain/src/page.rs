@@ -7,7 +7,18 @@ use crate::report::Report;
 
 const MARKUP: &str = include_str!("assets/page.html");
 const STYLE: &str = include_str!("assets/page.css");
-const SCRIPTS: [&str; 2] = [include_str!("assets/listing.js"), include_str!("assets/panel.js")];
+const SCRIPTS: [&str; 10] = [
+    include_str!("assets/base.js"),
+    include_str!("assets/text.js"),
+    include_str!("assets/layout.js"),
+    include_str!("assets/chart.js"),
+    include_str!("assets/listing.js"),
+    include_str!("assets/address.js"),
+    include_str!("assets/panel.js"),
+    include_str!("assets/find.js"),
+    include_str!("assets/navigation.js"),
+    include_str!("assets/input.js"),
+];
 
 #[derive(Serialize)]
 struct IndexEntry<'a> {

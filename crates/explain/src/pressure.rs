@@ -4,23 +4,19 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, Inst};
+use regsplit_machine_ir::{Bank, ClassInfo, Clobbers, Function, Inst, PReg};
 use serde::Serialize;
 
 use crate::subject::Subject;
 
-/// How many crowded instructions are compared to find the worst. Without a limit, a long function
-/// would take quadratic time.
-const MAX_COMPARED: usize = 1000;
-
 /// The pressure on one bank at one instruction.
 #[derive(Clone, Copy, Serialize)]
 pub(crate) struct Demand {
-    pub(crate) live: usize,
-    pub(crate) available: usize,
+    live: usize,
+    available: usize,
     /// Whether these are the variables that live across a clobber, and the registers that it spares.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) is_across: bool,
+    is_across: bool,
 }
 
 /// The pressure on one bank.
@@ -28,8 +24,6 @@ struct Profile {
     bank: Bank,
     /// One for each instruction.
     demands: Vec<Demand>,
-    /// The instructions at which more is live than fits.
-    crowded: Vec<Inst>,
 }
 
 /// The pressure on each bank that the function uses.
@@ -49,36 +43,22 @@ impl Pressure {
         Self(used.filter_map(|(bank, tally)| Some(tally?.finish(function, bank))).collect())
     }
 
-    pub(crate) fn bank_names(&self) -> Vec<&'static str> {
-        self.0.iter().map(|profile| ["x", "v", "z"][profile.bank.index()]).collect()
+    pub(crate) fn bank_names(&self) -> Vec<String> {
+        self.0
+            .iter()
+            .map(|profile| PReg::new(profile.bank, 0).to_string().replace('0', ""))
+            .collect()
     }
 
     pub(crate) fn at(&self, inst: Inst) -> Vec<Demand> {
         self.0.iter().map(|profile| profile.demands[inst.index()]).collect()
     }
-
-    /// Of the crowded instructions that `segments` live through, the one that lacks most registers.
-    pub(crate) fn worst(
-        &self,
-        bank: Bank,
-        segments: &[Range<SlotIndex>],
-    ) -> Option<(Inst, Demand)> {
-        let Profile { demands, crowded, .. } =
-            self.0.iter().find(|profile| profile.bank == bank)?;
-        let within = segments.iter().flat_map(|segment| {
-            let rest =
-                &crowded[crowded.partition_point(|&inst| SlotIndex::early(inst) < segment.start)..];
-            rest.iter().take_while(|&&inst| SlotIndex::late(inst) < segment.end)
-        });
-        let demands = within.take(MAX_COMPARED).map(|&inst| (inst, demands[inst.index()]));
-        demands.max_by_key(|(_, demand)| demand.live - demand.available)
-    }
 }
 
-/// For each slot, how many more registers are needed than in the one before.
+/// For each slot index, how many more registers are needed than in the one before.
 struct Tally {
     live: Vec<i32>,
-    /// Only for what was live in the slot before too: narrow variables, and wide ones, which do not
+    /// Only for what was live at the index before too: narrow variables, and wide ones, which do not
     /// survive in the low half of a register.
     carried: [Vec<i32>; 2],
 }
@@ -103,8 +83,8 @@ impl Tally {
 
     fn finish(self, function: &Function, bank: Bank) -> Profile {
         let summed = |mut table: Vec<i32>| {
-            (1..table.len()).for_each(|slot| table[slot] += table[slot - 1]);
-            move |slot: SlotIndex| table[slot.as_u32() as usize] as usize
+            (1..table.len()).for_each(|at| table[at] += table[at - 1]);
+            move |at: SlotIndex| table[at.as_u32() as usize] as usize
         };
         let (live, [narrow, wide]) = (summed(self.live), self.carried.map(summed));
         let regs = function.reg_file().allocatable[bank];
@@ -113,9 +93,9 @@ impl Tally {
             let Some(clobbers) = function.clobbers(inst) else {
                 // A result in a fixed register joins its interval only after the instruction.
                 let is_last = function.terminator(function.block_of(inst)) == inst;
-                let slots =
+                let points =
                     [SlotIndex::gap(inst), early, late, if is_last { late } else { late.next() }];
-                let live = slots.map(&live).into_iter().fold(0, usize::max);
+                let live = points.map(&live).into_iter().fold(0, usize::max);
                 return Demand { live, available: regs.len(), is_across: false };
             };
             let spared = regs - clobbers.whole[bank];
@@ -123,9 +103,6 @@ impl Tally {
             let available = spared.len() - halves.saturating_sub(narrow(late));
             Demand { live: narrow(late) + wide(late), available, is_across: true }
         };
-        let insts = (0..function.inst_count()).map(Inst::new);
-        let demands = Vec::from_iter(insts.clone().map(demand));
-        let is_crowded = |inst: &Inst| demands[inst.index()].live > demands[inst.index()].available;
-        Profile { bank, crowded: insts.filter(is_crowded).collect(), demands }
+        Profile { bank, demands: (0..function.inst_count()).map(Inst::new).map(demand).collect() }
     }
 }

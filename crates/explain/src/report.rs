@@ -1,17 +1,20 @@
 //! Gathers what the page shows of one function.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use regsplit_greedy::History;
 use regsplit_machine_ir::{Allocation, Function};
 use serde::Serialize;
 
+use crate::cause::{Cause, causes};
 use crate::chart::{self, Bar, Span};
 use crate::json::to_json;
 use crate::listing::Listing;
 use crate::pressure::Pressure;
-use crate::rows::{BlockInfo, Row, RowKind, Rows};
-use crate::story::{self, Narrator, Sentence};
+use crate::prose::Names;
+use crate::rows::{BlockInfo, Row, Rows};
+use crate::story::Story;
 use crate::subject::Subject;
 use crate::variables::{Variable, Variables};
 
@@ -50,10 +53,12 @@ pub struct Report {
 #[derive(Serialize)]
 struct FunctionData<'a> {
     name: &'a str,
-    banks: Vec<&'static str>,
-    blocks: &'a [BlockInfo],
+    source: Option<&'a str>,
+    lines: &'a BTreeMap<u32, String>,
+    banks: Vec<String>,
+    blocks: &'a [BlockInfo<'a>],
     rows: &'a [Row<'a>],
-    lanes: usize,
+    columns: usize,
     variables: &'a [VariableData<'a>],
     /// The variables that are spilled, by falling traffic.
     costliest: Vec<usize>,
@@ -63,18 +68,21 @@ struct FunctionData<'a> {
 struct VariableData<'a> {
     name: &'a str,
     values: Vec<&'a str>,
-    lane: usize,
+    column: usize,
     bars: Vec<Bar>,
     /// The heights at which one piece hands over to another.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     cuts: Vec<f32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     tethers: Vec<Span>,
     /// The rows of its inserted instructions, hottest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     inserted: Vec<usize>,
     traffic: f32,
-    summary: String,
-    story: Vec<Sentence>,
-    /// Where each piece that the story names is live.
-    parts: Vec<Vec<Span>>,
+    /// The row at which it is shown: where it costs most, or else where it starts.
+    anchor: usize,
+    #[serde(flatten)]
+    story: Story,
 }
 
 impl Report {
@@ -93,24 +101,27 @@ impl Report {
             return Err(TooLong { name: listing.name.clone(), rows });
         }
         let variables = &Variables::new(listing, history);
-        let subject = Subject { listing, function, allocation, variables };
+        let subject = Subject { listing, function, allocation, history, variables };
         let pressure = Pressure::new(subject);
         let rows = Rows::new(subject, &pressure);
 
+        let (names, causes) = (Names { subject, rows: &rows }, causes(subject, &rows));
         let mut data =
-            Vec::from_iter(variables.iter().map(|id| describe(subject, &rows, &pressure, id)));
+            Vec::from_iter(variables.iter().map(|id| describe(names, id, causes[id].as_ref())));
         let footprints = data.iter().map(|it| chart::footprint(&it.bars, &it.tethers));
-        let lanes = chart::assign_lanes(&Vec::from_iter(footprints));
-        data.iter_mut().zip(&lanes).for_each(|(variable, &lane)| variable.lane = lane);
+        let columns = chart::assign_columns(&Vec::from_iter(footprints));
+        data.iter_mut().zip(&columns).for_each(|(variable, &column)| variable.column = column);
         let mut costliest = Vec::from_iter((0..data.len()).filter(|&id| data[id].traffic > 0.0));
         costliest.sort_by(|&a, &b| data[b].traffic.total_cmp(&data[a].traffic));
 
         let json = to_json(&FunctionData {
             name: &listing.name,
+            source: listing.source_name.as_deref(),
+            lines: &listing.source_lines,
             banks: pressure.bank_names(),
             blocks: &rows.blocks,
             rows: &rows.rows,
-            lanes: lanes.iter().max().map_or(1, |last| last + 1),
+            columns: columns.iter().max().map_or(1, |last| last + 1),
             variables: &data,
             costliest,
         });
@@ -119,37 +130,23 @@ impl Report {
     }
 }
 
-fn describe<'a>(
-    subject: Subject<'a>,
-    rows: &Rows,
-    pressure: &Pressure,
-    id: Variable,
-) -> VariableData<'a> {
+fn describe<'a>(names: Names<'a>, id: Variable, cause: Option<&Cause>) -> VariableData<'a> {
+    let Names { subject, rows } = names;
     let variable = &subject.variables[id];
-    let mut inserted = rows.inserted_for(id).to_vec();
-    inserted.sort_by(|&a, &b| rows.frequency(b).total_cmp(&rows.frequency(a)));
-    let is_traffic =
-        |&&row: &&usize| matches!(rows.rows[row].kind, RowKind::Spill | RowKind::Reload);
-    let traffic =
-        inserted.iter().filter(is_traffic).fold(0.0, |sum, &row| sum + rows.frequency(row));
+    let inserted = rows.hottest_first(id);
     let bars = chart::bars(subject, rows, id);
-    let (story, parts) = Narrator::new(subject, rows, pressure, id).tell();
+    let start = rows.first_write(id).unwrap_or(variable.whole.segments[0].start.inst());
+    let values = variable.whole.values.iter().map(|&value| &*subject.listing.values[value]);
     VariableData {
-        name: variable.name,
-        values: variable
-            .whole
-            .values
-            .iter()
-            .map(|&value| &*subject.listing.values[value])
-            .collect(),
-        lane: 0,
+        name: &variable.name,
+        values: values.collect(),
+        column: 0,
         cuts: chart::cuts(rows, &bars),
         tethers: chart::tethers(rows, id, &bars),
-        summary: story::summary(rows, &bars, &inserted),
+        traffic: rows.runs(inserted.iter().filter(|&&row| rows.rows[row].kind.is_traffic())),
+        anchor: rows.costliest_for(id).unwrap_or(rows.of_inst(start)),
+        story: Story::new(names, id, cause, &bars),
         bars,
         inserted,
-        traffic,
-        story,
-        parts,
     }
 }

@@ -1,17 +1,21 @@
 //! The lines of the listing: each block's label, its instructions, and the code inserted in them.
 
 use std::borrow::Cow;
+use std::ops::Not;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use regsplit_liveness::{SlotIndex, Stage};
 use regsplit_machine_ir::analysis::{DepthFirst, Frequencies, Loops};
-use regsplit_machine_ir::{Block, EditKind, Function, Inst, Location, Value};
+use regsplit_machine_ir::{Block, EditKind, Inst, Lanes, Location, Operand, Value};
 use serde::Serialize;
 
 use crate::owners::owners;
 use crate::pressure::{Demand, Pressure};
-use crate::subject::Subject;
+use crate::subject::{Subject, register_run};
 use crate::variables::Variable;
+
+/// The mark that only an opaque safepoint has in its own text.
+const SAFEPOINT: &str = " !safepoint";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +29,13 @@ pub(crate) enum RowKind {
     Remat,
 }
 
+impl RowKind {
+    /// Whether such a row goes to memory.
+    pub(crate) fn is_traffic(self) -> bool {
+        matches!(self, Self::Spill | Self::Reload)
+    }
+}
+
 #[derive(Serialize)]
 pub(crate) struct Row<'a> {
     pub(crate) kind: RowKind,
@@ -32,24 +43,65 @@ pub(crate) struct Row<'a> {
     block: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     inst: Option<u32>,
+    /// The line of source. Inserted code has that of the instruction which it serves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    operands: Vec<Mention<'a>>,
+    operands: Vec<Use<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pressure: Vec<Demand>,
 }
 
 /// A value in a row.
 #[derive(Serialize)]
-struct Mention<'a> {
+struct Use<'a> {
     value: &'a str,
     variable: Variable,
+    #[serde(skip_serializing_if = "Not::not")]
+    reads: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     writes: bool,
+    /// Whether it is a state value or a root, whose place is only recorded.
+    #[serde(skip_serializing_if = "Not::not")]
+    is_state: bool,
+    /// A spill slot or registers, as `v5 of v4–v7` for some lanes of a tuple.
     #[serde(skip_serializing_if = "Option::is_none")]
     place: Option<String>,
 }
 
+impl<'a> Use<'a> {
+    fn new(value: &'a str, variable: Variable) -> Self {
+        Self { value, variable, reads: false, writes: false, is_state: false, place: None }
+    }
+
+    fn of_value(subject: Subject<'a>, value: Value) -> Option<Self> {
+        Some(Self::new(&subject.listing.values[value], subject.variables.of_value(value)?))
+    }
+
+    fn of_operand(subject: Subject<'a>, operand: Operand, location: Location) -> Option<Self> {
+        let (value, access) = (operand.value()?, operand.access());
+        let is_state = operand.constraint().is_state();
+        let whole = |reg| register_run(reg, subject.function.class_info(value).lanes);
+        let place = match (location.reg(), operand.lanes()) {
+            (Some(reg), Some(Lanes { first, count })) => {
+                Some(format!("{} of {}", register_run(reg.lane(first), count), whole(reg)))
+            }
+            (Some(reg), None) => Some(whole(reg)),
+            (None, _) => location.slot().map(|slot| slot.to_string()),
+        };
+        Some(Self {
+            reads: access.reads(),
+            writes: access.writes() && !is_state,
+            is_state,
+            place,
+            ..Self::of_value(subject, value)?
+        })
+    }
+}
+
 #[derive(Serialize)]
-pub(crate) struct BlockInfo {
+pub(crate) struct BlockInfo<'a> {
+    name: &'a str,
     row: usize,
     frequency: f32,
     depth: u32,
@@ -67,16 +119,18 @@ struct Position {
 
 pub(crate) struct Rows<'a> {
     pub(crate) rows: Vec<Row<'a>>,
-    pub(crate) blocks: Vec<BlockInfo>,
+    pub(crate) blocks: Vec<BlockInfo<'a>>,
     positions: PrimaryMap<Inst, Position>,
     inserted: SecondaryMap<Variable, Vec<usize>>,
+    first_writes: SecondaryMap<Variable, Option<Inst>>,
 }
 
 impl<'a> Rows<'a> {
     pub(crate) fn new(subject: Subject<'a>, pressure: &Pressure) -> Self {
-        let Subject { function, allocation, .. } = subject;
-        let (mut rows, mut blocks) = (Vec::new(), block_infos(function));
+        let Subject { function, allocation, listing, .. } = subject;
+        let (mut rows, mut blocks) = (Vec::new(), block_infos(subject));
         let (mut positions, mut inserted) = (PrimaryMap::new(), SecondaryMap::<_, Vec<_>>::new());
+        let mut first_writes = SecondaryMap::<_, Option<_>>::new();
         let mut edits = allocation.edits.iter().zip(owners(subject)).peekable();
         for (block, info) in function.blocks().zip(&mut blocks) {
             info.row = rows.len();
@@ -85,14 +139,23 @@ impl<'a> Rows<'a> {
             for inst in function.insts(block).iter() {
                 while let Some((edit, owner)) = edits.next_if(|(edit, _)| edit.before == inst) {
                     owner.inspect(|&owner| inserted[owner].push(rows.len()));
-                    rows.push(Row::of_edit(subject, block, edit.kind, owner));
+                    let row = Row::of_edit(subject, block, edit.kind, owner);
+                    // Spills follow the instruction that they serve, and the rest precedes it.
+                    let previous = rows.last().and_then(|it: &Row| it.line);
+                    let line =
+                        previous.filter(|_| row.kind == RowKind::Spill).or(listing.lines[inst]);
+                    rows.push(Row { line, ..row });
                 }
                 positions.push(Position { top, row: rows.len() });
-                rows.push(Row { pressure: pressure.at(inst), ..Row::of_inst(subject, inst) });
+                let row = Row { pressure: pressure.at(inst), ..Row::of_inst(subject, inst) };
+                for written in row.operands.iter().filter(|it| it.writes) {
+                    first_writes[written.variable].get_or_insert(inst);
+                }
+                rows.push(row);
                 top = rows.len();
             }
         }
-        Self { rows, blocks, positions, inserted }
+        Self { rows, blocks, positions, inserted, first_writes }
     }
 
     pub(crate) fn of_inst(&self, inst: Inst) -> usize {
@@ -108,9 +171,45 @@ impl<'a> Rows<'a> {
         self.blocks[self.rows[row].block as usize].frequency
     }
 
-    /// The rows that move or rebuild `variable`, in order.
+    /// How often `inst` runs in one call.
+    pub(crate) fn runs_of(&self, inst: Inst) -> f32 {
+        self.frequency(self.of_inst(inst))
+    }
+
+    /// How often `rows` run in one call, taken together.
+    pub(crate) fn runs<'r>(&self, rows: impl IntoIterator<Item = &'r usize>) -> f32 {
+        rows.into_iter().fold(0.0, |sum, &row| sum + self.frequency(row))
+    }
+
+    pub(crate) fn block_name(&self, row: usize) -> &str {
+        self.blocks[self.rows[row].block as usize].name
+    }
+
+    pub(crate) fn starts_block(&self, inst: Inst) -> bool {
+        self.is_label(self.positions[inst].top)
+    }
+
+    /// The first instruction in the layout that writes `variable`.
+    pub(crate) fn first_write(&self, variable: Variable) -> Option<Inst> {
+        self.first_writes[variable]
+    }
+
+    /// The rows that move or rematerialise `variable`, in order.
     pub(crate) fn inserted_for(&self, variable: Variable) -> &[usize] {
         &self.inserted[variable]
+    }
+
+    /// The same rows by falling frequency.
+    pub(crate) fn hottest_first(&self, variable: Variable) -> Vec<usize> {
+        let mut inserted = self.inserted_for(variable).to_vec();
+        inserted.sort_by(|&a, &b| self.frequency(b).total_cmp(&self.frequency(a)));
+        inserted
+    }
+
+    /// The hottest spill or reload of `variable`, or else its hottest inserted row.
+    pub(crate) fn costliest_for(&self, variable: Variable) -> Option<usize> {
+        let inserted = self.hottest_first(variable).into_iter();
+        inserted.min_by_key(|&row| !self.rows[row].kind.is_traffic())
     }
 
     /// How far down the boundary `at` is drawn for `variable`, in rows. Between two instructions it
@@ -133,13 +232,23 @@ impl<'a> Rows<'a> {
 
     /// The rows on both sides of the run of inserted code that `row` is in.
     pub(crate) fn around(&self, row: usize) -> [usize; 2] {
-        let positions = self.positions.values().as_slice();
-        let Position { top, row } = positions[positions.partition_point(|at| at.row < row)];
+        let Position { top, row } = self.positions[self.inst_after(row)];
         [if self.is_label(top) { top } else { top - 1 }, row]
     }
 
+    /// The instruction that the inserted `row` is in front of.
+    pub(crate) fn inst_after(&self, row: usize) -> Inst {
+        Inst::new(self.positions.values().as_slice().partition_point(|at| at.row < row))
+    }
+
+    /// That instruction, and the one before it in its block.
+    pub(crate) fn insts_around(&self, row: usize) -> impl Iterator<Item = Inst> + Clone + use<> {
+        let next = self.inst_after(row);
+        [next].into_iter().chain((!self.starts_block(next)).then(|| Inst::new(next.index() - 1)))
+    }
+
     /// Whether there is a row `row`, and it names `variable`.
-    pub(crate) fn mentions(&self, row: usize, variable: Variable) -> bool {
+    pub(crate) fn names(&self, row: usize, variable: Variable) -> bool {
         self.rows.get(row).is_some_and(|row| row.operands.iter().any(|m| m.variable == variable))
     }
 }
@@ -147,24 +256,40 @@ impl<'a> Rows<'a> {
 impl<'a> Row<'a> {
     fn new(kind: RowKind, block: Block, text: impl Into<Cow<'a, str>>) -> Self {
         let (text, block) = (text.into(), block.as_u32());
-        Self { kind, text, block, inst: None, operands: Vec::new(), pressure: Vec::new() }
+        Self {
+            kind,
+            text,
+            block,
+            inst: None,
+            line: None,
+            operands: Vec::new(),
+            pressure: Vec::new(),
+        }
     }
 
     fn of_label(subject: Subject<'a>, block: Block) -> Self {
         let params = subject.function.params(block).iter();
-        let operands = params.filter_map(|&v| mention(subject, v, true, Location::NONE)).collect();
+        let operands = params
+            .filter_map(|&it| Some(Use { writes: true, ..Use::of_value(subject, it)? }))
+            .collect();
         Self { operands, ..Self::new(RowKind::Block, block, &subject.listing.labels[block]) }
     }
 
     fn of_inst(subject: Subject<'a>, inst: Inst) -> Self {
         let Subject { function, allocation, listing, .. } = subject;
         let placed = function.operands(inst).iter().zip(allocation.locations_of(function, inst));
-        let operands = placed.filter_map(|(operand, &location)| {
-            mention(subject, operand.value()?, operand.access().writes(), location)
-        });
+        let operands = placed.filter_map(|(&it, &location)| Use::of_operand(subject, it, location));
         let kind = if allocation.is_deleted(inst) { RowKind::Deleted } else { RowKind::Inst };
-        let row = Self::new(kind, function.block_of(inst), &listing.insts[inst]);
-        Self { inst: Some(inst.as_u32()), operands: operands.collect(), ..row }
+        let mut row = Self::new(kind, function.block_of(inst), &listing.insts[inst]);
+        if function.is_safepoint(inst) && !row.text.contains(SAFEPOINT) {
+            row.text += SAFEPOINT;
+        }
+        Self {
+            inst: Some(inst.as_u32()),
+            line: listing.lines[inst],
+            operands: operands.collect(),
+            ..row
+        }
     }
 
     fn of_edit(
@@ -182,12 +307,9 @@ impl<'a> Row<'a> {
                 };
                 (kind, verb, format!("{from} → {to}"))
             }
-            EditKind::Remat { to, .. } => (RowKind::Remat, "rebuild", format!("in {to}")),
+            EditKind::Remat { to, .. } => (RowKind::Remat, "remat", format!("in {to}")),
         };
-        let named = owner.map(|variable| {
-            let value = subject.variables[variable].name;
-            Mention { value, variable, writes: false, place: None }
-        });
+        let named = owner.map(|variable| Use::new(&subject.variables[variable].name, variable));
         let text = match &named {
             Some(named) => format!("{verb} {}  {route}", named.value),
             None => format!("{verb} {route}"),
@@ -196,24 +318,14 @@ impl<'a> Row<'a> {
     }
 }
 
-fn mention<'a>(
-    subject: Subject<'a>,
-    value: Value,
-    writes: bool,
-    at: Location,
-) -> Option<Mention<'a>> {
-    let place = (at != Location::NONE).then(|| at.to_string());
-    let variable = subject.variables.of_value(value)?;
-    Some(Mention { value: &subject.listing.values[value], variable, writes, place })
-}
-
-fn block_infos(function: &Function) -> Vec<BlockInfo> {
+fn block_infos(Subject { function, listing, .. }: Subject<'_>) -> Vec<BlockInfo<'_>> {
     let (mut order, mut loops) = (DepthFirst::default(), Loops::default());
     let mut frequencies = Frequencies::default();
     order.compute(function.cfg());
     loops.compute(function.cfg(), &order);
     frequencies.compute(function, &order, &loops);
     let info = |block| BlockInfo {
+        name: listing.block_name(block),
         row: 0,
         frequency: frequencies.get(block),
         depth: loops.depth(block),

@@ -1,5 +1,6 @@
 //! Groups the pieces of a history by what they were split from.
 
+use std::borrow::Cow;
 use std::ops::{Index, Range};
 
 use cranelift_entity::packed_option::PackedOption;
@@ -17,12 +18,12 @@ pub(crate) struct Variable(u32);
 entity_impl!(Variable);
 
 pub(crate) struct VariableInfo<'a> {
-    pub(crate) name: &'a str,
+    pub(crate) name: Cow<'a, str>,
     /// The piece that all others were split from.
     pub(crate) whole: &'a Piece,
     /// The whole, and then its parts in the order in which they were made.
     pub(crate) pieces: Vec<&'a Piece>,
-    /// What happened to them, and whom they evicted, in order.
+    /// Their splits, spills and evictions, and whom they evicted, in order.
     pub(crate) events: Vec<Event>,
 }
 
@@ -32,6 +33,7 @@ pub(crate) struct Variables<'a> {
     by_value: SecondaryMap<Value, PackedOption<Variable>>,
     by_piece: SecondaryMap<PieceId, PackedOption<Variable>>,
     children: SecondaryMap<PieceId, Vec<&'a Piece>>,
+    unassigned: SecondaryMap<PieceId, Option<usize>>,
 }
 
 impl<'a> Variables<'a> {
@@ -42,6 +44,7 @@ impl<'a> Variables<'a> {
             by_value: SecondaryMap::new(),
             by_piece: SecondaryMap::new(),
             children: SecondaryMap::new(),
+            unassigned: SecondaryMap::new(),
         };
         let is_live = |piece: &&Piece| !piece.segments.is_empty();
         history
@@ -49,7 +52,7 @@ impl<'a> Variables<'a> {
             .iter()
             .filter(is_live)
             .for_each(|piece| variables.add_piece(listing, piece));
-        history.events().iter().for_each(|&event| variables.add_event(event));
+        history.events().iter().enumerate().for_each(|(at, &event)| variables.add_event(at, event));
         variables
     }
 
@@ -57,7 +60,10 @@ impl<'a> Variables<'a> {
         let variable = piece.parent.and_then(|parent| self.of_piece(parent)).unwrap_or_else(|| {
             let is_number = |name: &&str| name.bytes().skip(1).all(|byte| byte.is_ascii_digit());
             let names = piece.values.iter().map(|&value| listing.values[value].as_str());
-            let name = names.min_by_key(is_number).unwrap_or("temporary");
+            let name = match names.min_by_key(is_number) {
+                Some(name) => name.into(),
+                None => format!("%temporary{}", piece.id.as_u32()).into(),
+            };
             self.infos.push(VariableInfo {
                 name,
                 whole: piece,
@@ -71,12 +77,11 @@ impl<'a> Variables<'a> {
         piece.values.iter().for_each(|&value| self.by_value[value] = variable.into());
     }
 
-    fn add_event(&mut self, event: Event) {
+    fn add_event(&mut self, position: usize, event: Event) {
         let (piece, other) = match event {
             Event::Evicted { piece, by, .. } => (piece, self.of_piece(by)),
-            Event::Assigned { piece, .. }
-            | Event::Split { piece, .. }
-            | Event::Spilled { piece, .. } => (piece, None),
+            Event::Split { piece, .. } | Event::Spilled { piece, .. } => (piece, None),
+            Event::Unassigned { piece, .. } => return self.unassigned[piece] = Some(position),
             _ => return,
         };
         let own = self.of_piece(piece);
@@ -101,20 +106,26 @@ impl<'a> Variables<'a> {
         &self.history.pieces()[id.index()]
     }
 
+    /// The position of the event that says why `piece` was split or spilled, if it was.
+    pub(crate) fn unassigned(&self, piece: PieceId) -> Option<usize> {
+        self.unassigned[piece]
+    }
+
     /// The pieces that `piece` was split into.
     pub(crate) fn children(&self, piece: PieceId) -> &[&'a Piece] {
         &self.children[piece]
     }
 
     /// Whether `piece` is what a split left in memory: all of its parent that no sibling has.
-    pub(crate) fn is_remainder(&self, piece: &Piece) -> bool {
+    pub(crate) fn is_complement(&self, piece: &Piece) -> bool {
         matches!(piece.assignment, Assignment::SpillSlot | Assignment::Remat)
-            && piece.parent.is_some_and(|parent| self.piece(parent).segments == piece.segments)
+            && piece.parent.is_some()
+            && self.unassigned(piece.id).is_none()
     }
 
     /// Where `piece` is the one that holds the value.
     pub(crate) fn held(&self, piece: &Piece) -> Vec<Range<SlotIndex>> {
-        let Some(parent) = piece.parent.filter(|_| self.is_remainder(piece)) else {
+        let Some(parent) = piece.parent.filter(|_| self.is_complement(piece)) else {
             return piece.segments.clone();
         };
         let siblings = self.children(parent).iter().filter(|sibling| sibling.id != piece.id);

@@ -1,156 +1,131 @@
-// The panel beside the listing, and what happens when a function or a value is selected.
+// The panel beside the listing: the costliest spills, and the story of the selected value.
+// Its links lead to a `target`: a `row`, a `variable`, some `spans` of one, or several of these.
 
-const SHORT_LIST = 10;
-const KINDS = { spill: "spill", reload: "reload", move: "move", remat: "rebuild" };
+const SHORT_LIST = 5;
+const KINDS = ["spill", "reload", "move", "remat"];
 
-const index = JSON.parse($("index").textContent);
-const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const frequencyOf = (row) => state.report.blocks[row.block].frequency;
-const labelOf = (row) => state.report.rows[state.report.blocks[row.block].row].text.split("(")[0];
+/** The target of each link and entry. */
+const targets = new WeakMap();
+/** The lists that the user has opened. They stay open from one value to the next. */
+const expanded = new Set();
 
-/** `2 spills, 1 reload`, for some inserted rows. */
+/** `2 spills`, `1 reload`, for some rows. */
 function tally(rows) {
-  const counts = Object.entries(KINDS).map(([kind, noun]) => [rows.filter((row) => row.kind === kind).length, noun]);
-  return counts.filter(([n]) => n).map(([n, noun]) => counted(n, noun));
+  const counts = KINDS.map((kind) => [rows.filter((row) => row.kind === kind).length, kind]);
+  return counts.filter(([n]) => n).map(([n, noun]) => counted(n, noun).replace(" ", "\u00a0"));
 }
 
-/** The first few of `items`, with a button for the rest. */
-function list(items, drawItem, tag = "div") {
-  const node = html(tag, "", ...items.slice(0, SHORT_LIST).map(drawItem));
-  const showAll = () => {
-    node.replaceChildren();
-    items.forEach((item) => node.append(drawItem(item)));
-  };
-  if (items.length > SHORT_LIST) node.append(button("", showAll, `Show all ${items.length}`));
+const tallyOf = (numbers = []) => tally(numbers.map((number) => state.report.rows[number])).join(", ");
+
+function link(className, target, ...children) {
+  const node = html("a", className, ...children);
+  node.href = addressOf({ variable: target.variable ?? state.chosen, row: target.row });
+  targets.set(node, target);
   return node;
 }
 
-function entry(className, onclick, name, detail, runs) {
-  const parts = [html("span", "name", name), html("span", "detail", detail), html("span", "figure", `${figure(runs)}×`)];
-  return Object.assign(button(`entry ${className}`, onclick, ...parts), { title: detail });
+function entry(className, target, name, detail, runs) {
+  const cells = [html("span", "name", name), html("span", "detail", detail), html("span", "figure", runs ? `${figure(runs)}×` : "")];
+  return link(`entry ${className}`, target, ...cells);
+}
+
+const drawSentence = (tag, className, sentence) =>
+  html(tag, className, ...sentence.map((phrase) => (typeof phrase === "string" ? phrase : link("", phrase, phrase.text))));
+
+/** A heading and the first few of `items`, with a button for the rest. */
+function section(id, heading, items, drawItem, tag = "div") {
+  if (!items?.length) return [];
+  const list = Object.assign(html(tag, ""), { id });
+  const toggle = html("button", "more");
+  const drawItems = () => {
+    const isOpen = expanded.has(id);
+    list.replaceChildren();
+    fill(list, (isOpen ? items : items.slice(0, SHORT_LIST)).map(drawItem));
+    Object.assign(toggle, { textContent: isOpen ? "Show fewer" : `Show all ${NUMBERS.format(items.length)}`, ariaExpanded: isOpen });
+  };
+  toggle.onclick = () => {
+    if (!expanded.delete(id)) expanded.add(id);
+    drawItems();
+  };
+  drawItems();
+  return [html("div", "heading", html("h2", "", heading), ...(items.length > SHORT_LIST ? [toggle] : [])), list];
 }
 
 function drawCostliest() {
-  const { costliest, variables, rows } = state.report;
-  const drawItem = (id) => {
-    const { name, inserted, traffic } = variables[id];
-    const detail = tally(inserted.map((row) => rows[row])).join(", ");
-    return entry(id === state.chosen ? "chosen" : "", () => reveal(id), name, detail, traffic);
+  const { costliest, variables } = state.report;
+  const drawItem = (variable) => {
+    const { name, inserted, traffic, anchor } = variables[variable];
+    const node = entry("", { variable, row: anchor }, name, tallyOf(inserted), traffic);
+    return Object.assign(node, { role: "option", tabIndex: -1 });
   };
-  const hint = costliest.length ? "By the spills and reloads that run per call." : "Nothing was spilled.";
-  $("costliest").replaceChildren(html("h2", "", "Costliest spills"), html("p", "hint", hint), list(costliest, drawItem));
+  const hadFocus = $("costliest").contains(document.activeElement);
+  $("costliest-heading").textContent = costliest.length ? `Costliest spills (${NUMBERS.format(costliest.length)})` : "Nothing was spilled";
+  $("costliest").replaceChildren();
+  fill($("costliest"), costliest.map(drawItem)).scrollTop = 0;
+  makeTabStop($("costliest").firstChild);
+  if (hadFocus) ($("costliest").firstChild ?? $("view")).focus();
+}
+
+/** The list of spills is one stop for Tab, and the arrows move within it. */
+function makeTabStop(node) {
+  $("costliest").querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  node?.setAttribute("tabindex", 0);
+}
+
+function markCostliest() {
+  $("costliest").querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+  const node = $("costliest").children[state.report.costliest.indexOf(state.chosen)];
+  if (!node) return;
+  node.ariaSelected = true;
+  node.scrollIntoView({ block: "nearest" });
+  makeTabStop(node);
 }
 
 function drawStory() {
+  const hadFocus = $("story").contains(document.activeElement);
   const variable = state.report.variables[state.chosen];
-  if (!variable) {
-    $("story").replaceChildren(html("p", "hint", "Select a value in the code, the chart or this list to read its story."));
-    return;
-  }
-  const { name, values, summary, story, inserted } = variable;
-  const others = values.filter((value) => value !== name).slice(0, SHORT_LIST);
-  if (values.length > 1 + SHORT_LIST) others.push(`and ${values.length - 1 - SHORT_LIST} more`);
-  const drawInserted = (number) => {
-    const row = state.report.rows[number];
-    return entry(row.kind, () => visit(number), KINDS[row.kind], `in ${labelOf(row)}`, frequencyOf(row));
+  $("story").replaceChildren(...(variable ? storyOf(variable) : help()));
+  $("story").scrollTop = 0;
+  if (hadFocus) ($("story").querySelector("h3") ?? $("view")).focus();
+}
+
+function storyOf({ name, values, cause, holders, summary, parts, inserted, decisions }) {
+  const drawPart = ({ place, extent, spans, row, inserted, runs }) =>
+    entry("part", { row, spans }, place, [extent, tallyOf(inserted)].filter(Boolean).join(": "), runs);
+  const drawInserted = (row) => {
+    const { kind, line } = state.report.rows[row];
+    return entry(kind, { row }, kind, `in ${blockOf(row).name}${line ? `, ${sourcePosition(line)}` : ""}`, blockOf(row).frequency);
   };
-  $("story").replaceChildren(
-    html("h3", "", name),
-    html("p", "", summary),
-    html("p", "hint", others.length ? `Coalesced with ${others.join(", ")}.` : ""),
-    html("h2", "", "What happened"),
-    list(story, (sentence) => html("li", "", ...sentence.map(drawPhrase)), "ol"),
-    ...(inserted.length ? [html("h2", "", "Inserted code"), list(inserted, drawInserted)] : []),
-  );
+  return [
+    Object.assign(html("h3", "", name), { tabIndex: -1 }),
+    ...(cause ? [Object.assign(drawSentence("p", "", cause), { id: "cause" })] : []),
+    ...(holders ? [disclosure("holders", "Who held the registers", holders.map((holder) => drawSentence("li", "", holder)))] : []),
+    Object.assign(drawSentence("p", cause ? "hint" : "", summary), { id: "summary" }),
+    ...section("parts", "Parts, costliest first", parts, drawPart),
+    ...section("inserted", "Inserted code, hottest first", inserted, drawInserted),
+    ...section("decisions", "Decisions, in order", decisions, (sentence) => drawSentence("li", "", sentence), "ol"),
+    ...section("coalesced", "Coalesced with", values.filter((value) => value !== name), (value) => `${value} `, "p"),
+  ];
 }
 
-function drawPhrase(phrase) {
-  if (typeof phrase === "string") return phrase;
-  if ("variable" in phrase) return button("", () => reveal(phrase.variable), state.report.variables[phrase.variable].name);
-  if ("row" in phrase) return button("", () => visit(phrase.row), phrase.text);
-  const spans = state.report.variables[state.chosen].parts[phrase.part];
-  const node = button("", () => spans.length && visit(Math.floor(spans[0][0])), phrase.text);
-  const outline = (part) => () => {
-    state.part = part;
-    draw();
-  };
-  node.onmouseenter = node.onfocus = outline(spans);
-  node.onmouseleave = node.onblur = outline(null);
-  return node;
+function disclosure(id, heading, items) {
+  const node = html("details", "", html("summary", "", heading), fill(html("ul", ""), items));
+  node.ontoggle = () => (node.open ? expanded.add(id) : expanded.delete(id));
+  return Object.assign(node, { id, open: expanded.has(id) });
 }
 
-/** Selects a variable, or none. The address then leads back to this view. */
-function choose(id) {
-  Object.assign(state, { chosen: id, part: null, visited: null });
-  const address = new URLSearchParams({ function: state.report.name });
-  if (id !== null) address.set("value", state.report.variables[id].name);
-  history.replaceState(null, "", `#${address}`);
-  drawStory();
-  drawCostliest();
-  document.querySelector("aside").scrollTop = 0;
-  draw();
+function help() {
+  const keys = [
+    ["/", "Find; Enter steps through the matches"],
+    ["↑ ↓", "Move through the listing, or the list above"],
+    ["← →", "Pick a value or a block in the row"],
+    ["Enter", "Select it"],
+    ["n p", "Next or previous row of the selected value"],
+    ["Shift ← →", "Scroll the chart sideways"],
+    ["Esc", "Select nothing"],
+  ];
+  return [
+    html("p", "", "Select a value in the code, the chart or the list above to read its story."),
+    html("dl", "hint", ...keys.flatMap(([key, effect]) => [html("dt", "", key), html("dd", "", effect)])),
+  ];
 }
-
-/** Selects a variable, and scrolls to its hottest inserted instruction, or else to its start. */
-function reveal(id) {
-  const { inserted, bars, lane } = state.report.variables[id];
-  const view = $("view");
-  const right = state.listing + (lane + 2) * state.lane;
-  view.scrollLeft = Math.max(0, right - view.clientWidth);
-  scrollToRow(inserted[0] ?? bars[0]?.from ?? 0);
-  choose(id);
-}
-
-function visit(row) {
-  state.visited = row;
-  scrollToRow(row);
-  draw();
-}
-
-function scrollToRow(row) {
-  const view = $("view");
-  const offset = row * ROW - view.scrollTop;
-  if (offset < 0 || offset > view.clientHeight - 4 * ROW) view.scrollTop = row * ROW - view.clientHeight / 3;
-}
-
-function find(text) {
-  const { byValue, blocks, rows } = state.report;
-  const variable = byValue.get(text) ?? byValue.get(`%${text}`);
-  const block = blocks.find((block) => labelOf(rows[block.row]) === text);
-  if (variable !== undefined) reveal(variable);
-  else if (block) visit(block.row);
-  $("find").classList.toggle("missing", text !== "" && variable === undefined && !block);
-}
-
-function openFunction(number) {
-  const report = JSON.parse(document.querySelectorAll("script.report")[number].textContent);
-  report.byValue = new Map(report.variables.flatMap(({ values }, id) => values.map((value) => [value, id])));
-  state.report = report;
-  document.title = `${report.name} · regsplit explain`;
-  $("name").textContent = $("name").title = report.name;
-  $("functions").value = number;
-  const instructions = counted(report.rows.filter((row) => "inst" in row).length, "instruction");
-  $("totals").replaceChildren(...[instructions, ...tally(report.rows)].map((text) => html("span", "", text)));
-  layOut();
-  $("view").scrollTo(0, 0);
-  choose(null);
-}
-
-function openAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  openFunction(Math.max(0, index.findIndex(({ name }) => name === address.get("function"))));
-  find(address.get("value") ?? "");
-}
-
-index.forEach(({ name, traffic }, number) => $("functions").add(new Option(`${name} (${figure(traffic)}×)`, number)));
-$("functions").hidden = index.length === 1;
-$("functions").onchange = (event) => openFunction(Number(event.target.value));
-$("find").oninput = (event) => find(event.target.value.trim());
-$("view").onscroll = draw;
-window.onresize = () => {
-  layOut();
-  draw();
-};
-window.onkeydown = (event) => event.key === "Escape" && choose(null);
-window.onhashchange = openAddress;
-openAddress();

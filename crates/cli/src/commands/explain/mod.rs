@@ -1,13 +1,16 @@
 //! `regsplit explain`
 
 mod mir_listing;
+mod sources;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regsplit_explain::{Listing, Report};
+use regsplit_llvm::mir::Locations;
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::text::Document;
 
+use self::sources::Sources;
 use crate::allocate::AllocArgs;
 use crate::error::Result;
 use crate::input::{Format, Input};
@@ -32,6 +35,9 @@ pub(crate) struct Args {
     /// Show only this function [default: all, starting with the one that spills most]
     #[arg(short, long, value_name = "NAME")]
     function: Option<String>,
+    /// Show the source lines of this file [default: the one that the input names]
+    #[arg(long, value_name = "FILE")]
+    source: Option<PathBuf>,
     #[command(flatten)]
     alloc: AllocArgs,
     #[command(flatten)]
@@ -42,7 +48,15 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let (input, mut counters) = (Input::load(&args.file)?, Counters::default());
     let mut alloc = args.alloc.clone();
     alloc.record = true;
-    let job = Job { input: &input, alloc, wanted: args.function.as_deref() };
+    let given = match &args.source {
+        Some(path) => Some(sources::load(path)?),
+        None if input.format == Format::Toy => {
+            Some(sources::named(input.name.as_ref(), &input.text))
+        }
+        None => None,
+    };
+    let sources = Sources::new(&args.file, given);
+    let job = Job { input: &input, alloc, sources, wanted: args.function.as_deref() };
     let reports = match input.format {
         Format::Mir => job.of_mir(&mut counters)?,
         Format::Rir => job.of_document(&rir::parse(&input, &job.alloc)?, &mut counters)?,
@@ -54,6 +68,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             job.of_document(&module.into(), &mut counters)?
         }
     };
+    job.sources.warnings().for_each(|warning| eprintln!("{warning}"));
     output::write(Some(&args.output), &[regsplit_explain::page(&reports)])?;
     args.stats.print(&counters)
 }
@@ -61,6 +76,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 struct Job<'a> {
     input: &'a Input,
     alloc: AllocArgs,
+    sources: Sources,
     wanted: Option<&'a str>,
 }
 
@@ -72,7 +88,8 @@ impl Job<'_> {
         self.alloc.map(symbols, counters, |worker, symbol| {
             let (frozen, allocation) =
                 rir::allocate_function(self.input, document, symbol, worker)?;
-            let listing = Listing::of_frozen(module, symbol, &frozen);
+            let mut listing = Listing::of_frozen(module, symbol, &frozen);
+            self.sources.attach(&mut listing, frozen.body().source.as_deref().map(Path::new));
             Report::new(&listing, frozen.function(), &allocation, worker.allocator.history())
                 .map_err(|error| self.input.error(error))
         })
@@ -80,11 +97,13 @@ impl Job<'_> {
 
     fn of_mir(&self, counters: &mut Counters) -> Result<Vec<Report>> {
         let module = mir::parse(self.input)?;
+        let locations = Locations::new(&module);
         let texts = self.select(module.functions().iter().map(|text| (text.name(), text)))?;
         self.alloc.map(texts, counters, |worker, text| {
             let (lowered, allocation) =
                 mir::allocate_function(self.input, text, &self.alloc, worker)?;
-            let listing = mir_listing::listing(&lowered);
+            let (mut listing, file) = mir_listing::listing(&lowered, &locations);
+            self.sources.attach(&mut listing, file.as_deref());
             Report::new(&listing, lowered.function(), &allocation, worker.allocator.history())
                 .map_err(|error| self.input.error(error))
         })
