@@ -51,6 +51,7 @@ fn method(opcode: Opcode) -> String {
             ImmKind::Cond => ("Cond", format!("{name}.into()")),
             ImmKind::Shift => ("Shift", format!("{name}.into()")),
             ImmKind::Extend => ("Extend", format!("{name}.into()")),
+            ImmKind::SystemRegister => ("SystemRegister", format!("{name}.into()")),
             ImmKind::Barrier => ("BarrierScope", format!("{name}.into()")),
         };
         doc += &format!("    ///\n    /// `{name}` is {field}.\n");
@@ -122,6 +123,7 @@ fn imm_name(opcode: Opcode, index: usize) -> String {
         (ImmKind::Int, Some(_)) => "offset".into(),
         (ImmKind::Int, None) if numbers > 1 => format!("imm{index}"),
         (ImmKind::Int | ImmKind::Float, _) => "imm".into(),
+        (ImmKind::SystemRegister, _) => "register".into(),
         (kind, _) => format!("{kind:?}").to_lowercase(),
     }
 }

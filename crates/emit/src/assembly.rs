@@ -51,7 +51,7 @@ impl Display for Printer<'_> {
         if self.is_apple() {
             writeln!(f, "\t.build_version macos, {}, 0", macho::MIN_MACOS)?;
         }
-        writeln!(f, "\t.arch armv8.1-a")?;
+        writeln!(f, "\t.arch armv8.3-a+dotprod")?;
         for section in Section::ALL.into_iter().filter(|&it| self.program.extent(it).size > 0) {
             self.section(f, section)?;
             for (symbol, placed) in self.program.placed_in(section) {
@@ -142,7 +142,7 @@ impl Printer<'_> {
                 Item::Literal(bits) => writeln!(f, "\t.quad {bits:#018x}")?,
                 Item::Padding => writeln!(f, "\t.long 0")?,
                 Item::Cfi(step) if !self.is_apple() => writeln!(f, "\t{step}")?,
-                Item::Label(_) | Item::Cfi(_) => {}
+                Item::Label(_) | Item::Successors(_) | Item::Cfi(_) => {}
             }
         }
         for hint in &hints {
@@ -153,6 +153,9 @@ impl Printer<'_> {
     }
 
     fn line(self, f: &mut fmt::Formatter<'_>, function: Symbol, line: &AsmInst) -> fmt::Result {
+        if let Some(word) = line.raw {
+            return writeln!(f, "\t.inst {word:#010x}");
+        }
         let (name, addend) = match line.target {
             Target::Label(label) => (self.label(function, label), 0),
             Target::Symbol(target) => (self.name(target.symbol), target.addend),

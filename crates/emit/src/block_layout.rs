@@ -11,7 +11,7 @@ use regsplit_machine_ir::{Block, Function};
 use crate::item::{AsmInst, Item};
 use crate::lower::{Lowered, Terminator};
 
-/// With `has_landing_pads`, each case of a jump table starts with one.
+/// With `has_landing_pads`, each target of a jump table or a `br` starts with one.
 pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: bool) -> Vec<Item> {
     let destinations = destinations(function, lowered);
     let destination = |block: &Block| destinations[block.index()];
@@ -21,7 +21,7 @@ pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: 
 
     let mut needs_pad = bitvec![0; function.block_count()];
     for (block, lowered) in lowered.blocks.iter().filter(|_| has_landing_pads) {
-        if matches!(lowered.terminator, Terminator::Table) {
+        if matches!(lowered.terminator, Terminator::Table | Terminator::Indirect) {
             let cases = function.cfg().succs(block).iter().map(destination);
             cases.for_each(|case| needs_pad.set(case.index(), true));
         }
@@ -40,6 +40,10 @@ pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: 
             Terminator::None => continue,
             Terminator::Table => {
                 items.push(Item::Table(succs.iter().map(|to| destination(to).into()).collect()));
+                continue;
+            }
+            Terminator::Indirect => {
+                items.push(Item::Successors(succs.iter().map(|&to| to.into()).collect()));
                 continue;
             }
             Terminator::Jump => destination(&succs[0]),
@@ -65,10 +69,15 @@ pub(crate) fn lay_out(function: &Function, lowered: &Lowered, has_landing_pads: 
 }
 
 /// For each block, the first from there on that does something. Of an endless circle of jumps, one
-/// block stays.
+/// block stays, and so does each target of a `br`, which has an address.
 fn destinations(function: &Function, lowered: &Lowered) -> Vec<Block> {
     let mut destinations = Vec::from_iter(function.blocks());
     let (mut seen, mut path) = (bitvec![0; function.block_count()], Vec::new());
+    for (block, _) in
+        lowered.blocks.iter().filter(|it| matches!(it.1.terminator, Terminator::Indirect))
+    {
+        function.cfg().succs(block).iter().for_each(|target| seen.set(target.index(), true));
+    }
     for mut block in function.blocks() {
         while !seen.replace(block.index(), true)
             && lowered.blocks[block].items.is_empty()

@@ -196,14 +196,14 @@ fn encode(items: &[Item], labels: &[u32]) -> Result<(Vec<u8>, Vec<Relocation>), 
                     _ => {}
                 }
                 let word = inst.encode().map_err(|error| at(asm, Obstacle::Encoding(error)))?;
-                bytes.extend(word.to_le_bytes());
+                bytes.extend(asm.raw.unwrap_or(word).to_le_bytes());
             }
             Item::Table(cases) => {
                 bytes.extend(cases.iter().flat_map(|case| distance(case.index()).to_le_bytes()));
             }
             Item::Literal(bits) => bytes.extend(bits.to_le_bytes()),
             Item::Padding => bytes.extend([0; 4]),
-            Item::Label(_) | Item::Cfi(_) => {}
+            Item::Label(_) | Item::Successors(_) | Item::Cfi(_) => {}
         }
     }
     Ok((bytes, relocations))

@@ -24,8 +24,6 @@ pub struct EmitError {
 pub enum Obstacle {
     /// An opaque instruction.
     Opaque,
-    /// An indirect jump, whose targets have no addresses that the program could know.
-    IndirectJump,
     /// The function writes sp or x29, or uses x30.
     FrameRegister(PReg),
     /// The instruction reads the condition flags, and on some path a call or a poll has destroyed them.
@@ -48,9 +46,6 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Opaque => f.write_str("an opaque instruction can be allocated, but not emitted"),
-            Self::IndirectJump => {
-                f.write_str("`br` cannot be emitted, since blocks have no addresses: use `switch`")
-            }
             Self::FrameRegister(SP) => f.write_str("sp belongs to the frame, and may only be read"),
             Self::FrameRegister(reg) => write!(
                 f,

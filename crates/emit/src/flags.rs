@@ -16,6 +16,7 @@ type Outcome = Option<Result<(), Obstacle>>;
 fn outcome(data: &InstData) -> Outcome {
     match data.op {
         Op::Machine(opcode) => opcode.desc().writes_flags().then_some(Ok(())),
+        Op::Raw(_) => Some(Ok(())),
         Op::Call | Op::Poll(_) => Some(Err(Obstacle::FlagsDestroyed)),
         _ => None,
     }

@@ -48,6 +48,8 @@ pub(crate) enum Target {
 pub(crate) struct AsmInst {
     pub(crate) inst: MachineInst,
     pub(crate) target: Target,
+    /// The word of a raw instruction, for which `inst` is only a `nop` that keeps its place.
+    pub(crate) raw: Option<u32>,
     /// The general-purpose registers in which a call or a return passes something.
     pub(crate) implicit_uses: RegMask,
     /// The instruction of the body that it serves.
@@ -59,7 +61,13 @@ impl AsmInst {
     /// If the registers or the immediates are not as many as `opcode` takes.
     pub(crate) fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Self {
         let inst = MachineInst::new(opcode, regs, imms).expect("each field is given");
-        Self { inst, target: Target::None, implicit_uses: RegMask::EMPTY, origin: None.into() }
+        Self {
+            inst,
+            target: Target::None,
+            raw: None,
+            implicit_uses: RegMask::EMPTY,
+            origin: None.into(),
+        }
     }
 
     pub(crate) fn jump(label: impl Into<Label>) -> Self {
@@ -84,6 +92,8 @@ pub(crate) enum Item {
     Label(Label),
     /// The 32-bit distances from here to the cases of the indirect jump just before.
     Table(Box<[Label]>),
+    /// Where the `br` just before may lead. It takes no bytes.
+    Successors(Box<[Label]>),
     /// Eight bytes of constant.
     Literal(u64),
     /// Four bytes that align what follows.
@@ -97,7 +107,7 @@ impl Item {
             Self::Inst(_) | Self::Padding => 4,
             Self::Table(cases) => 4 * cases.len(),
             Self::Literal(_) => 8,
-            Self::Label(_) | Self::Cfi(_) => 0,
+            Self::Label(_) | Self::Successors(_) | Self::Cfi(_) => 0,
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use regsplit_loh::{Address, Inst, Listing};
-use regsplit_machine_ir::Block;
 use regsplit_machine_ir::aarch64::Control;
+use regsplit_machine_ir::{Block, RegMask};
 
 use crate::item::{AsmInst, Item, Target, with_offsets};
 
@@ -27,7 +27,9 @@ pub(crate) fn describe(items: &[Item], label_count: usize) -> Listing {
                     succs.push(blocks[label.index()]);
                 }
             }
-            Item::Table(cases) => succs.extend(cases.iter().map(|case| blocks[case.index()])),
+            Item::Table(cases) | Item::Successors(cases) => {
+                succs.extend(cases.iter().map(|case| blocks[case.index()]))
+            }
             _ => {}
         }
         if ends_block(item) {
@@ -39,14 +41,14 @@ pub(crate) fn describe(items: &[Item], label_count: usize) -> Listing {
     listing
 }
 
-/// An indirect jump does not: it runs on into its table, which has the edges.
+/// An indirect jump does not: it runs on into its table or its successors, which have the edges.
 fn ends_block(item: &Item) -> bool {
     match item {
         Item::Inst(asm) => !matches!(
             asm.inst.desc().control(),
             Control::Next | Control::Call | Control::IndirectJump
         ),
-        Item::Label(_) | Item::Table(_) => true,
+        Item::Label(_) | Item::Table(_) | Item::Successors(_) => true,
         _ => false,
     }
 }
@@ -67,5 +69,8 @@ fn inst(asm: &AsmInst) -> Inst {
     };
     let mut inst = Inst::of(&asm.inst, address);
     inst.reads |= asm.implicit_uses;
+    if asm.raw.is_some() {
+        (inst.reads, inst.writes) = (RegMask::ALL, RegMask::ALL);
+    }
     inst
 }

@@ -8,11 +8,12 @@ use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Op};
 const MAX_BLOCKS: usize = 16;
 
 fn may_read(data: &InstData) -> bool {
-    matches!(data.op, Op::Opaque(_)) || data.opcode().is_some_and(|it| it.desc().reads_flags())
+    matches!(data.op, Op::Raw(_) | Op::Opaque(_))
+        || data.opcode().is_some_and(|it| it.desc().reads_flags())
 }
 
 fn may_write(data: &InstData) -> bool {
-    matches!(data.op, Op::Call | Op::Opaque(_))
+    matches!(data.op, Op::Call | Op::Raw(_) | Op::Opaque(_))
         || data.opcode().is_some_and(|it| it.desc().writes_flags())
 }
 

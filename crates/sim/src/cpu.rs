@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use regsplit_machine_ir::aarch64::{self, SP, ZR};
+use regsplit_machine_ir::aarch64::{self, SP, SystemRegister, ZR};
 use regsplit_machine_ir::{Bank, PReg};
 
 /// A place in the general-purpose file. Writes to the zero register get a place of their own, so
@@ -50,11 +50,25 @@ pub struct Cpu {
     general: [u64; 64],
     vector: [u128; 32],
     pub(crate) nzcv: u8,
+    /// In the order of [`SystemRegister::ALL`].
+    system: [u64; SystemRegister::ALL.len()],
+    /// What the latest exclusive load saw, until a store or `clrex` closes the monitor.
+    pub(crate) monitor: Option<Reservation>,
 }
+
+/// The address, the size and the contents of an exclusive load.
+pub(crate) type Reservation = (u64, u8, u128);
 
 impl Cpu {
     pub(crate) fn new() -> Self {
-        Self { general: [0; 64], vector: [0; 32], nzcv: 0 }
+        let system = std::array::from_fn(|index| match SystemRegister::ALL[index] {
+            // Cache lines of 64 bytes, and no `dc zva`.
+            SystemRegister::CtrEl0 => 0x8444_c004,
+            SystemRegister::DczidEl0 => 0x14,
+            SystemRegister::CntfrqEl0 => 1_000_000_000,
+            _ => 0,
+        });
+        Self { general: [0; 64], vector: [0; 32], nzcv: 0, system, monitor: None }
     }
 
     /// The contents of X register `number`.
@@ -95,6 +109,13 @@ impl Cpu {
     /// Sets the stack pointer.
     pub fn set_sp(&mut self, value: u64) {
         self[Gpr::STACK] = value;
+    }
+
+    /// What `mrs` reads from `register`, to be set. The counter goes up by one at each read, and
+    /// no other instruction looks at any of them.
+    pub fn system_register(&mut self, register: SystemRegister) -> &mut u64 {
+        &mut self.system
+            [SystemRegister::ALL.partition_point(|&other| (other as u16) < register as u16)]
     }
 
     /// The flags N, Z, C and V, in bits 3 to 0.

@@ -35,6 +35,8 @@ pub(crate) enum Terminator {
     Patchable,
     /// Its last instruction jumps through a table of its successors, which must follow.
     Table,
+    /// Its last instruction jumps to the address of one of its successors.
+    Indirect,
 }
 
 #[derive(Clone, Debug)]

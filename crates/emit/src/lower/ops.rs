@@ -33,6 +33,14 @@ impl Lowering<'_> {
             (Op::Move, _) => self.move_reg(regs[0], regs[1], self.bytes_of(data.operands[0])),
             (&Op::Const(bits), _) => self.constant(regs[0], bits, self.bytes_of(data.operands[0])),
             (Op::Address, Some(symbol)) => self.address(regs[0], symbol),
+            (&Op::BlockAddress(block), _) => {
+                let block = self.frozen.flat_block(block).expect("a `br` leads to the block");
+                self.push(AsmInst::new(Opcode::ADR, &regs[..1], &[]).to(block));
+            }
+            (Op::Raw(raw), _) => {
+                let raw = Some(raw.encode(regs));
+                self.push(AsmInst { raw, ..AsmInst::new(Opcode::NOP, &[], &[]) });
+            }
             (&Op::FrameAddress(place), _) => {
                 self.add_constant(regs[0], aarch64::SP, self.frame.offset_of(place).into());
             }
@@ -80,7 +88,10 @@ impl Lowering<'_> {
             && self.bytes_of(data.operands[0]) <= desc.regs()[0].view().bytes();
         match desc.control() {
             Control::Branch => return Ok(Terminator::Branch(asm)),
-            Control::IndirectJump => return Err(Obstacle::IndirectJump),
+            Control::IndirectJump => {
+                self.push(asm);
+                return Ok(Terminator::Indirect);
+            }
             _ if is_idle => {}
             _ => self.push(asm),
         }
@@ -203,7 +214,9 @@ fn call([direct, indirect]: [Opcode; 2], data: &InstData, regs: &[PReg]) -> AsmI
         }
         None => AsmInst::new(indirect, &[regs[first_read]], &[]),
     };
-    AsmInst { implicit_uses: passed(data, regs), ..asm }
+    // To the search for linker hints every call follows C, so what this one keeps must seem read.
+    let kept = data.clobbers().map(|own| (aarch64::call_clobbers().whole - own.whole)[Bank::INT]);
+    AsmInst { implicit_uses: passed(data, regs) | kept.unwrap_or_default(), ..asm }
 }
 
 /// The general-purpose registers that `data` reads.

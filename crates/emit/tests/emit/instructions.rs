@@ -83,7 +83,6 @@ fn what_has_no_encoding_is_refused_at_its_instruction() {
         error.obstacle
     };
     assert_eq!(obstacle("\"mystery\"\nreturn"), Obstacle::Opaque);
-    assert_eq!(obstacle("br x0 -> next\nnext:\nreturn"), Obstacle::IndirectJump);
 }
 
 #[test]

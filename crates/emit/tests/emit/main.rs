@@ -10,4 +10,5 @@ mod instructions;
 mod linking;
 mod safepoints;
 mod sites;
+mod special;
 mod toolchain;

@@ -9,7 +9,7 @@ use regsplit_machine_ir::editable::{Builder, Module};
 use regsplit_machine_ir::{Value, text};
 
 use crate::common::{Built, build};
-use crate::{branches, conventions, frames, linking, safepoints, sites};
+use crate::{branches, conventions, frames, linking, safepoints, sites, special};
 
 /// A folder of its own, in which commands run.
 struct Bench(PathBuf);
@@ -93,6 +93,7 @@ fn samples() -> Vec<String> {
         sites::patch_sites(1),
         guards.replace("extern @handler\n", "").replace("@handler", "@add_one"),
     ]);
+    samples.extend([special::THREADED, special::RAW, special::EXTENSIONS].map(String::from));
     samples.extend([frames::crowded(300), branches::long_way("tbz_x", 9000)]);
     samples.extend(
         [(304, false), (9000, true), (17 << 20, true)]

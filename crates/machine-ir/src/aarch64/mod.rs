@@ -10,8 +10,8 @@ pub use calls::{ArgLayout, ArgPlace, ArgType, RESULT_ADDRESS};
 pub use convention::{CALL_SCRATCH, Convention};
 pub use isa::{
     AddrMode, BarrierScope, Cond, Control, Desc, EncodeError, Extend, ImmField, ImmKind,
-    MachineInst, MemEffect, MemKind, Opcode, RegField, Reloc, Shift, Syntax, View, ViewKind,
-    move_constant,
+    MachineInst, MemEffect, MemKind, Opcode, RegField, Reloc, Shift, Syntax, SystemRegister, View,
+    ViewKind, move_constant,
 };
 pub use regs::{
     Abi, DD, DDD, DDDD, FP, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, LR, QQ,

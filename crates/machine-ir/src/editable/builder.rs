@@ -11,8 +11,9 @@ pub use self::calls::Callee;
 pub use self::select::{Integer, Number, RegOrConst, Scalar};
 pub use self::sites::Condition;
 use super::{
-    BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Position, S,
-    SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed, W, X,
+    BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Position,
+    Raw, RawOperand, S, SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed,
+    W, X,
 };
 use crate::aarch64::{ArgType, Cond, FPR32, FPR64, GPR32, GPR64, Opcode};
 use crate::{Access, Constraint, Lanes, Operand, RegClass, RegFile, RegSet, Value};
@@ -341,10 +342,22 @@ impl Builder<'_> {
         self.push(InstData::machine(opcode, &results, inputs, imms));
         results
     }
+
+    /// An instruction that the table lacks: `word`, with the register of each operand in its field.
+    pub fn raw(&mut self, word: u32, operands: impl IntoIterator<Item = RawOperand>) {
+        let (operands, fields): (Vec<_>, _) =
+            operands.into_iter().map(|it| (it.operand, it.field)).unzip();
+        self.push(InstData::new(Op::Raw(Raw { word, fields, clobbers: None }.into()), operands));
+    }
 }
 
 /// Control flow.
 impl Builder<'_> {
+    /// The address of `block`, for a [`Builder::br`] that has it among its targets.
+    pub fn block_address(&mut self, block: impl Into<BlockId>) -> X {
+        X::from_value(self.define(GPR64, Op::BlockAddress(block.into())))
+    }
+
     /// Ends the block with a jump.
     pub fn jump(&mut self, edge: impl Into<Edge>) {
         self.push(InstData::jump(edge));

@@ -19,7 +19,7 @@ pub enum MemoryRole {
     Load,
     /// A plain store.
     Store,
-    /// A call, a barrier, an opaque instruction, or an atomic, ordered or volatile access. It counts
+    /// A call, a barrier, a raw or opaque instruction, or an atomic, ordered or volatile access. It counts
     /// as reading and writing all that a pointer can reach.
     Fence,
 }
@@ -31,8 +31,9 @@ impl InstData {
             _ if self.site.is_some() => MemoryRole::Fence,
             Op::FrameLoad { .. } => MemoryRole::Load,
             Op::FrameStore { .. } => MemoryRole::Store,
-            Op::Call | Op::TailCall | Op::Opaque(_) => MemoryRole::Fence,
+            Op::Call | Op::TailCall | Op::Raw(_) | Op::Opaque(_) => MemoryRole::Fence,
             Op::Machine(opcode) if opcode != Opcode::LDR_GOT => match opcode.desc().memory()? {
+                MemEffect { exclusive: true, .. } => MemoryRole::Fence,
                 MemEffect { kind: MemKind::Load, ordered: false, .. } => MemoryRole::Load,
                 MemEffect { kind: MemKind::Store, ordered: false, .. } => MemoryRole::Store,
                 _ => MemoryRole::Fence,

@@ -85,6 +85,7 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
                     matches!(effect, MemoryEffect::Read { .. }) == has_remat(data)
                 }),
             };
+            data.exclusive().inspect(|&half| flat.set_exclusive(half));
             effect.inspect(|&effect| flat.set_memory_effect(effect));
             if let Some(remat) = &data.remat {
                 let ranges = |spans: &Vec<Span>| {
@@ -140,7 +141,7 @@ fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<R
             Some(if bits == 0 || is_cheap { RematCost::Move } else { RematCost::Load })
         }
         Op::Address => Some(RematCost::Load),
-        Op::FrameAddress(_) => Some(RematCost::Move),
+        Op::FrameAddress(_) | Op::BlockAddress(_) => Some(RematCost::Move),
         Op::FrameLoad { place, .. } => {
             let is_stable = place.area == FrameArea::Incoming && keeps_incoming;
             (is_stable && !data.memory.volatile).then_some(RematCost::Load)

@@ -4,12 +4,13 @@ use alloc::{borrow::Cow, boxed::Box, vec::Vec};
 
 use smallvec::SmallVec;
 
-use super::{BlockId, InstId, Label, SiteMarks, StackObject, Symbol, Trigger, Values};
+use super::{BlockId, InstId, Label, Raw, SiteMarks, StackObject, Symbol, Trigger, Values};
 use crate::aarch64::{CALL_SCRATCH, Control, Opcode, call_clobbers};
-use crate::{Clobbers, InstKind, MemoryEffect, Operand, RematCost, Value};
+use crate::{Clobbers, Exclusive, InstKind, MemoryEffect, Operand, RematCost, Value};
 
 /// What an instruction does: an AArch64 instruction, a pseudo-instruction that the emitter expands,
-/// or something that only the client knows. No pseudo-instruction but a call or a poll changes the flags.
+/// or something that only the client knows. Of the pseudo-instructions, only a call, a poll or a
+/// raw one changes the flags.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Op {
@@ -72,6 +73,10 @@ pub enum Op {
     /// All of a function that side exits lead to: it saves every register, calls
     /// [`InstData::symbol`] with the [address of them](crate::sites::exit_frame), and restores them.
     ExitStub,
+    /// Defines operand 0 as the address of this block, which an [`Opcode::BR`] has among its edges.
+    BlockAddress(BlockId),
+    /// An instruction that is given by its bits.
+    Raw(Box<Raw>),
     /// An instruction that can be allocated, but not emitted or run. It may end a block.
     Opaque(Box<Opaque>),
 }
@@ -96,6 +101,8 @@ pub struct Opaque {
     pub memory: Option<MemoryEffect>,
     /// Whether a collector may run during it.
     pub is_safepoint: bool,
+    /// Whether it is an exclusive load or store.
+    pub exclusive: Option<Exclusive>,
 }
 
 impl Opaque {
@@ -107,6 +114,7 @@ impl Opaque {
             clobbers: None,
             memory: None,
             is_safepoint: false,
+            exclusive: None,
         }
     }
 }
@@ -343,6 +351,19 @@ impl InstData {
             }
             (Op::Call, None) => Some(call_clobbers()),
             (Op::Opaque(opaque), _) => opaque.clobbers,
+            (Op::Raw(raw), _) => raw.clobbers,
+            _ => None,
+        }
+    }
+
+    /// Whether it is an exclusive load or store, between which nothing may be spilled or reloaded.
+    pub fn exclusive(&self) -> Option<Exclusive> {
+        match &self.op {
+            Op::Machine(opcode) => {
+                let effect = opcode.desc().memory().filter(|effect| effect.exclusive)?;
+                Some(if effect.reads() { Exclusive::Load } else { Exclusive::Store })
+            }
+            Op::Opaque(opaque) => opaque.exclusive,
             _ => None,
         }
     }

@@ -51,6 +51,7 @@ mod numbering;
 mod packing;
 mod passed;
 mod passing;
+mod raw;
 mod reshape;
 mod site_marks;
 mod sites;
@@ -73,6 +74,7 @@ pub use machine::Reg;
 pub use module::{Data, Definition, Module, PinError, Pinned};
 pub(crate) use numbering::{Numbering, replace_words};
 pub use passed::Passed;
+pub use raw::{Raw, RawOperand};
 pub use reshape::Clones;
 pub use site_marks::{SiteMarks, StateItem, Trigger};
 pub use typed::{

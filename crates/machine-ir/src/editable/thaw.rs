@@ -19,13 +19,19 @@ impl From<&Function> for Body {
                 (function.is_cold(block), function.frequency(block));
             for inst in function.insts(block).iter() {
                 let (kind, clobbers) = (function.kind(inst), function.clobbers(inst).copied());
-                let memory = function.memory_effect(inst);
+                let (memory, exclusive) = (function.memory_effect(inst), function.exclusive(inst));
                 let is_safepoint = function.is_safepoint(inst);
                 let op = match kind {
-                    InstKind::Copy if memory.is_none() => Op::Copy,
-                    _ => {
-                        Opaque { kind, clobbers, memory, is_safepoint, ..Opaque::new("op") }.into()
+                    InstKind::Copy if memory.is_none() && exclusive.is_none() => Op::Copy,
+                    _ => Opaque {
+                        kind,
+                        clobbers,
+                        memory,
+                        is_safepoint,
+                        exclusive,
+                        ..Opaque::new("op")
                     }
+                    .into(),
                 };
                 body.insert(
                     Position::End(id),

@@ -1,5 +1,7 @@
 //! The rules that a body has beyond those of a flat function.
 
+use alloc::collections::BTreeSet;
+
 use cranelift_entity::EntityRef;
 
 use super::{
@@ -33,6 +35,21 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
                 .map_err(|flaw| (site_of(inst, flaw), flaw))?;
         }
         check_end(body, block).map_err(|flaw| (Site::Block(block), flaw))?;
+    }
+    check_block_addresses(body)
+}
+
+/// The allocator puts values where a block expects them only along its edges.
+fn check_block_addresses(body: &Body) -> Result<(), (Site, Flaw)> {
+    let mut targets = None;
+    for inst in body.all_insts() {
+        let Op::BlockAddress(block) = body[inst].op else { continue };
+        let targets: &BTreeSet<_> = targets.get_or_insert_with(|| {
+            let jumps = body.all_insts().filter(|&jump| body[jump].opcode() == Some(Opcode::BR));
+            jumps.flat_map(|jump| &body[jump].edges).map(|edge| edge.target).collect()
+        });
+        let rule = "a block has an address only if a reachable `br` has it among its edges";
+        require(targets.contains(&block), rule).map_err(|flaw| (Site::Inst(inst), flaw))?;
     }
     Ok(())
 }
@@ -197,6 +214,10 @@ impl<'a> Subject<'a> {
                 is_first && operands.is_empty() && data.symbol.is_some(),
                 "`exit_stub` names its handler, and is the only instruction of its function",
             ),
+            Op::BlockAddress(_) => self.check_pointer(),
+            Op::Raw(ref raw) => {
+                raw.check(operands, |it| self.body.class(it)).map_err(Flaw::Malformed)
+            }
             Op::Opaque(ref opaque) => require(
                 opaque.kind == InstKind::Plain || opaque.clobbers.is_none(),
                 "a copy or a hinted instruction has no clobbers",

@@ -1,7 +1,7 @@
 //! The words that the printer and the parser must agree on.
 
 use crate::aarch64::{Abi, ArgType, Convention, SP, ZR};
-use crate::{Access, Bank, InstKind, Location, PReg, RegFile, RegSet, RematCost};
+use crate::{Access, Bank, Exclusive, InstKind, Location, PReg, RegFile, RegSet, RematCost};
 
 /// The version of the format, which a file states on its first line.
 pub const VERSION: u32 = 1;
@@ -48,6 +48,9 @@ pub(super) const ACCESSES: Words<Access> = Words(&[
 
 pub(super) const KINDS: Words<InstKind> =
     Words(&[("copy", InstKind::Copy), ("hinted", InstKind::Hinted)]);
+
+pub(super) const EXCLUSIVES: Words<Exclusive> =
+    Words(&[("load", Exclusive::Load), ("store", Exclusive::Store)]);
 
 pub(super) const COSTS: Words<RematCost> =
     Words(&[("move", RematCost::Move), ("load", RematCost::Load)]);

@@ -17,7 +17,7 @@ pub enum LoadError {
         /// The rule, and the place.
         error: FreezeError,
     },
-    /// An instruction whose meaning is not known: an opaque one, or a jump to a computed address.
+    /// An instruction whose meaning is not known: an opaque one, or a raw one outside the table.
     Unsupported {
         /// The function's name.
         function: String,
@@ -53,7 +53,10 @@ impl fmt::Display for LoadError {
         match self {
             Self::Invalid { function, error } => write!(f, "in `{function}`: {error}"),
             Self::Unsupported { function, inst } => {
-                write!(f, "in `{function}`: {inst} is opaque or a computed jump, and cannot be run")
+                write!(
+                    f,
+                    "in `{function}`: {inst} is opaque, or raw and not in the table, and cannot be run"
+                )
             }
             Self::Unresolved { function, name } => {
                 write!(f, "in `{function}`: `{name}` is not defined")

@@ -55,6 +55,11 @@ impl Layout {
         BASE + ENTRY_BYTES * u64::from(symbol.as_u32())
     }
 
+    /// The address of the block with this id, in any function. Nothing is mapped there.
+    pub(super) fn block_address(block: usize) -> u64 {
+        BASE - 4 * (block as u64 + 1)
+    }
+
     /// The position of the symbol that has `address`, if it is the address of a function.
     pub(super) fn symbol_index(&self, address: u64) -> Option<usize> {
         let index = usize::try_from(address.checked_sub(BASE)? / ENTRY_BYTES).ok()?;

@@ -2,10 +2,10 @@
 
 use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, RegField, SP, ZR, call_clobbers};
 use regsplit_machine_ir::editable::{
-    Body, Edge, FrameArea, FramePlace, InstData, InstId, Module, Op, StateItem, Symbol, SymbolRef,
-    Trigger,
+    Body, Edge, FrameArea, FramePlace, InstData, InstId, Module, Op, Raw, StateItem, Symbol,
+    SymbolRef, Trigger,
 };
-use regsplit_machine_ir::{Constraint, Operand, PReg, RegSet, Value};
+use regsplit_machine_ir::{Constraint, Operand, PReg, RegMask, RegSet, Value};
 
 use super::LoadError;
 use super::layout::Layout;
@@ -141,6 +141,10 @@ impl<'a> Preparer<'a> {
             (&Op::Const(bits), _) => define(Source::Constant(bits)),
             (Op::Address, Some(symbol)) => define(Source::Constant(self.address(symbol)?)),
             (&Op::FrameAddress(place), _) => define(Source::Frame(self.frame_address(place))),
+            (&Op::BlockAddress(block), _) => {
+                define(Source::Constant(Layout::block_address(block.as_u32() as usize)));
+            }
+            (Op::Raw(raw), _) => self.raw(&mut step, raw, data)?,
             (Op::Copy | Op::Move, _) => {
                 let lane = |lane| self.write(operand(0), lane, self.place(operand(1), lane).into());
                 step.before.extend((0..self.lanes(operand(0))).map(lane));
@@ -209,7 +213,8 @@ impl<'a> Preparer<'a> {
 
     fn machine(&self, step: &mut Step, opcode: Opcode, data: &InstData) -> Result<(), LoadError> {
         if opcode.desc().control() == Control::IndirectJump {
-            return Err(self.unsupported(step.inst));
+            step.action = Action::Indirect(self.place(data.operands[0], 0));
+            return Ok(());
         }
         let regs = self.give_registers(step, opcode.desc().regs(), data);
         let inst = MachineInst::new(opcode, &regs, &data.imms);
@@ -234,6 +239,48 @@ impl<'a> Preparer<'a> {
             Some(semantics::Op::Branch { test, .. }) => Action::Branch(test),
             Some(semantics::Op::Trap(code)) => Action::Trap(code),
             _ => return Err(self.unsupported(step.inst)),
+        };
+        Ok(())
+    }
+
+    /// A raw instruction runs if its word, on scratch registers, is in the table after all.
+    fn raw(&self, step: &mut Step, raw: &Raw, data: &InstData) -> Result<(), LoadError> {
+        let id = step.inst;
+        let fixed = |operand: &Operand| match operand.constraint() {
+            Constraint::Fixed(reg) => Some(reg),
+            _ => None,
+        };
+        let mut free =
+            call_clobbers().whole - self.named - data.operands.iter().filter_map(fixed).collect();
+        let mut take = |operand: &Operand| {
+            let class = match operand.constraint() {
+                Constraint::Class(class) => class,
+                _ => self.body.class(operand.value()?),
+            };
+            let (info, lanes) = (self.body.reg_file.class(class), self.lanes(*operand));
+            let starts = if operand.lanes().is_some() { RegMask::ALL } else { info.starts };
+            let first =
+                PReg::new(info.bank, (starts & free[info.bank].tuple_starts(lanes)).first()?);
+            (0..lanes).for_each(|lane| free.remove(first.lane(lane)));
+            Some(first)
+        };
+        let regs: Option<Vec<_>> =
+            data.operands.iter().map(|it| fixed(it).or_else(|| take(it))).collect();
+        let mut regs = regs.ok_or_else(|| self.unsupported(id))?;
+        for (position, &operand) in data.operands.iter().enumerate() {
+            if let Constraint::Tied(input) = operand.constraint() {
+                regs[position] = regs[usize::from(input)];
+            }
+            if operand.value().is_some() {
+                self.connect(step, operand, regs[position]);
+            }
+        }
+        let word = raw.encode(&regs);
+        step.category = MachineInst::decode(word).map_or(step.category, |inst| Category::of(&inst));
+        step.action = match semantics::translate(word, 0) {
+            Some(semantics::Op::Compute(action)) => Action::Compute(action),
+            Some(semantics::Op::Access(action)) => Action::Access(action),
+            _ => return Err(self.unsupported(id)),
         };
         Ok(())
     }

@@ -102,6 +102,11 @@ impl<'a, 'host> Run<'a, 'host> {
                 let case = usize::try_from(index).ok().filter(|&case| case < step.exits.len());
                 exit = case.ok_or(Fault::NoSuchCase { index })?;
             }
+            &Action::Indirect(address) => {
+                let address = self.get(frame, address.into()) as u64;
+                let leads_there = |exit: &Exit| Layout::block_address(exit.block) == address;
+                exit = step.exits.iter().position(leads_there).ok_or(Fault::BadJump { address })?;
+            }
             &Action::Call(callee) => return self.enter(self.get(frame, callee) as u64),
             &Action::TailCall(callee) => {
                 let address = self.get(frame, callee) as u64;

@@ -70,6 +70,8 @@ pub(super) enum Action {
     Jump,
     Branch(Test),
     Switch(Place),
+    /// Takes the exit whose block has the address in this place.
+    Indirect(Place),
     Call(Source),
     TailCall(Source),
     Return,

@@ -57,6 +57,15 @@ fn translate_as<F: Float>(fields: &Fields) -> Option<Compute> {
 
         "fcvt" if F::BYTES == 4 => change_precision::<f64, F>(fields),
         "fcvt" => change_precision::<f32, F>(fields),
+        "fjcvtzs" => {
+            let (result, input) = (fields.result(0), fields.vector(1));
+            Box::new(move |cpu| {
+                let value: f64 = scalar(cpu, input);
+                let wrapped = (value % 2_f64.powi(32)) as i64 as i32;
+                let is_exact = f64::from(wrapped).to_bits() == value.to_bits();
+                (cpu[result], cpu.nzcv) = ((wrapped as u32).into(), u8::from(is_exact) << 2);
+            })
+        }
         "scvtf" => from_integer::<F>(fields, true),
         "ucvtf" => from_integer::<F>(fields, false),
         mnemonic if mnemonic.starts_with("frint") => {

@@ -82,7 +82,7 @@ pub(super) fn translate(fields: &Fields) -> Option<Compute> {
         }
         "adr" => constant(fields, fields.target()),
         "adrp" => constant(fields, fields.target() & !0xfff),
-        _ => return None,
+        mnemonic => checksum(fields, mnemonic.strip_prefix("crc32")?)?,
     })
 }
 
@@ -189,6 +189,17 @@ fn bitfield(fields: &Fields) -> Compute {
         "ubfm" => unary(fields, move |a| field.unsigned(a >> from) << to),
         _ => define(fields, move |cpu| cpu[old] & kept | field.unsigned(cpu[input] >> from) << to),
     }
+}
+
+/// A CRC in its reflected form, bit by bit. `variant` is the size, after a `c` for Castagnoli's.
+fn checksum(fields: &Fields, variant: &str) -> Option<Compute> {
+    let (polynomial, size) =
+        variant.strip_prefix('c').map_or((0xedb8_8320, variant), |size| (0x82f6_3b78, size));
+    let data = Width::of_bytes(1 << ["b", "h", "w", "x"].iter().position(|&it| it == size)?);
+    Some(two_regs(fields, move |sum, input| {
+        let step = |rest: u64, _| (rest >> 1) ^ ((rest & 1) * polynomial);
+        (0..data.bits()).fold(u64::from(sum as u32) ^ data.unsigned(input), step)
+    }))
 }
 
 fn select(fields: &Fields, otherwise: impl Fn(u64) -> u64 + 'static) -> Option<Compute> {

@@ -14,6 +14,8 @@ pub(super) fn translate(fields: &Fields) -> Option<Compute> {
         "mul" => binary(fields, |_, a, b| a.wrapping_mul(b)),
         "mla" => ternary(fields, |_, sum, a, b| sum.wrapping_add(a.wrapping_mul(b))),
         "mls" => ternary(fields, |_, sum, a, b| sum.wrapping_sub(a.wrapping_mul(b))),
+        "sdot" => dot_product(fields, true),
+        "udot" => dot_product(fields, false),
         "sqadd" => {
             binary(fields, |w, a, b| w.saturate(w.number(a, true) + w.number(b, true), true))
         }
@@ -59,6 +61,13 @@ pub(super) fn translate(fields: &Fields) -> Option<Compute> {
     })
 }
 
+fn dot_product(fields: &Fields, signed: bool) -> Compute {
+    each_lane::<4>(fields, move |_, sum, a, b| {
+        let byte = |lane: u64, index: u32| Width::of_bytes(1).number(lane >> (8 * index), signed);
+        sum.wrapping_add((0..4).map(|index| byte(a, index) * byte(b, index)).sum::<i128>() as u64)
+    })
+}
+
 fn shift_either_way(value: i128, left: i8) -> u64 {
     let amount = left.unsigned_abs().into();
     (if left < 0 { value.unbounded_shr(amount) } else { value.unbounded_shl(amount) }) as u64
@@ -82,7 +91,8 @@ pub(super) fn each_lane<const BYTES: usize>(
     f: impl Fn(Width, u64, u64, u64) -> u64 + 'static,
 ) -> Compute {
     let [old, a, b] = [0, 1, 2].map(|index| fields.vector(index));
-    let by_element = fields.view(fields.reg_count() - 1).kind == ViewKind::Element;
+    let by_element =
+        matches!(fields.view(fields.reg_count() - 1).kind, ViewKind::Element | ViewKind::ByteGroup);
     let element = by_element.then_some(fields.imm(0) as usize);
     define_vector(fields, move |cpu| {
         let [old, a, b] = [old, a, b].map(|reg| cpu[reg].to_le_bytes());

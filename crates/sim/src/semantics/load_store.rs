@@ -28,7 +28,7 @@ struct Address {
 impl Address {
     fn new(fields: &Fields, effect: MemEffect) -> Option<Self> {
         let base = effect.base.map_or(Gpr::ZERO, |base| fields.source(base.into()));
-        let is_atomic = effect.ordered || effect.kind == MemKind::Atomic;
+        let is_atomic = effect.ordered || effect.exclusive || effect.kind == MemKind::Atomic;
         let alignment = match base {
             Gpr::STACK => 15,
             _ if is_atomic => u64::from(effect.bytes) - 1,
@@ -90,6 +90,8 @@ pub(super) fn translate(fields: &Fields, effect: MemEffect) -> Option<Access> {
     let address = Address::new(fields, effect)?;
     let regs = effect.base.unwrap_or(1);
     Some(match (effect.kind, fields.view(0).kind, regs, effect.bytes / regs) {
+        (MemKind::Load, ..) if effect.exclusive => load_exclusive(fields, effect, address),
+        (MemKind::Store, ..) if effect.exclusive => store_exclusive(fields, effect, address),
         (MemKind::Atomic, ..) => atomic(fields, effect, address)?,
         (_, ViewKind::List, ..) if fields.mnemonic() == "ld1r" => replicate(fields, address),
         (_, ViewKind::List, ..) => structures(fields, effect, address),
@@ -209,4 +211,35 @@ fn atomic(fields: &Fields, effect: MemEffect, address: Address) -> Option<Access
         }
         Ok(())
     }))
+}
+
+fn load_exclusive(fields: &Fields, effect: MemEffect, address: Address) -> Access {
+    let regs = Vec::from_iter((0..fields.reg_count() - 1).map(|index| fields.result(index)));
+    let w = Width::of_bytes(effect.bytes / regs.len() as u8);
+    address.access(move |Machine { cpu, memory }, at| {
+        let contents = from_le_bytes(memory.read(at, effect.bytes.into())?);
+        regs.iter().enumerate().for_each(|(index, &reg)| cpu[reg] = w.lane(contents, index));
+        cpu.monitor = Some((at, effect.bytes, contents));
+        Ok(())
+    })
+}
+
+/// It succeeds if the latest exclusive load read the same bytes, and they have not changed.
+fn store_exclusive(fields: &Fields, effect: MemEffect, address: Address) -> Access {
+    let regs = Vec::from_iter((1..fields.reg_count() - 1).map(|index| fields.source(index)));
+    let (status, size) = (fields.result(0), usize::from(effect.bytes));
+    let w = Width::of_bytes(effect.bytes / regs.len() as u8);
+    address.access(move |Machine { cpu, memory }, at| {
+        let mut has_failed = true;
+        if let Some((_, _, seen)) = cpu.monitor.filter(|it| (it.0, it.1) == (at, effect.bytes)) {
+            let place = memory.writable(at, size)?;
+            has_failed = from_le_bytes(place) != seen;
+            if !has_failed {
+                let contents = w.collect(regs.len(), |index| cpu[regs[index]]);
+                place.copy_from_slice(&contents.to_le_bytes()[..size]);
+            }
+        }
+        (cpu[status], cpu.monitor) = (has_failed.into(), None);
+        Ok(())
+    })
 }

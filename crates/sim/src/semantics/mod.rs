@@ -10,6 +10,7 @@ mod integer;
 mod lanes;
 mod load_store;
 mod op;
+mod system;
 mod vector;
 mod width;
 
@@ -27,6 +28,9 @@ pub(crate) fn translate(word: u32, pc: u64) -> Option<Op> {
     let desc = fields.inst.desc();
     if desc.control() != Control::Next {
         return control(&fields);
+    }
+    if let Some(action) = system::translate(&fields) {
+        return Some(Op::Compute(action));
     }
     if let Some(effect) = desc.memory() {
         return load_store::translate(&fields, effect).map(Op::Access);

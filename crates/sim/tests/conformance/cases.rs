@@ -1,7 +1,7 @@
 //! One instruction, and a state to run it in.
 
 use regsplit_machine_ir::aarch64::{
-    AddrMode, Control, ImmKind, MachineInst, MemKind, Opcode, Reloc, SP, ZR, v, x,
+    AddrMode, Control, ImmKind, MachineInst, MemKind, Opcode, Reloc, SP, SystemRegister, ZR, v, x,
 };
 use regsplit_machine_ir::{Bank, PReg};
 use regsplit_sim::{Fault, Options, Protection, Simulator};
@@ -16,10 +16,10 @@ const DATA: u64 = 0x3000_0000;
 const VECTORS: [u8; 8] = [30, 31, 0, 1, 2, 3, 4, 5];
 
 /// How far the instruction lies from the start of its [`frame`].
-const INST_OFFSET: u64 = 8;
+const INST_OFFSET: u64 = 12;
 /// How far from the instruction a branch can land.
 const LANDINGS: [i64; 2] = [12, 20];
-const FRAME_BYTES: usize = 36;
+const FRAME_BYTES: usize = 40;
 /// What [`State::path`] holds after a trap.
 const TRAPPED: u64 = 99;
 
@@ -61,6 +61,7 @@ impl State {
         let cpu = simulator.cpu_mut();
         (0..).zip(self.general).for_each(|(number, value)| cpu.set_x(number, value));
         VECTORS.iter().zip(self.vectors).for_each(|(&number, value)| cpu.set_v(number, value));
+        *cpu.system_register(SystemRegister::CntvctEl0) = 0;
         cpu.set_sp(self.sp);
         cpu.set_nzcv(self.nzcv as u8);
     }
@@ -85,6 +86,7 @@ impl State {
 }
 
 pub(crate) struct Case {
+    pub(crate) prelude: MachineInst,
     pub(crate) inst: MachineInst,
     /// The address of the instruction's [`frame`].
     pub(crate) entry: u64,
@@ -93,14 +95,27 @@ pub(crate) struct Case {
     pub(crate) accessed: Option<usize>,
 }
 
+/// What runs first: `clrex`, or for most exclusive stores the load that lets them succeed.
+fn prelude(inst: MachineInst, random: &mut Random) -> MachineInst {
+    let is_store = inst.desc().memory().is_some_and(|effect| effect.exclusive && effect.writes());
+    if !is_store || random.below(4) == 0 {
+        return MachineInst::new(Opcode::CLREX, &[], &[]).unwrap();
+    }
+    let load = inst.opcode().to_string().replace("stlx", "ldax").replace("stx", "ldx");
+    let (stored, base) = inst.regs()[1..].split_at(inst.regs().len() - 2);
+    let regs = [&[x(13), x(14)][..stored.len()], base].concat();
+    MachineInst::new(Opcode::from_name(&load).unwrap(), &regs, &[]).unwrap()
+}
+
 /// Code that runs `inst`, notes in x8 where it went, and returns through x17.
-fn frame(inst: MachineInst) -> [u8; FRAME_BYTES] {
+fn frame(prelude: MachineInst, inst: MachineInst) -> [u8; FRAME_BYTES] {
     let new = |opcode, regs: &[PReg], imms: &[i64]| MachineInst::new(opcode, regs, imms).unwrap();
     let note = |path| new(Opcode::MOVZ_X, &[x(8)], &[path, 0]);
     let leave = new(Opcode::BR, &[x(17)], &[]);
     let keep_link = new(Opcode::MOV_X, &[x(17), x(30)], &[]);
     let link_to_landing = new(Opcode::ADR, &[x(30)], &[]).with_target(4 + LANDINGS[1]);
-    let insts = [keep_link, link_to_landing, inst, note(1), leave, note(2), leave, note(3), leave];
+    let insts =
+        [prelude, keep_link, link_to_landing, inst, note(1), leave, note(2), leave, note(3), leave];
     insts.map(|inst| inst.encode().unwrap().to_le_bytes()).as_flattened().try_into().unwrap()
 }
 
@@ -123,8 +138,11 @@ impl Batch {
                 let inst = std::iter::repeat_with(|| runnable(&choices, &mut random));
                 let inst = inst.flatten().next().unwrap();
                 let entry = CODE + batch.code.len() as u64;
-                batch.code.extend(frame(inst));
-                batch.cases.extend((0..states).map(|_| Case::new(inst, entry, &mut random)));
+                let prelude = prelude(inst, &mut random);
+                batch.code.extend(frame(prelude, inst));
+                batch
+                    .cases
+                    .extend((0..states).map(|_| Case::new(prelude, inst, entry, &mut random)));
             }
         }
         batch
@@ -160,7 +178,7 @@ fn jumps_to_register(inst: MachineInst) -> bool {
 }
 
 impl Case {
-    fn new(inst: MachineInst, entry: u64, random: &mut Random) -> Self {
+    fn new(prelude: MachineInst, inst: MachineInst, entry: u64, random: &mut Random) -> Self {
         let mut before = State {
             general: [(); 8].map(|()| random.next()),
             sp: random.next(),
@@ -176,7 +194,7 @@ impl Case {
             before.set(inst.regs()[0], landing.into());
         }
         let accessed = aim_at_memory(inst, &mut before, random);
-        Self { inst, entry, before, accessed }
+        Self { prelude, inst, entry, before, accessed }
     }
 
     /// The state after the instruction has run in `before`.
@@ -269,7 +287,9 @@ fn aim_at_memory(inst: MachineInst, state: &mut State, random: &mut Random) -> O
     };
     let alignment = match inst.regs()[base] {
         SP => 16,
-        _ if effect.ordered || effect.kind == MemKind::Atomic => effect.bytes.into(),
+        _ if effect.ordered || effect.exclusive || effect.kind == MemKind::Atomic => {
+            effect.bytes.into()
+        }
         _ => 1,
     };
     let address = (DATA + 16 + random.below(16)).wrapping_sub(offset) & !(alignment - 1);

@@ -28,7 +28,8 @@ impl Case {
     fn touches(&self, byte: usize, writing: bool) -> bool {
         let effect = self.inst.desc().memory().zip(self.accessed);
         effect.is_some_and(|(effect, start)| {
-            let does = if writing { effect.writes() } else { effect.reads() };
+            // An exclusive store may leave the bytes as they are.
+            let does = if writing { effect.writes() } else { effect.reads() || effect.exclusive };
             does && (start..start + usize::from(effect.bytes)).contains(&byte)
         })
     }

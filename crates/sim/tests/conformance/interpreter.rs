@@ -74,7 +74,9 @@ fn every_opcode_computes_on_values_what_it_computes_on_registers() {
     let is_plain =
         |op: &Opcode| op.desc().control() == Control::Next && op.desc().target().is_none();
     let mut batch = Batch::new(&Opcode::all().filter(is_plain).collect::<Vec<_>>(), 3, 1);
-    batch.cases.retain(|case| !case.inst.regs().contains(&SP));
+    batch
+        .cases
+        .retain(|case| !case.inst.regs().contains(&SP) && case.prelude.opcode() == Opcode::CLREX);
     let mut module = Module::new(Abi::Aapcs64);
     for (index, case) in batch.cases.iter().enumerate() {
         build(module.function(&format!("{index}: {}", case.inst)), case.inst);

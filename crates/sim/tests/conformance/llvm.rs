@@ -14,7 +14,7 @@ fn assemble(name: &str, triple: &str, source: &str, flags: &[&str]) -> String {
     let (path, object) = (scratch(&format!("{name}.s")), scratch(&format!("{name}.o")));
     fs::write(&path, source).unwrap();
     let mut assembler = Command::new("llvm-mc-22");
-    assembler.args(["-triple", triple, "-mattr=+lse", "-filetype=obj", "-o"]);
+    assembler.args(["-triple", triple, "-mattr=+lse,+crc,+dotprod,+jsconv", "-filetype=obj", "-o"]);
     output_of(assembler.arg(&object).arg(&path));
     String::from_utf8(output_of(Command::new("llvm-objdump-22").args(flags).arg(&object))).unwrap()
 }

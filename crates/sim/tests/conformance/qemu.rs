@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use regsplit_machine_ir::aarch64::Opcode;
+use regsplit_machine_ir::aarch64::{Opcode, SystemRegister};
 
 use crate::cases::{Batch, State};
 use crate::{output_of, scratch};
@@ -65,7 +65,13 @@ fn every_opcode_computes_what_it_computes_under_qemu() {
         let mut simulator = batch.simulator();
         for (case, theirs) in batch.cases.iter().zip(run_under_qemu(&driver, &batch)) {
             let (inst, before) = (case.inst, case.before);
-            let ours = case.simulate(&mut simulator, &before);
+            // What a system register holds is up to the machine, but for the floating-point mode.
+            let register =
+                (inst.opcode() == Opcode::MRS).then(|| SystemRegister::from_imm(inst.imms()[0]));
+            let mut ours = case.simulate(&mut simulator, &before);
+            if register.flatten().is_some_and(|register| register != SystemRegister::Fpcr) {
+                ours.set(inst.regs()[0], theirs.get(inst.regs()[0]));
+            }
             if ours != theirs && last_wrong.replace(inst.opcode()) != Some(inst.opcode()) {
                 writeln!(report, "{inst:?}\n from {before:x?}\n ours {ours:x?}\n qemu {theirs:x?}")
                     .unwrap();

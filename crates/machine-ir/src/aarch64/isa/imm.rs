@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{BarrierScope, Cond, Extend, Shift};
+use super::{BarrierScope, Cond, Extend, Shift, SystemRegister};
 
 /// Where a field lies in the instruction word: one run of bits, or a high and a low one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,8 @@ pub enum ImmKind {
     Extend,
     /// A [`BarrierScope`].
     Barrier,
+    /// A [`SystemRegister`].
+    SystemRegister,
 }
 
 /// How a value becomes the bits of its field.
@@ -115,6 +117,7 @@ pub(super) enum Codec {
     },
     Extend,
     Barrier,
+    SystemRegister,
 }
 
 /// An immediate operand of an instruction.
@@ -154,6 +157,7 @@ impl ImmField {
             Codec::Shift { .. } => ImmKind::Shift,
             Codec::Extend => ImmKind::Extend,
             Codec::Barrier => ImmKind::Barrier,
+            Codec::SystemRegister => ImmKind::SystemRegister,
             _ => ImmKind::Int,
         }
     }
@@ -176,6 +180,7 @@ impl ImmField {
             ImmKind::Shift => Shift::from_imm(value).map(Shift::name),
             ImmKind::Extend => Extend::from_imm(value).map(Extend::name),
             ImmKind::Barrier => BarrierScope::from_imm(value).map(BarrierScope::name),
+            ImmKind::SystemRegister => SystemRegister::from_imm(value).map(SystemRegister::name),
             ImmKind::Int | ImmKind::Mask | ImmKind::Float => None,
         }
     }
@@ -199,7 +204,7 @@ impl ImmField {
         match self.kind() {
             ImmKind::Int | ImmKind::Mask => parse_int(text),
             ImmKind::Float => text.parse().ok().map(|value: f64| value.to_bits() as i64),
-            _ => (0..16).find(|&value| self.keyword(value) == Some(text)),
+            _ => keyword_values().find(|&value| self.keyword(value) == Some(text)),
         }
     }
 
@@ -234,7 +239,9 @@ impl ImmField {
             }
             Codec::Cond { inverted } => Cond::from_imm(value)? as i64 ^ i64::from(inverted),
             Codec::Shift { rotates } => divide(value, 1, 0, 2 + i64::from(rotates))?,
-            Codec::Extend | Codec::Barrier => self.keyword(value).map(|_| value)?,
+            Codec::Extend | Codec::Barrier | Codec::SystemRegister => {
+                self.keyword(value).map(|_| value)?
+            }
         };
         Some(self.bits.place(raw as u32))
     }
@@ -259,7 +266,7 @@ impl ImmField {
             Codec::LeftShift { size } => i64::from(size) - 1 - (number & 63),
             Codec::Width { as_end } => number + 1 - if as_end { previous } else { 0 },
             Codec::Cond { inverted } => number ^ i64::from(inverted),
-            Codec::Shift { .. } | Codec::Extend | Codec::Barrier => number,
+            Codec::Shift { .. } | Codec::Extend | Codec::Barrier | Codec::SystemRegister => number,
         };
         self.encode(value, previous).map(|_| value)
     }
@@ -288,13 +295,22 @@ impl fmt::Display for ImmField {
             Codec::Bitmask { size } => write!(f, "a rotated run of ones, repeated in {size} bits"),
             Codec::ByteMask => f.write_str("64 bits in which each byte is 0x00 or 0xff"),
             Codec::Float => f.write_str("plus or minus 0.125 to 31.0, with five significant bits"),
-            Codec::Cond { .. } | Codec::Shift { .. } | Codec::Extend | Codec::Barrier => {
+            Codec::Cond { .. }
+            | Codec::Shift { .. }
+            | Codec::Extend
+            | Codec::Barrier
+            | Codec::SystemRegister => {
                 f.write_str("one of")?;
-                let mut words = (0..16).filter(|&value| self.accepts(value));
+                let mut words = keyword_values().filter(|&value| self.accepts(value));
                 words.try_for_each(|value| write!(f, " {}", self.display(value)))
             }
         }
     }
+}
+
+/// Every immediate that a keyword of some kind stands for.
+fn keyword_values() -> impl Iterator<Item = i64> {
+    (0..16).chain(SystemRegister::ALL.iter().map(|&register| register.into()))
 }
 
 /// `value / step`, if that is exact and `value` lies from `min` to `max`. A step of 0 counts as 1.

@@ -124,11 +124,15 @@ impl MachineInst {
         Ok(word | target.ok_or(EncodeError::Target { opcode, value: self.target })?)
     }
 
-    /// A register that is both halves of a loaded pair, or both data and a written base.
+    /// A register that is both halves of a loaded pair, both data and a written base, or both
+    /// the status and an input of an exclusive store.
     fn unpredictable_overlap(&self) -> Option<PReg> {
         let effect = self.desc().memory()?;
         let (data, rest) = self.regs.split_at(effect.base?.into());
         match *data {
+            [status, ref stored @ ..] if effect.exclusive && effect.writes() => {
+                (stored.contains(&status) || rest[0] == status).then_some(status)
+            }
             [first, second] if effect.kind == MemKind::Load && first == second => Some(first),
             _ => (effect.mode.writes_back() && data.contains(&rest[0])).then_some(rest[0]),
         }

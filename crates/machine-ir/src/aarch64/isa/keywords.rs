@@ -144,3 +144,23 @@ keywords! {
         Sy = 15 "sy",
     }
 }
+
+keywords! {
+    /// A system register that Linux lets a program read. A raw instruction reads any other.
+    SystemRegister {
+        /// The sizes of cache lines.
+        CtrEl0 = 0x5801 "ctr_el0",
+        /// The size of the block that `dc zva` clears.
+        DczidEl0 = 0x5807 "dczid_el0",
+        /// The floating-point mode.
+        Fpcr = 0x5a20 "fpcr",
+        /// The thread pointer.
+        TpidrEl0 = 0x5e82 "tpidr_el0",
+        /// The read-only thread pointer, which macOS uses.
+        TpidrroEl0 = 0x5e83 "tpidrro_el0",
+        /// The frequency of the counter, in hertz.
+        CntfrqEl0 = 0x5f00 "cntfrq_el0",
+        /// The counter.
+        CntvctEl0 = 0x5f02 "cntvct_el0",
+    }
+}

@@ -66,13 +66,15 @@ pub struct MemEffect {
     pub signed: bool,
     /// Whether it acquires, releases or is a barrier, so that other accesses may not cross it.
     pub ordered: bool,
+    /// Whether it is an exclusive load, or an exclusive store, whose register 0 is its status.
+    pub exclusive: bool,
 }
 
 impl MemEffect {
     pub(super) const fn new(kind: MemKind, mode: AddrMode, base: u8, bytes: u8) -> Self {
         let base =
             if matches!(mode, AddrMode::None | AddrMode::Literal) { None } else { Some(base) };
-        Self { kind, mode, base, bytes, signed: false, ordered: false }
+        Self { kind, mode, base, bytes, signed: false, ordered: false, exclusive: false }
     }
 
     /// Whether the instruction reads memory.

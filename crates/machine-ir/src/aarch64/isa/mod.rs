@@ -24,7 +24,7 @@ pub use desc::{Control, Desc};
 pub use error::EncodeError;
 pub use imm::{ImmField, ImmKind};
 pub use inst::MachineInst;
-pub use keywords::{BarrierScope, Cond, Extend, Shift};
+pub use keywords::{BarrierScope, Cond, Extend, Shift, SystemRegister};
 pub use memory::{AddrMode, MemEffect, MemKind};
 pub use opcode::Opcode;
 pub use reg_field::{RegField, View, ViewKind};

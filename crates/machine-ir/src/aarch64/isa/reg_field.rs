@@ -20,6 +20,8 @@ pub enum ViewKind {
     Vector,
     /// `v3.s`, of which an immediate picks one element.
     Element,
+    /// `v3.4b`: an element of four bytes, which a dot product takes apart.
+    ByteGroup,
     /// `{ v3.4s, v4.4s }`.
     List,
 }
@@ -93,6 +95,7 @@ impl View {
             ViewKind::General => write!(f, "{}{number}", if wide { 'x' } else { 'w' }),
             ViewKind::Scalar => write!(f, "{letter}{number}"),
             ViewKind::Element => write!(f, "v{number}.{letter}"),
+            ViewKind::ByteGroup => write!(f, "v{number}.4b"),
             ViewKind::Vector | ViewKind::List => write!(f, "v{number}.{}{letter}", self.elements),
         }
     }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::Value;
-use crate::aarch64::{BarrierScope, Cond, Extend, Opcode, Shift};
+use crate::aarch64::{BarrierScope, Cond, Extend, Opcode, Shift, SystemRegister};
 use crate::editable::{B, D, Edge, H, Input, InstData, Q, Reg, S, SymbolRef, Tuple, Typed, W, X};
 
 /// What a typed method returns.

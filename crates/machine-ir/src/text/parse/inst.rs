@@ -12,8 +12,8 @@ use super::scope::Scope;
 use super::sites::{self, Recorded};
 use crate::aarch64::{GPR64, Opcode};
 use crate::editable::{
-    Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Passed, Reg, SourceLoc, StackObject,
-    SymbolRef, Trigger, machine,
+    BlockId, Flaw, FrameArea, FramePlace, InstData, Op, Opaque, Passed, Reg, SourceLoc,
+    StackObject, SymbolRef, Trigger, machine,
 };
 use crate::text::document::InstNotes;
 use crate::text::error::Result;
@@ -126,6 +126,13 @@ impl<'a> Scope<'a, '_> {
                 lexer.expect(Token::Punct(','))?;
                 *place = frame_place(lexer)?;
             }
+            Op::BlockAddress(block) => *block = self.label(lexer)?,
+            Op::Raw(raw) => {
+                raw.word = lexer.unsigned()?;
+                while lexer.eat_punct(',')? {
+                    draft.written.operands.push(self.operand(lexer, Access::Read)?);
+                }
+            }
             Op::Call | Op::TailCall => self.call(lexer, draft)?,
             _ if lexer.is_at_line_end() || matches!(lexer.token, Token::Arrow | Token::Mark(_)) => {
             }
@@ -208,7 +215,7 @@ impl<'a> Scope<'a, '_> {
     fn imply_classes(&mut self, draft: &mut Draft) {
         let value = |position: usize| draft.written.operands.get(position)?.operand.value();
         let implied = match draft.data.op {
-            Op::Address | Op::FrameAddress(_) => Some(GPR64),
+            Op::Address | Op::FrameAddress(_) | Op::BlockAddress(_) => Some(GPR64),
             Op::Copy => value(1).and_then(|source| self.known_class(source)),
             _ => None,
         };
@@ -301,6 +308,8 @@ fn op(lexer: &mut Lexer) -> Result<Op> {
         ("tail_call", None) => Op::TailCall,
         ("return", None) => Op::Return,
         ("jump", None) => Op::Jump,
+        ("block_address", None) => Op::BlockAddress(BlockId::from_u32(0)),
+        ("raw", None) => Op::Raw(Default::default()),
         ("switch", None) => Op::Switch,
         ("patchable_branch", None) => Op::PatchableBranch,
         ("exit_stub", None) => Op::ExitStub,

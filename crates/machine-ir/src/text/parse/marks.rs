@@ -7,9 +7,9 @@ use super::lexer::{Lexer, Token};
 use super::scope::Scope;
 use super::sites::Recorded;
 use crate::aarch64::call_clobbers;
-use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, RematMark, SourceLoc};
+use crate::editable::{AliasRegion, BlockId, InstData, Op, Opaque, Raw, RematMark, SourceLoc};
 use crate::text::error::Result;
-use crate::text::spelling::{CONVENTIONS, COSTS, KINDS};
+use crate::text::spelling::{CONVENTIONS, COSTS, EXCLUSIVES, KINDS};
 use crate::{Clobbers, Extent, Footprint, MemoryEffect, Storage};
 
 impl<'a> Scope<'a, '_> {
@@ -48,6 +48,7 @@ impl<'a> Scope<'a, '_> {
                 ("loc", _) => data.loc = Some(lexer.enclosed(source_loc)?),
                 ("repeat", _) => data.remat = Some(lexer.enclosed(|lexer| self.remat(lexer))?),
                 (_, Op::Call | Op::TailCall) => return callee_mark(lexer, name, data),
+                (_, Op::Raw(raw)) => return raw_mark(lexer, name, raw),
                 (_, Op::Opaque(opaque)) => return opaque_mark(lexer, name, opaque),
                 _ => return Ok(false),
             }
@@ -99,7 +100,22 @@ fn opaque_mark(lexer: &mut Lexer, name: &str, opaque: &mut Opaque) -> Result<boo
             opaque.memory = Some(MemoryEffect::Read { footprint, may_fault });
             Ok(())
         })?,
+        ("exclusive", _) => opaque.exclusive = Some(lexer.enclosed(|it| it.one_of(&EXCLUSIVES))?),
         ("writes", _) => opaque.memory = Some(MemoryEffect::Write(lexer.enclosed(footprint)?)),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn raw_mark(lexer: &mut Lexer, name: &str, raw: &mut Raw) -> Result<bool> {
+    match name {
+        "fields" => lexer.parenthesized(|lexer| {
+            raw.fields.push(if lexer.eat_word("none")? { None } else { Some(lexer.unsigned()?) });
+            Ok(())
+        })?,
+        "clobbers" | "clobbers_upper" => {
+            clobbers(lexer, name, raw.clobbers.get_or_insert_default())?
+        }
         _ => return Ok(false),
     }
     Ok(true)

@@ -8,8 +8,10 @@ use smallvec::SmallVec;
 use super::names::{self, Name, Quoted};
 use super::printer::Printer;
 use crate::aarch64::{RegField, call_clobbers};
-use crate::editable::{FrameArea, FramePlace, InstData, Op, Opaque, SymbolRef, Trigger, machine};
-use crate::text::spelling::{ACCESSES, CONVENTIONS, COSTS, KINDS};
+use crate::editable::{
+    FrameArea, FramePlace, InstData, Op, Opaque, Raw, SymbolRef, Trigger, machine,
+};
+use crate::text::spelling::{ACCESSES, CONVENTIONS, COSTS, EXCLUSIVES, KINDS};
 use crate::{
     Access, Bank, Clobbers, Constraint, Footprint, InstKind, Lanes, Location, MemoryEffect,
     Operand, Storage,
@@ -45,6 +47,8 @@ impl Printer<'_> {
         write!(self.out, "{}{}", if results.is_empty() { "" } else { " = " }, op_name(&whole.op))?;
         match data.op {
             Op::Const(bits) => self.constant(data, bits)?,
+            Op::BlockAddress(block) => write!(self.out, " {}", self.names.label(block))?,
+            Op::Raw(ref raw) => self.raw(raw, inputs)?,
             Op::Call | Op::TailCall => self.call(data, inputs)?,
             _ => self.arguments(data, inputs)?,
         }
@@ -91,6 +95,20 @@ impl Printer<'_> {
         self.out.push('(');
         self.list(inputs, Self::operand)?;
         write!(self.out, ")")
+    }
+
+    fn raw(&mut self, raw: &Raw, inputs: &[Shown]) -> fmt::Result {
+        write!(self.out, " {:#010x}{}", raw.word, if inputs.is_empty() { "" } else { ", " })?;
+        self.list(inputs, Self::operand)?;
+        if !raw.fields.is_empty() {
+            self.out.push_str(" !fields(");
+            self.list(&raw.fields, |printer, field| match field {
+                Some(at) => write!(printer.out, "{at}"),
+                None => write!(printer.out, "none"),
+            })?;
+            self.out.push(')');
+        }
+        raw.clobbers.map_or(Ok(()), |clobbers| self.clobbers(clobbers))
     }
 
     fn symbol(&mut self, SymbolRef { symbol, addend }: SymbolRef) -> fmt::Result {
@@ -195,6 +213,9 @@ impl Printer<'_> {
             write!(self.out, " !{}", KINDS.word(opaque.kind))?;
         }
         self.out.push_str(if opaque.is_safepoint { " !safepoint" } else { "" });
+        if let Some(half) = opaque.exclusive {
+            write!(self.out, " !exclusive({})", EXCLUSIVES.word(half))?;
+        }
         match opaque.memory {
             Some(MemoryEffect::Read { footprint, may_fault }) => {
                 let mut words = footprint_words(footprint);
@@ -282,6 +303,8 @@ fn op_name(op: &Op) -> impl Display {
         Op::TailCall => f.write_str("tail_call"),
         Op::Return => f.write_str("return"),
         Op::Jump => f.write_str("jump"),
+        Op::BlockAddress(_) => f.write_str("block_address"),
+        Op::Raw(_) => f.write_str("raw"),
         Op::Switch => f.write_str("switch"),
         Op::Guard(trigger) | Op::Poll(trigger) => {
             f.write_str(if matches!(op, Op::Guard(_)) { "guard " } else { "poll " })?;

@@ -78,7 +78,7 @@ const fn effect(kind: MemKind, base: u8, bytes: u8, ordered: bool) -> MemEffect 
 }
 
 /// The instruction for `r`, and the size of its access.
-const fn sized(op: u32, r: View) -> (u32, u8) {
+pub(super) const fn sized(op: u32, r: View) -> (u32, u8) {
     let op = op | r.wide(30);
     (op, 1 << (op >> 30))
 }

@@ -142,6 +142,21 @@ instructions! {
     reverse for [W, X] {
         "rev" 0x5ac0_0800 => REV_W REV_X;
     }
+
+    /// Adds the last input to a CRC-32 or a CRC-32C. Optional in Armv8.0.
+    checksum for [W] {
+        "crc32b"  0x1ac0_4000 => CRC32B;
+        "crc32h"  0x1ac0_4400 => CRC32H;
+        "crc32w"  0x1ac0_4800 => CRC32W;
+        "crc32cb" 0x1ac0_5000 => CRC32CB;
+        "crc32ch" 0x1ac0_5400 => CRC32CH;
+        "crc32cw" 0x1ac0_5800 => CRC32CW;
+    }
+    /// Adds eight bytes to a CRC-32 or a CRC-32C. Optional in Armv8.0.
+    checksum for [X] {
+        "crc32x"  0x1ac0_4c00 => CRC32X;
+        "crc32cx" 0x1ac0_5c00 => CRC32CX;
+    }
 }
 
 const fn sets_flags(op: u32) -> bool {
@@ -154,6 +169,10 @@ const fn mask(r: View) -> ImmField {
 
 const fn two_regs(op: u32, r: View) -> Desc {
     Desc::new(op | r.sf(), "$0, $1", &[rd(r), rn(r)])
+}
+
+const fn checksum(op: u32, data: View) -> Desc {
+    Desc::new(op | data.sf(), "$0, $1, $2", &[rd(W), rn(W), rm(data)])
 }
 
 const fn reverse(op: u32, r: View) -> Desc {

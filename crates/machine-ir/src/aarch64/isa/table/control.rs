@@ -77,11 +77,26 @@ instructions! {
         "dmb" 0xd503_30bf => DMB;
         "dsb" 0xd503_309f => DSB;
     }
+    /// Closes the exclusive monitor, on a path that leaves an exclusive load without its store.
+    barrier for [false] {
+        "clrex" 0xd503_3f5f => CLREX;
+    }
+    /// Reads a system register. It keeps its place among memory accesses, as a timer must.
+    read_system for [X] {
+        "mrs" 0xd530_0000 => MRS;
+    }
+    /// Reads the flags, into bits 28 to 31.
+    read_flags for [X] {
+        "mrs" 0xd53b_4200 => MRS_NZCV;
+    }
     /// Fetches the following instructions afresh.
     barrier for [false] {
         "isb" 0xd503_3fdf => ISB;
     }
 }
+
+const BARRIER: MemEffect =
+    MemEffect { ordered: true, ..MemEffect::new(MemKind::Barrier, AddrMode::None, 0, 0) };
 
 /// A tail call has the bits of a jump.
 const fn transfer(desc: Desc, control: Control) -> Desc {
@@ -146,6 +161,14 @@ const fn barrier(op: u32, scoped: bool) -> Desc {
     } else {
         Desc::new(op, "", &[])
     };
-    let effect = MemEffect::new(MemKind::Barrier, AddrMode::None, 0, 0);
-    desc.accesses(MemEffect { ordered: true, ..effect })
+    desc.accesses(BARRIER)
+}
+
+const fn read_system(op: u32, r: View) -> Desc {
+    let register = ImmField::new(bits(5, 15), Codec::SystemRegister);
+    Desc::new(op, "$0, %0", &[rd(r)]).imm(register).accesses(BARRIER)
+}
+
+const fn read_flags(op: u32, r: View) -> Desc {
+    Desc::new(op, "$0, nzcv", &[rd(r)]).tests_flags()
 }

@@ -5,7 +5,7 @@ use crate::aarch64::isa::imm::{Codec, bits};
 use crate::aarch64::isa::{Desc, ImmField, View};
 
 instructions! {
-    from super::atomic::END;
+    from super::exclusive::END;
 
     /// Copies a register.
     copy for [S, D] {
@@ -90,6 +90,10 @@ instructions! {
         "fcvtas" 0x1e24_0000 => FCVTAS_W_S FCVTAS_W_D FCVTAS_X_S FCVTAS_X_D;
         "fcvtau" 0x1e25_0000 => FCVTAU_W_S FCVTAU_W_D FCVTAU_X_S FCVTAU_X_D;
     }
+    /// Converts as JavaScript does: towards zero, and modulo 2^32. Z is set if that was exact. Armv8.3.
+    to_integer_modulo for [(W, D)] {
+        "fjcvtzs" 0x1e3e_0000 => FJCVTZS;
+    }
     /// Converts from an integer.
     from_integer for [(S, W), (S, X), (D, W), (D, X)] {
         "scvtf" 0x1e22_0000 => SCVTF_S_W SCVTF_S_X SCVTF_D_W SCVTF_D_X;
@@ -151,6 +155,10 @@ const fn change_precision(op: u32, (to, from): (View, View)) -> Desc {
 
 const fn to_integer(op: u32, (r, f): (View, View)) -> Desc {
     Desc::new(op | r.sf() | f.wide(22), "$0, $1", &[rd(r), rn(f)])
+}
+
+const fn to_integer_modulo(op: u32, views: (View, View)) -> Desc {
+    to_integer(op, views).sets_flags()
 }
 
 const fn from_integer(op: u32, (f, r): (View, View)) -> Desc {

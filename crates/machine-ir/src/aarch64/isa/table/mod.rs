@@ -19,6 +19,7 @@ mod arithmetic;
 mod atomic;
 mod bitwise;
 mod control;
+mod exclusive;
 mod fields;
 mod float;
 mod load_store;
@@ -37,6 +38,7 @@ pub(super) static TABLE: [Desc; COUNT] = {
     control::describe(&mut table);
     load_store::describe(&mut table);
     atomic::describe(&mut table);
+    exclusive::describe(&mut table);
     float::describe(&mut table);
     vector::describe(&mut table);
     vector_lanes::describe(&mut table);

@@ -5,7 +5,7 @@ use super::fields::{
 };
 use super::vector::{FLOATS, binary, float_binary, shift_size, unary};
 use crate::aarch64::isa::imm::{Codec, bits};
-use crate::aarch64::isa::{Desc, ImmField, View};
+use crate::aarch64::isa::{Desc, ImmField, View, ViewKind};
 use crate::aarch64::regs::FPR128_LO;
 
 const LOW_HALVES: [View; 3] = [V8B, V4H, V2S];
@@ -100,6 +100,17 @@ instructions! {
         "mul" 0x0f00_8000 => MUL_4H_LANE MUL_8H_LANE MUL_2S_LANE MUL_4S_LANE;
         "mla" 0x2f00_0000 => MLA_4H_LANE MLA_8H_LANE MLA_2S_LANE MLA_4S_LANE;
         "mls" 0x2f00_4000 => MLS_4H_LANE MLS_8H_LANE MLS_2S_LANE MLS_4S_LANE;
+    }
+
+    /// Adds to each lane the dot product of its four bytes in the two inputs. Optional in Armv8.2.
+    dot for [(V2S, V8B), (V4S, V16B)] {
+        "sdot" 0x0e80_9400 => SDOT_2S SDOT_4S;
+        "udot" 0x2e80_9400 => UDOT_2S UDOT_4S;
+    }
+    /// Adds to each lane the dot product of its four bytes with one lane of the last input.
+    dot_by_lane for [(V2S, V8B), (V4S, V16B)] {
+        "sdot" 0x0f80_e000 => SDOT_2S_LANE SDOT_4S_LANE;
+        "udot" 0x2f80_e000 => UDOT_2S_LANE UDOT_4S_LANE;
     }
 
     /// Adds neighbouring lanes of the two inputs, joined.
@@ -260,6 +271,16 @@ const fn float_by_lane(op: u32, v: View) -> Desc {
 
 const fn integer_by_lane(op: u32, v: View) -> Desc {
     by_lane(op | v.q_size(), v)
+}
+
+const fn dot(op: u32, (sums, bytes): (View, View)) -> Desc {
+    Desc::new(op | sums.q(), "$0, $1, $2", &[rd_tied(sums), rn(bytes), rm(bytes)])
+}
+
+const fn dot_by_lane(op: u32, (sums, bytes): (View, View)) -> Desc {
+    let group = View { kind: ViewKind::ByteGroup, ..sums.element() };
+    Desc::new(op | sums.q(), "$0, $1, $2[%0]", &[rd_tied(sums), rn(bytes), rm(group)])
+        .imm(ImmField::unsigned(bits(21, 1).below(bits(11, 1))))
 }
 
 const fn reduce(op: u32, v: View) -> Desc {

@@ -24,7 +24,8 @@ static CHOICES: LazyLock<Vec<Choice>> = LazyLock::new(|| {
     let is_usable = |opcode: &Opcode| {
         let desc = opcode.desc();
         let is_addressless = matches!(desc.target(), None | Some(Reloc::AccessLo12 { .. }));
-        desc.control() == Control::Next && is_addressless
+        let is_exclusive = desc.memory().is_some_and(|effect| effect.exclusive);
+        desc.control() == Control::Next && is_addressless && !is_exclusive
     };
     let choice = |opcode: Opcode| {
         let is_near = |imm: &i64| opcode.desc().memory().is_none() || imm.abs() <= MAX_OFFSET;
