@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use regsplit_machine_ir::aarch64::{
-    AddrMode, Control, FPR8, FPR16, FPR32, FPR64, FPR128, GPR32, GPR64, MemEffect, Opcode, Reloc,
+    AddrMode, Control, FPR8, FPR16, FPR32, FPR64, FPR128, GPR32, GPR64, MachineInst, MemEffect,
+    Opcode, Reloc,
 };
-use regsplit_machine_ir::editable::{InstData, SymbolRef};
-use regsplit_machine_ir::{Bank, RegClass, Value};
+use regsplit_machine_ir::editable::{InstData, Op, Raw, SymbolRef, Typed, X};
+use regsplit_machine_ir::{Bank, Constraint, PReg, RegClass, Value};
 
 use super::{MEMORY_BYTES, SCRATCH_BYTES, Writer};
 
@@ -46,6 +47,38 @@ fn lane_forms(bank: Bank, bytes: u16) -> (RegClass, Opcode, Opcode) {
         (_, 8) => (FPR64, Opcode::LDR_D, Opcode::STR_D),
         _ => (FPR128, Opcode::LDR_Q, Opcode::STR_Q),
     }
+}
+
+/// The same instruction as a raw one, unless it has a symbol or a register in two fields.
+fn as_raw(data: InstData) -> InstData {
+    let opcode = data.opcode().expect("it is from the table");
+    let word = |numbers: &[u8]| {
+        let fields = opcode.desc().regs().iter().zip(numbers);
+        let regs = Vec::from_iter(fields.map(|(field, &n)| PReg::new(field.view().bank(), n)));
+        MachineInst::new(opcode, &regs, &data.imms).and_then(|inst| inst.encode()).unwrap()
+    };
+    // Each field is found by changing one bit of its register.
+    let numbers = &[0, 2, 4, 6][..opcode.desc().regs().len()];
+    let mut raw = Raw::default();
+    raw.word = word(numbers);
+    for (position, &number) in numbers.iter().enumerate() {
+        let mut changed = numbers.to_vec();
+        changed[position] |= 8;
+        let difference = word(&changed) ^ word(numbers);
+        if data.symbol.is_some() || difference.count_ones() > 1 {
+            return data;
+        }
+        let at = difference.trailing_zeros() - 3;
+        raw.word ^= u32::from(number) << at;
+        raw.fields.push(Some(at as u8));
+    }
+    // A tied input shares the field of its result.
+    for position in numbers.len()..data.operands.len() {
+        let tie = Constraint::Tied(position as u8);
+        let result = data.operands.iter().position(|operand| operand.constraint() == tie);
+        raw.fields.push(raw.fields[result.expect("only tied inputs follow the fields")]);
+    }
+    InstData::new(Op::Raw(raw.into()), data.operands)
 }
 
 impl Writer<'_, '_> {
@@ -141,8 +174,37 @@ impl Writer<'_, '_> {
         }
         let mut data = InstData::machine(*opcode, &results, &inputs, &imms);
         data.symbol = desc.target().map(|_| self.place(SCRATCH_BYTES / 2));
-        self.b.push(data);
+        self.b.push(if self.dice.chance(10) { as_raw(data) } else { data });
         self.values.extend(new);
+    }
+
+    /// Changes 16 bytes or fewer of the scratch memory in an exclusive loop, perhaps of two blocks.
+    pub(super) fn exclusive_update(&mut self) {
+        let (address, step) =
+            (self.b.address_of(self.place(SCRATCH_BYTES / 2)), X::from_value(self.value(GPR64)));
+        let (retry, done) = (self.b.block(), self.b.block());
+        self.b.jump(retry);
+        self.b.enter(retry);
+        let (low, high) = match self.dice.chance(50) {
+            true => (self.b.ldaxr_x(address), None),
+            false => {
+                let (low, high) = self.b.ldxp_x(address);
+                (low, Some(high))
+            }
+        };
+        if self.dice.chance(50) {
+            let store = self.b.block();
+            self.b.tbz_x(low, 0, store, done);
+            self.b.enter(store);
+        }
+        let new = self.b.add_x(low, step);
+        let failed = match high {
+            Some(high) => self.b.stlxp_x(high, new, address),
+            None => self.b.stxr_x(new, address),
+        };
+        self.b.cbnz_w(failed, retry, done);
+        self.b.enter(done);
+        self.values.push(low.into());
     }
 
     fn base(&mut self, effect: MemEffect) -> Value {

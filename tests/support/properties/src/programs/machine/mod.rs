@@ -3,13 +3,16 @@
 //! Addresses differ from one way of running to another, so none ever becomes data.
 
 mod inst;
+mod signature;
 
-use regsplit_machine_ir::aarch64::{
-    Abi, ArgType, Cond, FPR32, FPR64, FPR128, GPR32, GPR64, Opcode,
+use regsplit_machine_ir::aarch64::{Abi, Cond, Convention, FPR64, GPR64, Opcode, x};
+use regsplit_machine_ir::editable::{
+    BlockId, Builder, Callee, Data, Module, Passed, Pinned, StackObject, Symbol, Typed, Values, X,
 };
-use regsplit_machine_ir::editable::{BlockId, Builder, Callee, Data, Module, StackObject, Symbol};
 use regsplit_machine_ir::{RegClass, Value};
 use regsplit_testgen::Dice;
+
+use self::signature::{SCALARS, Signature, Type};
 
 /// With this many registers in a bank, every instruction has room for its operands.
 pub(super) const MIN_REGS: usize = 8;
@@ -19,15 +22,7 @@ pub(super) const HOST_FUNCTION: &str = "host";
 pub(super) const MEMORY_BYTES: u32 = 1 << 14;
 const SCRATCH_BYTES: u32 = 2048;
 
-const SCALARS: [RegClass; 6] = [GPR64, GPR64, GPR32, FPR64, FPR32, FPR128];
 const MAX_DEPTH: usize = 3;
-
-#[derive(Clone)]
-struct Signature {
-    symbol: Symbol,
-    params: Vec<RegClass>,
-    results: Vec<RegClass>,
-}
 
 /// A module, its last function, which takes no arguments, and its memory.
 pub(super) fn generate(dice: &mut Dice, abi: Abi) -> (Module, Symbol, Symbol) {
@@ -37,16 +32,24 @@ pub(super) fn generate(dice: &mut Dice, abi: Abi) -> (Module, Symbol, Symbol) {
     data.size = MEMORY_BYTES;
     let memory = module.define("memory", data);
     let host = module.declare(HOST_FUNCTION);
-    let mut callees =
-        vec![Signature { symbol: host, params: vec![GPR64, FPR64], results: vec![GPR64] }];
+    let pinned = dice.chance(25).then(|| module.pin(x(dice.within(19..=28) as u8)).unwrap());
+    let (params, results) = ([GPR64, FPR64].map(Type::Scalar).into(), vec![Type::Scalar(GPR64)]);
+    let mut callees = vec![Signature { symbol: host, convention: Convention::C, params, results }];
     let mut snapshots = 0;
     for remaining in (0..dice.within(1..=4)).rev() {
         let most_params = if remaining == 0 { 0 } else { dice.one_of([3, 8, 24]) };
-        let mut classes =
-            |most| Vec::from_iter((0..dice.within(0..=most)).map(|_| dice.one_of(SCALARS)));
-        let (params, results) = (classes(most_params), classes(3));
+        let aggregates = if remaining == 0 { 0 } else { dice.one_of([0, 0, 40]) };
+        let mut types =
+            |most| Vec::from_iter((0..dice.within(0..=most)).map(|_| Type::draw(dice, aggregates)));
+        let (params, results) = (types(most_params), types(if aggregates == 0 { 3 } else { 1 }));
+        let preserving = remaining > 0 && dice.chance(30);
+        let convention = if preserving {
+            dice.one_of([Convention::PreserveMost, Convention::PreserveAll])
+        } else {
+            Convention::C
+        };
         let b = module.function(&format!("f{remaining}"));
-        let signature = Signature { symbol: b.symbol(), params, results };
+        let signature = Signature { symbol: b.symbol(), convention, params, results };
         let budget = dice.within(1..=60);
         let (values, objects, snapshots) = (Vec::new(), Vec::new(), &mut snapshots);
         let (callees_so_far, own) = (&callees[..], &signature);
@@ -56,6 +59,8 @@ pub(super) fn generate(dice: &mut Dice, abi: Abi) -> (Module, Symbol, Symbol) {
             own,
             callees: callees_so_far,
             memory,
+            pinned,
+            binds_pinned: pinned.is_some() && remaining == 0,
             snapshots,
             values,
             objects,
@@ -74,6 +79,9 @@ struct Writer<'a, 'd> {
     own: &'a Signature,
     callees: &'a [Signature],
     memory: Symbol,
+    pinned: Option<Pinned>,
+    /// Whether the host calls the function, and expects the pinned register back.
+    binds_pinned: bool,
     /// How many the module has taken.
     snapshots: &'a mut u32,
     /// Those that are defined on every path to here. Any may be defined again.
@@ -85,8 +93,14 @@ struct Writer<'a, 'd> {
 
 impl Writer<'_, '_> {
     fn function(mut self) {
-        let types = self.own.params.iter().filter_map(|&class| ArgType::of(class));
-        self.values = self.b.args_of(&Vec::from_iter(types));
+        self.b.set_convention(self.own.convention);
+        let args = self.received(&self.own.params);
+        self.b.args_into(args.clone());
+        self.values = args.to_values();
+        if let Some(pinned) = self.pinned.filter(|_| self.binds_pinned) {
+            let first = self.b.const_x(1);
+            self.b.bind_pinned(pinned, first);
+        }
         for _ in 0..self.dice.one_of([0, 4, 12, 40]) {
             let class = self.dice.one_of(SCALARS);
             self.fresh(class);
@@ -117,6 +131,8 @@ impl Writer<'_, '_> {
     fn statement(&mut self, depth: usize) {
         self.budget = self.budget.saturating_sub(1);
         match self.dice.below(if depth < MAX_DEPTH { 20 } else { 16 }) {
+            0..=9 if self.dice.chance(3) => self.exclusive_update(),
+            0..=9 if self.dice.chance(5) => self.use_pinned(),
             0..=9 => self.instruction(),
             10 => {
                 let (class, value) = self.any_scalar();
@@ -152,28 +168,50 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn callee(&mut self, symbol: Symbol) -> Callee {
-        if self.dice.chance(25) { self.b.address(symbol).into() } else { symbol.into() }
+    fn use_pinned(&mut self) {
+        let Some(pinned) = self.pinned else { return };
+        let (old, step) = (self.b.read_pinned(pinned), X::from_value(self.value(GPR64)));
+        let new = self.b.eor_x(pinned, step);
+        self.b.write_pinned(pinned, new);
+        self.values.push(old.into());
+    }
+
+    /// New variables for arguments or results.
+    fn received(&mut self, types: &[Type]) -> Vec<Passed> {
+        types.iter().map(|ty| ty.fill(&mut |class| self.b.variable(class))).collect()
+    }
+
+    fn sent(&mut self, types: &[Type]) -> Vec<Passed> {
+        types.iter().map(|ty| ty.fill(&mut |class| self.value(class))).collect()
+    }
+
+    fn callee(&mut self, &Signature { symbol, convention, .. }: &Signature) -> Callee {
+        let callee: Callee =
+            if self.dice.chance(25) { self.b.address(symbol).into() } else { symbol.into() };
+        if convention == Convention::C { callee } else { callee.convention(convention) }
     }
 
     fn call(&mut self) {
-        let Signature { symbol, params, results } =
-            &self.callees[self.dice.below(self.callees.len())];
-        let (callee, args) = (self.callee(*symbol), self.values_for(params));
-        let types = Vec::from_iter(params.iter().filter_map(|&class| ArgType::of(class)));
-        self.values.extend(self.b.call_typed(callee, &types, &args, results));
+        let signature = &self.callees[self.dice.below(self.callees.len())];
+        let (callee, args) = (self.callee(signature), self.sent(&signature.params));
+        let results = self.received(&signature.results);
+        self.b.call_into(callee, args, results.clone());
+        self.values.extend(results.to_values());
     }
 
     fn leave(&mut self) {
         self.snapshot(60);
-        let can_finish =
-            |callee: &&Signature| callee.results == self.own.results && callee.params.len() <= 8;
-        if let Some(callee) = self.callees.iter().find(can_finish) {
-            let (target, args) = (self.callee(callee.symbol), self.values_for(&callee.params));
-            self.b.tail_call(target, &args);
+        let own = self.own;
+        let can_finish = |callee: &&Signature| {
+            let preserves_enough = [Convention::C, callee.convention].contains(&own.convention);
+            callee.results == own.results && callee.needs_no_memory() && preserves_enough
+        };
+        if let Some(callee) = self.callees.iter().find(can_finish).filter(|_| !self.binds_pinned) {
+            let (target, args) = (self.callee(callee), self.sent(&callee.params));
+            self.b.tail_call(target, args);
         } else {
-            let results = self.values_for(&self.own.results);
-            self.b.ret(&results);
+            let results = self.sent(&own.results);
+            self.b.ret(results);
         }
     }
 
@@ -208,14 +246,22 @@ impl Writer<'_, '_> {
         self.b.enter(exit);
     }
 
-    /// A branch or a jump table, whose arms meet again unless they leave the function.
+    /// A branch, a computed jump or a jump table, whose arms meet again unless they leave the function.
     fn choose(&mut self, depth: usize) {
         let (join, classes, params) = self.block_with_params();
-        let arms = Vec::from_iter((0..self.dice.one_of([1, 1, 2, 4])).map(|_| self.b.block()));
+        let arms = Vec::from_iter((0..self.dice.one_of([1, 1, 2, 2, 4])).map(|_| self.b.block()));
         let (skip, selector) = (join.with(&self.values_for(&classes)), self.value(GPR64));
         if let [arm] = arms[..] {
             self.compare();
             self.b.branch_if(self.dice.pick(Cond::ALL).unwrap_or(Cond::Eq), arm, skip);
+        } else if let ([even, odd], true) = (&arms[..], self.dice.chance(50)) {
+            let targets = [*even, *odd, join].map(|block| self.b.block_address(block));
+            let mut target = targets[0];
+            for (other, bit) in [(targets[1], 1), (targets[2], 2)] {
+                self.b.test(X::from_value(selector), bit);
+                target = self.b.csel_x(other, target, Cond::Ne);
+            }
+            self.b.br(target, [(*even).into(), (*odd).into(), skip]);
         } else {
             let index = self.b.op(Opcode::AND_X_IMM, &[selector], &[3]);
             self.b.switch(index, arms.iter().copied(), skip);
