@@ -80,3 +80,8 @@ struct JitTutorial;
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../docs/safepoints.md")]
 struct SafepointsManual;
+
+/// Runs the code of the manual on the builder as tests.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/builder.md")]
+struct BuilderManual;

@@ -190,3 +190,55 @@ fn only_a_register_that_c_preserves_can_be_pinned() {
     let file = &module.functions().next().unwrap().1.reg_file;
     assert!(!(file.allocatable | file.callee_saved).contains(x(19)));
 }
+
+fn refusal_of(lines: &str) -> String {
+    let source = format!("rir 1\nextern @g\nfunction @f {{\n%a:gpr64 = args\n{lines}\nreturn\n}}");
+    text::parse_function(&source).unwrap_err().to_string()
+}
+
+#[test]
+fn mistakes_in_raw_words_structs_and_block_addresses_name_their_place() {
+    let deep = format!("call @g({}%a)", "{".repeat(100_000));
+    let cases = [
+        ("raw 0, %a", "5:1: a raw instruction has a field, or `none`, for each operand"),
+        ("raw 0, %a !fields(none)", "5:1: an operand of a raw instruction is in a register"),
+        ("raw 0, %a[any] !fields(0)", "5:1: an operand of a raw instruction is in a register"),
+        ("raw 0x20, %a !fields(5)", "5:1: each field of a raw instruction is five zero bits"),
+        ("raw 0, %a !fields(28)", "5:1: each field of a raw instruction is five zero bits"),
+        ("raw 0, %a, %a !fields(0, 4)", "5:1: each field of a raw instruction is five zero bits"),
+        ("raw 0x100000000", "5:5: expected a number from 0 to 4294967295"),
+        ("%p = block_address next\njump -> next\nnext:", "5:1: a block has an address only if"),
+        ("{%b, %c} = ldp_x %a, 0", "5:1: structs and types belong to `args`, a call or `return`"),
+        ("call @g({%a[x0]})", "5:9: structs and types belong to"),
+        ("call @g(%a as i128)", "5:15: expected `i8`"),
+        ("call @g(%a as f128)", "5:1: an argument or a result is no tuple"),
+        ("call @g({%a as sret})", "5:1: an argument or a result is no tuple"),
+        ("call @g(%a as sret, %a as sret)", "5:1: a call has one address for its result"),
+        (&deep, "5:73: structs nest at most 64 deep"),
+    ];
+    for (lines, start) in cases {
+        let found = refusal_of(lines);
+        assert!(found.starts_with(start), "{lines:.40} gives {found}");
+    }
+}
+
+#[test]
+fn pins_raw_words_and_block_addresses_read_back_as_they_print() {
+    let source = "rir 1
+target aarch64-linux
+pinned x27-x28
+
+function @f {
+entry:
+    %a:gpr64[tied 2], %b:gpr64[x1] = raw 0xd4000001, x28, %c:gpr64 !fields(none, none, 5, 10) !clobbers(x2)
+    %p:gpr64 = block_address next
+    %t = mrs tpidr_el0
+    br %p -> next
+next:
+    return
+}
+";
+    assert_eq!(text::print(&text::parse(source).unwrap().module), source);
+    let error = text::parse("rir 1\npinned x9").unwrap_err().to_string();
+    assert!(error.starts_with("2:8: x9 cannot be pinned"), "{error}");
+}

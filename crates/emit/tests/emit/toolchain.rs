@@ -278,3 +278,30 @@ fn handler_of_a_side_exit_returns_or_throws_through_the_stub() {
     bench.run("aarch64-linux-gnu-g++ -O2 -Wall side_exit.cpp ours.o -o side_exit");
     assert_eq!(bench.run("qemu-aarch64 -L /usr/aarch64-linux-gnu side_exit"), "6 103 5\n");
 }
+
+#[test]
+#[ignore = "needs a cross compiler and qemu: run scripts/external/emit"]
+fn c_receives_a_struct_for_which_one_register_is_left() {
+    let bench = Bench::new("struct");
+    bench.write_outputs(&build(
+        "extern @take
+        export function @call {
+            %z:gpr64 = const 0
+            %lo:gpr64 = const 11
+            %hi:gpr64 = const 22
+            call @take(%z, %z, %z, %z, %z, %z, %z, {%lo, %hi})
+            return
+        }",
+    ));
+    let main = r#"
+        #include <stdio.h>
+        struct pair { long lo, hi; };
+        void take(long a, long b, long c, long d, long e, long f, long g, struct pair p) {
+            printf("%ld %ld\n", p.lo, p.hi);
+        }
+        void call(void);
+        int main(void) { call(); }"#;
+    bench.write("main.c", main);
+    bench.run("aarch64-linux-gnu-gcc -static ours.o main.c -o program");
+    assert_eq!(bench.run("qemu-aarch64 program"), "11 22\n");
+}

@@ -21,6 +21,7 @@ const TOO_LARGE: Refusal =
 const TOO_MANY_RESULTS: Refusal = "results take at most 8 registers of a bank; \
     return more as one struct, which travels in memory";
 const TWO_IN_MEMORY: Refusal = "at most one result travels in memory";
+const TWO_ADDRESSES: Refusal = "a call has one address for its result";
 const COPY_IN_TAIL_CALL: Refusal = "a tail call cannot pass a struct of over 16 bytes, \
     whose copy would lie in the frame that it leaves";
 
@@ -162,6 +163,10 @@ impl<'a> Side<'a> {
         match *passed {
             Passed::Ellipsis => self.cursor.start_variadic(),
             Passed::ResultAddress(address) if ArgType::I64.fits_in(class_of(address)) => {
+                let place = Constraint::Fixed(RESULT_ADDRESS);
+                if self.operands.iter().any(|operand| operand.constraint() == place) {
+                    return Err(TWO_ADDRESSES);
+                }
                 self.operands.push(self.packer.operand(address).fixed(RESULT_ADDRESS));
             }
             Passed::Value(value) => {
