@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use regsplit_loh::Report;
+use regsplit_machine_ir::Allocation;
 use regsplit_machine_ir::aarch64::{Abi, Reloc};
 use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
 use regsplit_machine_ir::sites::SiteTable;
-use regsplit_machine_ir::{Allocation, RegMask, RegSet};
 
 use crate::item::{AsmInst, Item, Target, with_offsets};
 use crate::unwind::{Cfi, EhFrame};
 use crate::{
-    EmitError, Obstacle, block_layout, flags, limits, linker_hints, lower, relax, site_table,
+    EmitError, Obstacle, block_layout, flags, frame, limits, linker_hints, lower, relax, site_table,
 };
 
 /// A field of an instruction that waits for the address of a symbol. [`Reloc::patch`] fills it in.
@@ -67,7 +67,7 @@ impl Code {
         let items = relax::relax(items, &mut labels);
         let offsets = label_offsets(&items, labels.count)?;
         let (bytes, relocations) = encode(&items, &offsets)?;
-        let (size, pinned) = (bytes.len() as u32, pinned(module, frozen));
+        let (size, pinned) = (bytes.len() as u32, frame::pinned(module, frozen));
         let sites =
             site_table::resolve(lowered.sites, |label| offsets[label.index()], size, pinned);
         Ok(Self {
@@ -121,7 +121,11 @@ impl Code {
         if self.relocations.is_empty() || keeps_more {
             return Report::default();
         }
-        regsplit_loh::find(&linker_hints::describe(&self.items, self.label_count))
+        regsplit_loh::find(&linker_hints::describe(
+            &self.items,
+            self.label_count,
+            self.sites.pinned(),
+        ))
     }
 
     /// The contents of an `.eh_frame` section for this function alone, once it lies at `address`,
@@ -159,13 +163,6 @@ fn origins(items: &[Item]) -> Vec<PackedOption<InstId>> {
         std::iter::repeat_n(origin, item.bytes() / 4)
     };
     items.iter().flat_map(words).collect()
-}
-
-/// The registers that are neither the function's to allocate nor its callees' to preserve.
-fn pinned(module: &Module, frozen: &Frozen) -> RegSet {
-    let file = frozen.function().reg_file();
-    let usual = RegSet::new(RegMask::range(19, 28), RegMask::range(8, 15), RegMask::EMPTY);
-    (usual - file.allocatable - file.callee_saved) | module.pinned()
 }
 
 fn label_offsets(items: &[Item], label_count: usize) -> Result<Vec<u32>, EmitError> {

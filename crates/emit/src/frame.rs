@@ -15,7 +15,7 @@
 
 use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{FP, LR, SP, call_clobbers};
-use regsplit_machine_ir::editable::{FrameArea, FramePlace, Frozen, Op, Site, StackObject};
+use regsplit_machine_ir::editable::{FrameArea, FramePlace, Frozen, Module, Op, Site, StackObject};
 use regsplit_machine_ir::{
     Allocation, Bank, EditKind, Inst, PReg, RegFile, RegMask, RegSet, SlotInfo,
 };
@@ -212,4 +212,11 @@ fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, Emit
         from.map_or(Ok(()), |reg| note(edit.before, reg, 1, false))?;
     }
     Ok(written)
+}
+
+/// The registers that belong to the runtime, though the standard convention preserves them.
+pub(crate) fn pinned(module: &Module, frozen: &Frozen) -> RegSet {
+    let file = frozen.function().reg_file();
+    let usual = RegSet::new(RegMask::range(19, 28), RegMask::range(8, 15), RegMask::EMPTY);
+    (usual - file.allocatable - file.callee_saved) | module.pinned()
 }

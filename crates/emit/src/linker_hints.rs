@@ -3,12 +3,12 @@
 use cranelift_entity::EntityRef;
 use regsplit_loh::{Address, Inst, Listing};
 use regsplit_machine_ir::aarch64::Control;
-use regsplit_machine_ir::{Block, RegMask};
+use regsplit_machine_ir::{Bank, Block, RegMask, RegSet};
 
 use crate::item::{AsmInst, Item, Target, with_offsets};
 
 /// A block starts at each label and after each branch, so some are empty or only hold data.
-pub(crate) fn describe(items: &[Item], label_count: usize) -> Listing {
+pub(crate) fn describe(items: &[Item], label_count: usize, pinned: RegSet) -> Listing {
     let (mut blocks, mut current) = (vec![Block::ENTRY; label_count], 0);
     for item in items {
         current += usize::from(ends_block(item));
@@ -22,7 +22,7 @@ pub(crate) fn describe(items: &[Item], label_count: usize) -> Listing {
         let mut succs = Vec::new();
         match item {
             Item::Inst(asm) => {
-                listing.push(offset, inst(asm));
+                listing.push(offset, inst(asm, pinned));
                 if let (Target::Label(label), true) = (asm.target, ends_block(item)) {
                     succs.push(blocks[label.index()]);
                 }
@@ -60,7 +60,7 @@ fn falls_through(item: &Item) -> bool {
     }
 }
 
-fn inst(asm: &AsmInst) -> Inst {
+fn inst(asm: &AsmInst, pinned: RegSet) -> Inst {
     let address = match asm.target {
         Target::Symbol(to) => {
             Some(Address { symbol: to.symbol.as_u32(), addend: to.addend.into() })
@@ -71,6 +71,9 @@ fn inst(asm: &AsmInst) -> Inst {
     inst.reads |= asm.implicit_uses;
     if asm.raw.is_some() {
         (inst.reads, inst.writes) = (RegMask::ALL, RegMask::ALL);
+    }
+    if matches!(asm.inst.desc().control(), Control::Call | Control::Trap) {
+        inst.reads |= pinned[Bank::INT];
     }
     inst
 }

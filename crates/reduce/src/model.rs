@@ -6,7 +6,7 @@ use bitvec::bitvec;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
     Block, Clobbers, DebugValue, Exclusive, Function, FunctionBuilder, Inst, InstKind, InstRange,
-    Operand, RegClass, RegFile, Remat, Value,
+    Operand, Reference, RegClass, RegFile, Remat, Value,
 };
 
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub(crate) struct ModelInst {
     pub(crate) operands: Vec<Operand>,
     pub(crate) clobbers: Option<Clobbers>,
     exclusive: Option<Exclusive>,
+    is_safepoint: bool,
     pub(crate) remat: Option<Remat>,
 }
 
@@ -34,6 +35,7 @@ pub(crate) struct Model {
     file: Arc<RegFile>,
     pub(crate) classes: Vec<RegClass>,
     pub(crate) blocks: Vec<ModelBlock>,
+    pub(crate) references: Vec<(Value, Reference)>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) returns_twice: bool,
 }
@@ -46,6 +48,7 @@ impl Model {
             operands: function.operands(number).to_vec(),
             clobbers: function.clobbers(number).copied(),
             exclusive: function.exclusive(number),
+            is_safepoint: function.is_safepoint(number),
             remat: function.remat(number).cloned(),
         };
         let block = |block| ModelBlock {
@@ -59,6 +62,7 @@ impl Model {
             file: function.reg_file().clone(),
             classes: (0..function.value_count()).map(|n| function.class(Value::new(n))).collect(),
             blocks: function.blocks().map(block).collect(),
+            references: function.references().to_vec(),
             debug_values: function.debug_values().to_vec(),
             returns_twice: function.returns_twice(),
         }
@@ -89,6 +93,9 @@ impl Model {
                     Some(clobbers) => builder.push_clobbering_inst(operands, clobbers),
                     None => builder.push_inst_of_kind(inst.kind, operands),
                 };
+                if inst.is_safepoint {
+                    builder.set_safepoint();
+                }
                 if let Some(exclusive) = inst.exclusive {
                     builder.set_exclusive(exclusive);
                 }
@@ -109,6 +116,7 @@ impl Model {
             }
             builder.end_block();
         }
+        self.references.iter().for_each(|&(value, kind)| builder.add_reference(value, kind));
         for &request in &self.debug_values {
             builder.add_debug_value(DebugValue { insts: renumber(request.insts), ..request });
         }

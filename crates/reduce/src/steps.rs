@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::{Access, Block, Constraint, InstKind, Operand, Value};
+use regsplit_machine_ir::{Access, Block, Constraint, InstKind, Operand, Reference, Value};
 
 use crate::model::{Model, ModelInst};
 
@@ -168,10 +168,18 @@ fn renumber_values(model: &mut Model, selection: &mut Selection) {
     if !selection.take() {
         return;
     }
-    let is_used = used(model);
+    let mut is_used = used(model);
+    model.references.retain(|(value, _)| is_used[value.index()]);
+    let bases = model.references.iter().filter_map(|(_, reference)| reference.base());
+    bases.for_each(|base| is_used.set(base.index(), true));
     let kept: Vec<_> = is_used.iter_ones().collect();
     model.classes = kept.iter().map(|&n| model.classes[n]).collect();
-    map_values(model, |value| Value::new(kept.partition_point(|&n| n < value.index())));
+    let renumber = |value: Value| Value::new(kept.partition_point(|&n| n < value.index()));
+    map_values(model, renumber);
+    for (value, reference) in &mut model.references {
+        *value = renumber(*value);
+        *reference = reference.base().map(renumber).map_or(Reference::Object, Reference::Derived);
+    }
 }
 
 fn used(model: &mut Model) -> BitVec {

@@ -4,7 +4,7 @@ use regsplit_emit::{LinkOptions, Obstacle, SegmentKind};
 use regsplit_machine_ir::aarch64::x;
 use regsplit_sim::{Cpu, Options, Protection, Simulator};
 
-use crate::common::{BASE, Built, build, lines, try_build};
+use crate::common::{BASE, Built, build, lines, load_into, try_build};
 
 const MEMORY: u64 = 0x5000;
 
@@ -86,4 +86,25 @@ fn any_set_is_preserved_but_for_the_result() {
 fn tail_call_that_would_break_the_convention_is_refused() {
     let source = "extern @g\nfunction @f {\ncallee_saved x9-x15, x19-x30\ntail_call @g()\n}";
     assert_eq!(try_build(source).err().unwrap().obstacle, Obstacle::TailCallClobbers(x(9)));
+}
+
+#[test]
+fn linker_hints_keep_an_address_that_a_callee_finds_in_a_pinned_register() {
+    let built = build(
+        "pinned x27
+        data @cell = i64 5
+        function @f {
+            x27 = adrp @cell
+            x27 = add_lo12 x27, @cell
+            %own = ldr_x x27, 0
+            %other:gpr64 = call @g()
+            x27 = movz_x 0, 0
+            %sum = add_x %own, %other
+            return %sum
+        }
+        function @g {\n%v = ldr_x x27, 0\nreturn %v\n}",
+    );
+    let image = built.image();
+    let mut simulator = load_into(Simulator::new(Options::default()), &image);
+    assert_eq!(simulator.call(BASE, &[]).unwrap().x(0), 10);
 }

@@ -256,6 +256,16 @@ fn reference_stays_in_its_register_through_the_polls_of_a_loop() {
 }
 
 #[test]
+fn target_of_a_call_may_be_its_state_value() {
+    let source = "rir 1\nfunction @f {\n%a:gpr64 = args\n%to = ldr_x %a, 0\ncall %to() !state(%to)\nreturn\n}";
+    let (function, _) = text::parse_function(source).unwrap();
+    let mut allocator = Allocator::new();
+    let allocation = allocator.allocate(&function, &Default::default()).unwrap();
+    regsplit_check::check(&function, allocation).unwrap();
+    assert_eq!((allocation.edits.len(), allocator.stats().pinned), (1, 0));
+}
+
+#[test]
 fn strict_mode_follows_pinned_registers_and_the_convention_of_each_call() {
     let run = |caller: &str, mark: &str, callee: &str| {
         let source = format!(

@@ -50,6 +50,14 @@ impl Lowering<'_> {
         }
     }
 
+    /// Whether `inst` records `value` in its spill slot, as an indirect call may do with its target.
+    /// State operands come last wherever that is worth knowing.
+    fn is_stack_state(&self, inst: Inst, value: Value) -> bool {
+        let operands = self.function.operands(inst).iter().rev();
+        let mut state = operands.take_while(|it| it.constraint() == Constraint::StackState);
+        state.any(|operand| operand.value() == Some(value))
+    }
+
     /// Lowers an operand that is neither fixed nor part of a tie.
     fn lower_free(&mut self, site: Site, value: Value) {
         let Site { inst, position, is_terminator } = site;
@@ -66,6 +74,8 @@ impl Lowering<'_> {
             self.new_interval(class)
         } else if is_terminator && access.writes()
             || requirement == Requirement::Stack && !self.keep_on_stack(value)
+            || (requirement, access) == (Requirement::Reg, Access::Read)
+                && self.is_stack_state(inst, value)
         {
             self.temporary(site, value, access.reads().then_some(value), access.writes())
         } else {
