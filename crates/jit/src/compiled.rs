@@ -47,9 +47,24 @@ impl CompiledFunction {
         &self.names[&symbol]
     }
 
-    /// What the instruction at `offset` was compiled from.
-    pub(crate) fn origin(&self, offset: u32) -> Origin {
-        origin(self.symbol, self.name(), &self.locs, self.code.origin(offset))
+    pub(crate) fn source_map(&self) -> SourceMap {
+        let offsets = (0..self.code.bytes().len() as u32).step_by(4);
+        let words = offsets.map(|offset| source(&self.locs, self.code.origin(offset)));
+        SourceMap { function: self.symbol, words: words.collect() }
+    }
+}
+
+/// What each word of a function was compiled from.
+#[derive(Debug)]
+pub(crate) struct SourceMap {
+    function: Symbol,
+    words: Box<[(Site, Option<SourceLoc>)]>,
+}
+
+impl SourceMap {
+    pub(crate) fn origin(&self, name: &str, offset: u64) -> Origin {
+        let (site, loc) = self.words[offset as usize / 4];
+        Origin { function: self.function, name: name.into(), site, loc }
     }
 }
 
@@ -97,12 +112,12 @@ impl Compiled {
             let code = self.program.code(function)?;
             let offset = pc.checked_sub(image.address(function)?)?;
             let offset = (offset < code.bytes().len() as u64).then_some(offset as u32)?;
-            Some(origin(function, name, locs, code.origin(offset)))
+            let (site, loc) = source(locs, code.origin(offset));
+            Some(Origin { function, name: name.clone(), site, loc })
         })
     }
 }
 
-fn origin(function: Symbol, name: &str, locs: &Locs, inst: Option<InstId>) -> Origin {
-    let (site, loc) = (inst.map_or(Site::Function, Site::Inst), inst.and_then(|id| locs[id]));
-    Origin { function, name: name.into(), site, loc }
+fn source(locs: &Locs, inst: Option<InstId>) -> (Site, Option<SourceLoc>) {
+    (inst.map_or(Site::Function, Site::Inst), inst.and_then(|id| locs[id]))
 }

@@ -76,12 +76,16 @@ impl<'a> Executable<'a> {
             #[cfg(unix)]
             // SAFETY: the caller vouches for the function.
             Engine::Native(code) => Ok(unsafe { process::call(code.entry(function)?, args) }),
-            Engine::Simulated { code, is_stand_in } => {
-                if *is_stand_in {
-                    // SAFETY: likewise. `run_main` detaches it.
-                    code.simulator_mut().memory_mut().attach(unsafe { HostMemory::new() });
+            Engine::Simulated { code, is_stand_in: false } => code.call(function, args),
+            Engine::Simulated { code, is_stand_in: true } => {
+                // SAFETY: likewise. `run_main` detaches it.
+                code.simulator_mut().memory_mut().attach(unsafe { HostMemory::new() });
+                code.call::<()>(function, args)?;
+                let mut cpu = code.simulator().cpu().clone();
+                if R::IS_POINTER {
+                    cpu.set_x(0, code.simulator_mut().memory_mut().host_address(cpu.x(0)));
                 }
-                code.call(function, args)
+                Ok(R::from_result(&cpu))
             }
         }
     }

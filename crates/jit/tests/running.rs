@@ -159,3 +159,27 @@ fn an_executable_shares_memory_with_its_host_by_pointers() {
     let flag: bool = unsafe { executable.call(f, (counts.as_mut_ptr(), 5_usize, true)) }.unwrap();
     assert_eq!((flag, counts), (true, [9, 3]));
 }
+
+#[test]
+#[allow(unsafe_code)]
+fn a_pointer_to_data_survives_the_way_through_the_host_and_out() {
+    extern "C" fn next(pointer: *const u8) -> *const u8 {
+        pointer.wrapping_add(1)
+    }
+    let mut module = Module::new(HOST_ABI);
+    let (text, host) = (module.define("text", Data::constant("abc", 1)), module.declare("next"));
+    let mut f = module.function("f");
+    let start = f.address_of(text);
+    let second = f.call(host, start, X);
+    f.load_u8(second, 0);
+    f.ret(second);
+    let f = f.finish();
+
+    let (compiled, mut imports) = (Compiler::default().compile(&module).unwrap(), Imports::new());
+    imports.define("next", next as extern "C" fn(_) -> _);
+    let mut code = Simulated::load(&compiled, &imports, Options::default(), io::sink()).unwrap();
+    assert_eq!(code.call::<u64>(f, ()).unwrap(), code.address(text).unwrap() + 1);
+    let mut executable = Executable::load(&compiled, &imports).unwrap();
+    // SAFETY: `f` returns a pointer into its constant, which the executable keeps.
+    assert_eq!(unsafe { *executable.call::<_, *const u8>(f, ()).unwrap() }, b'b');
+}

@@ -105,6 +105,15 @@ impl Memory {
         })
     }
 
+    /// The inverse of [`Memory::host_address`].
+    pub fn simulated_address(&self, host: u64) -> u64 {
+        let within = |region: &Region| {
+            let offset = host.wrapping_sub(region.bytes.as_ptr() as u64);
+            (offset < region.bytes.len() as u64).then(|| region.start + offset)
+        };
+        self.regions.iter().find_map(within).unwrap_or(host)
+    }
+
     /// The address just above the stack.
     pub(crate) fn stack_top(&self) -> u64 {
         self.stack.end

@@ -15,7 +15,7 @@ use regsplit_machine_ir::sites::SiteTable;
 use super::epochs::Epochs;
 use super::free_list::FreeList;
 use super::{CacheError, CacheStats};
-use crate::CompiledFunction;
+use crate::compiled::SourceMap;
 use crate::process::{Arena, FaultSites, UnwindInfo};
 
 /// What does not change about an item. Its handles share it.
@@ -42,7 +42,7 @@ pub(super) struct FunctionInfo {
     pub(super) abi: Abi,
     pub(super) sites: Arc<SiteTable>,
     /// In the simulator, for the place of a fault.
-    pub(super) source: Option<Box<CompiledFunction>>,
+    pub(super) source: Option<SourceMap>,
 }
 
 /// A reference from one item to another.

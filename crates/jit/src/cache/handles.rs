@@ -68,7 +68,7 @@ impl CachedFunction {
         outcome.map(|cpu| R::from_result(&cpu)).map_err(|error| {
             let origin = cache.read().find(error.pc).and_then(|info| match &info.kind {
                 Kind::Function(FunctionInfo { source: Some(source), .. }) => {
-                    Some(source.origin((error.pc - info.range.start) as u32))
+                    Some(source.origin(&info.name, error.pc - info.range.start))
                 }
                 _ => None,
             });

@@ -50,7 +50,7 @@ impl Contents {
         added: &mut Vec<Arc<Info>>,
     ) -> Result<(), CacheError> {
         for &function in functions {
-            let source = keeps_source.then(|| function.clone().into());
+            let source = keeps_source.then(|| function.source_map());
             let (abi, code) = (function.abi, function.code());
             let kind = Kind::Function(FunctionInfo { abi, sites: code.sites().clone(), source });
             let extent = [code.bytes().len() as u64, code.align().into()];

@@ -68,8 +68,8 @@ impl Imports {
 
     /// Like [`Imports::define`], for a function that may be `unsafe`.
     ///
-    /// In the simulator, an argument that points into simulated memory is translated, so that the
-    /// function can read and write there. A pointer that is stored there is not.
+    /// In the simulator, arguments and results that point into simulated memory are translated, so
+    /// that the function can read and write there. A pointer that is stored in memory is not.
     ///
     /// # Safety
     /// All code that is linked with it must call `function` soundly.

@@ -8,6 +8,8 @@ pub trait Sealed {}
 /// What a function may return: nothing, or a [`Scalar`].
 pub trait Returned: Sealed + Copy + 'static {
     #[doc(hidden)]
+    const IS_POINTER: bool = false;
+    #[doc(hidden)]
     fn from_result(cpu: &Cpu) -> Self;
     #[doc(hidden)]
     fn into_arg(self) -> Option<Arg>;
@@ -53,10 +55,12 @@ impl Returned for () {
 
 /// Implements [`Scalar`] by how a result is read, an argument passed, and an argument taken.
 macro_rules! scalar {
-    ($(@$param:ident)? $ty:ty, $result:expr, $arg:expr, $take:expr) => {
+    ($(@$param:ident)? $ty:ty, $is_pointer:literal, $result:expr, $arg:expr, $take:expr) => {
         impl<$($param)?> Sealed for $ty {}
 
         impl<$($param: 'static)?> Returned for $ty {
+            const IS_POINTER: bool = $is_pointer;
+
             fn from_result(cpu: &Cpu) -> Self {
                 $result(cpu)
             }
@@ -78,6 +82,7 @@ macro_rules! integers {
     ($variant:ident, $take:ident: $($ty:ty)*) => {$(
         scalar!(
             $ty,
+            false,
             |cpu: &Cpu| cpu.x(0) as $ty,
             |number| Arg::$variant(number as _),
             |call: &mut HostCall| call.$take().map(|number| number as $ty)
@@ -89,6 +94,7 @@ macro_rules! pointers {
     ($($ty:ty),*) => {$(
         scalar!(
             @T $ty,
+            true,
             |cpu: &Cpu| cpu.x(0) as $ty,
             |pointer| Arg::I64(pointer as i64),
             |call: &mut HostCall| {
@@ -103,12 +109,21 @@ integers!(Half, next_i16: i16 u16);
 integers!(I32, next_i32: i32 u32);
 integers!(I64, next_i64: i64 u64 isize usize);
 pointers!(*const T, *mut T);
-scalar!(bool, |cpu: &Cpu| cpu.x(0) as u8 != 0, |flag| Arg::Byte(i32::from(flag)), take_bool);
-scalar!(f32, |cpu: &Cpu| cpu.s(0), Arg::F32, HostCall::next_f32);
-scalar!(f64, |cpu: &Cpu| cpu.d(0), Arg::F64, HostCall::next_f64);
+scalar!(bool, false, |cpu: &Cpu| cpu.x(0) as u8 != 0, |flag| Arg::Byte(i32::from(flag)), take_bool);
+scalar!(f32, false, |cpu: &Cpu| cpu.s(0), Arg::F32, HostCall::next_f32);
+scalar!(f64, false, |cpu: &Cpu| cpu.d(0), Arg::F64, HostCall::next_f64);
 
 fn take_bool(call: &mut HostCall) -> Result<bool, Fault> {
     Ok(call.next_i8()? != 0)
+}
+
+fn for_simulator<R: Returned>(result: R, call: &HostCall) -> Option<Arg> {
+    result.into_arg().map(|arg| match arg {
+        Arg::I64(pointer) if R::IS_POINTER => {
+            Arg::I64(call.memory().simulated_address(pointer as u64) as i64)
+        }
+        other => other,
+    })
 }
 
 /// Implements [`Args`] and the host functions for these parameters, and for each tail of them.
@@ -152,9 +167,10 @@ macro_rules! signatures {
             }
 
             #[allow(unused_unsafe)]
-            unsafe fn serve(self, _call: &mut HostCall) -> Result<Option<Arg>, Fault> {
+            unsafe fn serve(self, call: &mut HostCall) -> Result<Option<Arg>, Fault> {
                 // SAFETY: as the caller promises.
-                Ok(unsafe { self($($ty::take(_call)?),*) }.into_arg())
+                let result = unsafe { self($($ty::take(call)?),*) };
+                Ok(for_simulator(result, call))
             }
         }
     };

@@ -119,15 +119,16 @@ mod mapping {
     }
 
     /// # Safety
-    /// With `MAP_FIXED`, the pages at `place` must be the caller's own, and unused.
+    /// With `MAP_FIXED`, the pages at `place` must be the caller's to replace.
     pub(super) unsafe fn map(
         place: usize,
         len: usize,
         protection: c_int,
         (flags, file): (c_int, c_int),
+        offset: usize,
     ) -> io::Result<usize> {
         // SAFETY: as the caller promises.
-        match unsafe { libc::mmap(place as _, len, protection, flags, file, 0) } {
+        match unsafe { libc::mmap(place as _, len, protection, flags, file, offset as _) } {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
             start => Ok(start as usize),
         }
@@ -143,7 +144,7 @@ mod mapping {
         ) -> io::Result<Self> {
             assert_eq!(source.0 & libc::MAP_FIXED, 0);
             // SAFETY: the system chooses pages that are free.
-            Ok(Self { start: unsafe { map(hint, len, protection, source) }?, len })
+            Ok(Self { start: unsafe { map(hint, len, protection, source, 0) }?, len })
         }
     }
 
@@ -173,6 +174,7 @@ mod system {
         whole: Mapping,
         code_bytes: usize,
         alias: Mapping,
+        file: File,
     }
 
     impl Pages {
@@ -187,14 +189,16 @@ mod system {
                 descriptor => unsafe { File::from_raw_fd(descriptor) },
             };
             file.set_len(code_bytes as u64)?;
-            let (writable, file) = (PROT_READ | PROT_WRITE, file.as_raw_fd());
+            let (writable, descriptor) = (PROT_READ | PROT_WRITE, file.as_raw_fd());
             let private = (MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1);
             let whole = Mapping::new(0, code_bytes + variable_bytes, writable, private)?;
             let protection = if is_native { PROT_READ | PROT_EXEC } else { PROT_READ };
             // SAFETY: these pages were just mapped.
-            unsafe { map(whole.start, code_bytes, protection, (MAP_SHARED | MAP_FIXED, file)) }?;
-            let alias = Mapping::new(0, code_bytes, writable, (MAP_SHARED, file))?;
-            Ok(Self { whole, code_bytes, alias })
+            unsafe {
+                map(whole.start, code_bytes, protection, (MAP_SHARED | MAP_FIXED, descriptor), 0)
+            }?;
+            let alias = Mapping::new(0, code_bytes, writable, (MAP_SHARED, descriptor))?;
+            Ok(Self { whole, code_bytes, alias, file })
         }
 
         pub(super) fn starts(&self) -> [usize; 2] {
@@ -205,15 +209,16 @@ mod system {
             write(self.alias.start as *mut u8);
         }
 
-        /// Sets the protection that the code has already. An emulator such as qemu 7 sees no write
-        /// through the alias, and drops its translations only for this.
+        /// Maps the pages of `code` over themselves, which running threads do not notice. qemu before
+        /// 8.1 ignores cache maintenance, and drops its translations only for this.
         pub(super) fn note_change(&self, code: Range<usize>) -> io::Result<()> {
-            // SAFETY: the pages are the arena's, and stay as they are.
-            let status = unsafe {
+            // SAFETY: the pages are the arena's, and keep their contents and their protection.
+            unsafe {
                 let start = code.start & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
-                libc::mprotect(start as _, code.end - start, PROT_READ | PROT_EXEC)
-            };
-            if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+                let source = (MAP_SHARED | MAP_FIXED, self.file.as_raw_fd());
+                let offset = start - self.whole.start;
+                map(start, code.end - start, PROT_READ | PROT_EXEC, source, offset).map(drop)
+            }
         }
     }
 }

@@ -10,8 +10,11 @@ use crate::{call, compile, doubling, new_cache};
 
 /// How many functions have handles at a time.
 const LIVE: usize = 64;
+/// After this many functions the writer waits until each caller has made a call. One that is
+/// descheduled in a call holds back what is dropped meanwhile, so this bounds the memory on any host.
+const ROUND: u64 = 128;
 
-/// Stops the callers, even if the writer panics.
+/// Stops all threads, even if one panics.
 struct Stop<'a>(&'a AtomicBool);
 
 impl Drop for Stop<'_> {
@@ -44,24 +47,27 @@ fn callers_see_only_whole_and_current_functions_and_memory_stays_bounded() {
     let cache = new_cache();
     let live = Mutex::new(VecDeque::from([(0, cache.add(&versions[0]).unwrap())]));
     let dispatch = cache.add(&doubling("dispatch", "version")).unwrap();
-    let (published, calls, is_done) =
-        (AtomicU64::new(0), AtomicU64::new(0), AtomicBool::new(false));
+    let (published, is_done) = (AtomicU64::new(0), AtomicBool::new(false));
+    let calls: [AtomicU64; 4] = Default::default();
 
-    let caller = || {
+    let caller = |calls: &AtomicU64| {
+        let _stop = Stop(&is_done);
         while !is_done.load(SeqCst) {
             let earliest = published.load(SeqCst) as i64;
             let seen = call(&dispatch, 77) / 2;
             assert!((earliest..=published.load(SeqCst) as i64 + 1).contains(&seen), "{seen}");
             let (number, oldest) = live.lock().unwrap()[0].clone();
             assert_eq!(call(&oldest, 77), number as i64);
-            calls.fetch_add(2, SeqCst);
-            std::thread::yield_now();
+            if calls.fetch_add(2, SeqCst).is_multiple_of(64) {
+                std::thread::yield_now();
+            }
         }
     };
     let mut early_memory = None;
     std::thread::scope(|scope| {
         let _stop = Stop(&is_done);
-        (0..4).for_each(|_| _ = scope.spawn(caller));
+        calls.iter().for_each(|calls| _ = scope.spawn(|| caller(calls)));
+        let mut counted = [0; 4];
         for number in 1..=count {
             let function = cache.add(&versions[(number * number / 3) as usize % 5]).unwrap();
             function.patch_constant(1, number).unwrap();
@@ -73,21 +79,22 @@ fn callers_see_only_whole_and_current_functions_and_memory_stays_bounded() {
                 live.pop_front();
             }
             drop(live);
-            if number % 16 == 0 {
-                std::thread::yield_now();
+            for (calls, counted) in calls.iter().zip(&mut counted).filter(|_| number % ROUND == 0) {
+                while calls.load(SeqCst) == *counted && !is_done.load(SeqCst) {
+                    std::thread::yield_now();
+                }
+                *counted = calls.load(SeqCst);
             }
             if number == count / 5 {
                 early_memory = resident();
             }
         }
     });
-    let (stats, calls) = (cache.stats(), calls.into_inner());
+    let (stats, calls) = (cache.stats(), calls.map(AtomicU64::into_inner));
     println!(
-        "{count} functions, {calls} calls, {stats:?}; resident KiB {early_memory:?}, then {:?}",
+        "{count} functions, {calls:?} calls, {stats:?}; resident KiB {early_memory:?}, then {:?}",
         resident()
     );
-    assert!(calls > count / 16);
     assert_eq!(stats.functions, LIVE + 1);
-    // A caller that is descheduled in a call holds back what is dropped meanwhile.
-    assert!(stats.touched_code_bytes < 1 << 20);
+    assert!(stats.touched_code_bytes < 100_000);
 }
