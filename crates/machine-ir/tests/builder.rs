@@ -214,6 +214,12 @@ fn mistakes_in_raw_words_structs_and_block_addresses_name_their_place() {
         ("call @g(%a as f128)", "5:1: an argument or a result is no tuple"),
         ("call @g({%a as sret})", "5:1: an argument or a result is no tuple"),
         ("call @g(%a as sret, %a as sret)", "5:1: a call has one address for its result"),
+        ("raw 0 !clobbers(call)", "5:1: a raw instruction leaves sp, x29 and x30 as they are"),
+        ("call @g() !clobbers(x0-x30)", "5:1: every callee preserves sp and x29"),
+        (
+            "cbz_x %a -> l, r\nl:\ntail_call @g()\nr:\nreturn {%a, %a, %a}\nrest:",
+            "7:1: the function's result travels in memory",
+        ),
         (&deep, "5:73: structs nest at most 64 deep"),
     ];
     for (lines, start) in cases {
@@ -241,4 +247,19 @@ next:
     assert_eq!(text::print(&text::parse(source).unwrap().module), source);
     let error = text::parse("rir 1\npinned x9").unwrap_err().to_string();
     assert!(error.starts_with("2:8: x9 cannot be pinned"), "{error}");
+}
+
+#[test]
+fn stack_arguments_are_rematerialised_behind_a_large_struct_but_not_beside_a_volatile_read() {
+    let remats = |is_volatile| {
+        let module = build(Abi::Aapcs64, |f| {
+            f.args((Struct((X, X, X)), [GPR64; 9]));
+            let ids = Vec::from_iter(f.body().all_insts());
+            assert!(ids[1..3].iter().all(|&id| f.body()[id].opcode().is_none()));
+            f.body()[ids[2]].memory.volatile = is_volatile;
+            f.ret(());
+        });
+        module.functions().next().unwrap().1.clone().freeze().unwrap().function().remats().len()
+    };
+    assert_eq!([false, true].map(remats), [2, 0]);
 }

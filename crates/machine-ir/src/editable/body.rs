@@ -82,6 +82,8 @@ pub struct Body {
     pub source: Option<Box<str>>,
     /// The instructions to which the calling convention could not be applied, and why.
     pub(super) refusals: Vec<(InstId, &'static str)>,
+    /// Whether a return of it writes its result to the address that arrives in x8.
+    pub(super) returns_in_memory: bool,
     classes: PrimaryMap<Value, RegClass>,
     value_names: BTreeMap<Value, Box<str>>,
     insts: PrimaryMap<InstId, InstData>,
@@ -106,6 +108,7 @@ impl Body {
             returns_twice: false,
             source: None,
             refusals: Vec::new(),
+            returns_in_memory: false,
             classes: PrimaryMap::new(),
             value_names: BTreeMap::new(),
             insts: PrimaryMap::new(),

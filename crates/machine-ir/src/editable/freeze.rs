@@ -121,9 +121,13 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
     flat
 }
 
+/// A volatile load says that something else may write the stack arguments.
 fn may_change_incoming(data: &InstData) -> bool {
-    matches!(data.op, Op::FrameStore { place, .. } | Op::FrameAddress(place)
-        if place.area == FrameArea::Incoming)
+    match data.op {
+        Op::FrameStore { place, .. } | Op::FrameAddress(place) => place.area == FrameArea::Incoming,
+        Op::FrameLoad { place, .. } => place.area == FrameArea::Incoming && data.memory.volatile,
+        _ => false,
+    }
 }
 
 /// What it costs to rematerialise an instruction that gives the same result anywhere.

@@ -112,6 +112,10 @@ impl Body {
 
         if op == Op::Args {
             self.incoming_bytes = self.incoming_bytes.max(stack_bytes);
+            // Only the loads that open a function count as the convention's, and are rematerialised.
+            after.sort_by_key(|data| {
+                !matches!(data.op, Op::FrameLoad { place, .. } if place.area == FrameArea::Incoming)
+            });
         }
         self[inst].operands = operands;
         let (loc, mut last) = (self[inst].loc, inst);
@@ -125,7 +129,8 @@ impl Body {
     }
 
     /// The value that x8 holds on entry, which is added to the function's arguments if need be.
-    pub(super) fn result_address(&mut self) -> Value {
+    fn result_address(&mut self) -> Value {
+        self.returns_in_memory = true;
         let entry = self.entry().expect("a function with an instruction has a block");
         let args = self.insts(entry).next().filter(|&first| self[first].op == Op::Args);
         let args = args

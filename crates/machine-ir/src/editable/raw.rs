@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::aarch64::FPR128_LO;
+use crate::aarch64::{FP, FPR128_LO, LR, SP};
 use crate::{Access, Clobbers, Constraint, Operand, PReg, RegClass, Value};
 
 /// An instruction word, and where the registers of its operands go in it.
@@ -69,6 +69,9 @@ impl Raw {
     ) -> Result<(), &'static str> {
         if self.fields.len() != operands.len() {
             return Err("a raw instruction has a field, or `none`, for each operand");
+        }
+        if self.clobbers.is_some_and(|it| [SP, FP, LR].iter().any(|&reg| it.whole.contains(reg))) {
+            return Err("a raw instruction leaves sp, x29 and x30 as they are");
         }
         let mut taken = self.word;
         for (&field, &operand) in self.fields.iter().zip(operands) {

@@ -291,6 +291,17 @@ impl<'a> Subject<'a> {
         let results =
             data.operands.iter().take_while(|op| !is_tail && op.access().writes()).count();
         let (results, mut args) = data.operands.split_at(results);
+        let is_address =
+            |arg: &Operand| arg.constraint() == Constraint::Fixed(aarch64::RESULT_ADDRESS);
+        require(
+            !is_tail || !self.body.returns_in_memory || args.iter().any(is_address),
+            "the function's result travels in memory, so a tail call must pass its address on",
+        )?;
+        let destroys = |reg| data.callee_clobbers.as_ref().is_some_and(|it| it.whole.contains(reg));
+        require(
+            !destroys(aarch64::FP) && !destroys(aarch64::SP),
+            "every callee preserves sp and x29",
+        )?;
         if data.symbol.is_none() {
             let place =
                 if is_tail { Constraint::Fixed(Op::TAIL_CALL_REG) } else { Constraint::Reg };
