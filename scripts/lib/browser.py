@@ -43,7 +43,8 @@ class Browser:
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
         self.process = subprocess.Popen(
             ["chromium", *FLAGS, *sandbox, f"--user-data-dir={self.profile.name}"],
-            preexec_fn=place_pipes, close_fds=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+            preexec_fn=place_pipes,  # noqa: PLW1509 (there is one thread)
+            close_fds=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
         )
         os.close(its_input)
         os.close(its_output)

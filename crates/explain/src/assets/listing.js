@@ -5,6 +5,31 @@ const HOT_FREQUENCY = 4;
 /** The rows in view, by number. Scrolling keeps them, so that selected text stays selected. */
 const drawnRows = new Map();
 
+/** Draws each distinct thing once, and then copies it, which spares parsing its style. */
+function copying(drawOne) {
+  const models = new Map();
+  return (...values) => {
+    const key = values.join();
+    if (!models.has(key)) models.set(key, drawOne(...values));
+    return models.get(key).cloneNode(true);
+  };
+}
+
+const drawLoops = copying((depth) => Object.assign(html("span", "loops"), { style: `--depth: ${depth}` }));
+
+const drawPlace = copying((place) => {
+  const style = `width: calc(${badgeWidth(place)} * var(--character) - 2px); background: ${colour(place)}`;
+  return Object.assign(html("span", "place", place), { style });
+});
+
+const drawPressure = copying((live, available, isAcross) =>
+  Object.assign(html("span", live > available ? "pressure over" : "pressure", `${live}/${available}`), {
+    style: `--share: ${(100 * live) / Math.max(available, 1)}%`,
+    title: isAcross
+      ? `${live} live across this instruction, which leaves ${available} registers intact`
+      : `${live} live here, for ${available} registers`,
+  }));
+
 /** Draws everything anew. */
 function draw() {
   drawnRows.clear();
@@ -33,21 +58,20 @@ function drawScrolled() {
 function drawRow(number) {
   const row = state.report.rows[number];
   const block = state.report.blocks[row.block];
-  const loops = html("span", "loops");
-  loops.setAttribute("style", `--depth: ${block.depth}`);
   const tokens = tokensOf(row);
   const active = number === state.cursor ? tokens.filter(isLink)[state.link] : undefined;
   if (active) active.isActive = true;
   const code = html("span", "code");
   fill(code, drawLines(wrap(tokens, codeWidthOf(row)), row.text));
   if (row.kind === "block") code.firstChild.append(drawNote(block));
-  const own = html("div", `own ${row.kind}`, html("span", "number", row.inst ?? ""), code, ...(row.pressure ?? []).map(drawPressure));
-  own.classList.toggle("inserted", isInserted(row));
-  own.classList.toggle("chosen", row.operands?.some((operand) => operand.variable === state.chosen) ?? false);
-  own.classList.toggle("cursor", number === state.cursor);
-  own.classList.toggle("pointed", number === state.pointed?.row);
+  const classes = [
+    "own", row.kind, isInserted(row) && "inserted", row.operands?.some((operand) => operand.variable === state.chosen) && "chosen",
+    number === state.cursor && "cursor", number === state.pointed?.row && "pointed",
+  ].filter(Boolean);
+  const pressure = (row.pressure ?? []).map(({ live, available, is_across }) => drawPressure(live, available, is_across));
+  const own = html("div", classes.join(" "), html("span", "number", row.inst ?? ""), code, ...pressure);
   const source = layout.leads[number] ? [html("div", "source", ...drawLines(sourceLines(row.line), sourceText(row.line)))] : [];
-  const node = html("div", "row", loops, html("div", "body", ...source, own));
+  const node = html("div", "row", drawLoops(block.depth), html("div", "body", ...source, own));
   node.style.height = `${layout.tops[number + 1] - layout.tops[number]}px`;
   node.dataset.number = number;
   return Object.assign(node, { id: `row${number}`, role: "option" });
@@ -79,10 +103,7 @@ function drawToken(token, isMatch) {
   const node = html("span", classes.join(" "), text);
   if (variable !== undefined) node.dataset.variable = variable;
   if (row !== undefined) node.dataset.row = row;
-  if (place) {
-    const width = badgeWidth(place) * layout.character - 2;
-    node.appendChild(html("span", "place", place)).setAttribute("style", `width: ${width}px; background: ${colour(place)}`);
-  }
+  if (place) node.append(drawPlace(place));
   return node;
 }
 
@@ -92,15 +113,6 @@ const namesPlace = (place, text) => place.split(/ of |–/).includes(text);
 function drawNote({ frequency, depth, is_cold, is_header }) {
   const notes = [is_cold && "cold", is_header && `loop, depth ${depth}`, `${figure(frequency)}×`];
   return html("span", frequency >= HOT_FREQUENCY ? "note hot" : "note", notes.filter(Boolean).join(" · "));
-}
-
-function drawPressure({ live, available, is_across }) {
-  const node = html("span", live > available ? "pressure over" : "pressure", `${live}/${available}`);
-  node.setAttribute("style", `--share: ${(100 * live) / Math.max(available, 1)}%`);
-  node.title = is_across
-    ? `${live} live across this instruction, which leaves ${available} registers intact`
-    : `${live} live here, for ${available} registers`;
-  return node;
 }
 
 /** Says which way to scroll for what the panel points at, and for the rest of the chart. */

@@ -83,8 +83,8 @@ fn summary(names: Names, variable: Variable, bars: &[Bar]) -> Prose {
         places.push("only between two instructions".into());
     }
     let start = match rows.first_write(variable) {
-        Some(inst) => prose!["It is defined by ", names.placed_inst(inst), ", and lives "],
-        None => "It lives ".into(),
+        Some(inst) => prose!["The value is defined by ", names.placed_inst(inst), ", and lives "],
+        None => "The value lives ".into(),
     };
     let cost = match rows.inserted_for(variable) {
         [] => "No code was inserted for it.".into(),

@@ -81,7 +81,7 @@ fn shortage(names: Names, variable: Variable, conflict: &Conflict, is_priced: bo
     let (regs, survive, were) = match (held, is_priced) {
         (1, false) => ("the one register".into(), "survives", "was"),
         (1, true) => ("one register".into(), "survives", "was"),
-        (_, false) => (format!("all {held} registers"), "survive", "were"),
+        (_, false) => (format!("the {held} registers"), "survive", "were"),
         (_, true) => (format!("{held} registers"), "survive", "were"),
     };
     let across = prose!["It lives across ", place.clone()];

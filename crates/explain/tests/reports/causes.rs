@@ -18,7 +18,7 @@ fn pressure_names_the_instruction_and_the_holders_with_the_evictor_first() {
     let early = variable(&data, "%early");
     assert_eq!(
         words(&early["cause"]),
-        "At [instruction 5] (loop), all 2 registers that it could be in were held by [%hot] \
+        "At [instruction 5] (loop), the 2 registers that it could be in were held by [%hot] \
          (which evicted it) and [%other]."
     );
     assert!(
