@@ -1,4 +1,4 @@
-//! Times the way from builder to callable code, in regsplit and in Cranelift, on the same functions.
+//! The processor time from builder to callable code, in regsplit and in Cranelift, on the same functions.
 //!
 //! The compilers take turns on each function. Both make AArch64 code on any host, and the simulator
 //! checks that it computes the same. `cargo bench --bench jit` runs this.
@@ -7,8 +7,7 @@ mod ours;
 mod theirs;
 mod workload;
 
-use std::time::Instant;
-
+use cpu_time::ThreadTime;
 use regsplit::Effort;
 use regsplit::jit::CompileOptions;
 use regsplit::sim::{Arg, Protection, Simulator};
@@ -18,7 +17,7 @@ use crate::theirs::Theirs;
 use crate::workload::{Backend, Result, WORDS};
 
 /// Each size's loops and their steps, and how many functions of it are compiled.
-const SIZES: [(usize, usize, u64); 2] = [(1, 20, 2001), (40, 40, 101)];
+const SIZES: [(usize, usize, u64); 2] = [(1, 16, 2001), (40, 33, 101)];
 
 fn main() -> Result<()> {
     let with = |check, effort| {
@@ -40,7 +39,7 @@ fn main() -> Result<()> {
             let (workload, mut expected) = (workload::generate(seed, loops, steps), None);
             for turn in 0..backends.len() {
                 let index = (turn + seed as usize) % backends.len();
-                let ((name, backend), start) = (&mut backends[index], Instant::now());
+                let ((name, backend), start) = (&mut backends[index], ThreadTime::now());
                 let code = backend.compile(&workload)?;
                 samples[index].0.push(start.elapsed().as_secs_f64() * 1e6);
                 samples[index].1.push((code.len() / 4) as f64);

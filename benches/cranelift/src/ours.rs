@@ -39,8 +39,8 @@ impl Backend for Ours {
             let count = f.add_param(head, X);
             for &step in steps {
                 match step {
-                    Step::Binary { op, to, a, b } => {
-                        let (a, b) = (values[a], values[b]);
+                    Step::Binary { op, to, a } => {
+                        let (a, b) = (values[to], values[a]);
                         values[to] = match op {
                             Binary::Add => f.add_x(a, b),
                             Binary::Sub => f.sub_x(a, b),
@@ -48,10 +48,11 @@ impl Backend for Ours {
                             Binary::Xor => f.eor_x(a, b),
                         };
                     }
-                    Step::AddConstant { to, a, constant } => {
-                        values[to] = f.add(values[a], constant)
+                    Step::AddConstant { to, constant } => values[to] = f.add(values[to], constant),
+                    Step::AddLoaded { to, offset } => {
+                        let loaded = f.load(X, array, offset.into());
+                        values[to] = f.add_x(values[to], loaded);
                     }
-                    Step::Load { to, offset } => values[to] = f.load(X, array, offset.into()),
                     Step::Store { from, offset } => f.store(values[from], array, offset.into()),
                     Step::AddIfLess { to, a, b } => {
                         let (then, (join, result)) = (f.block(), f.block_with(X));

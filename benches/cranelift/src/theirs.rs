@@ -57,8 +57,8 @@ impl Backend for Theirs {
             let count = f.append_block_param(head, I64);
             for &step in steps {
                 match step {
-                    Step::Binary { op, to, a, b } => {
-                        let (a, b) = (values[a], values[b]);
+                    Step::Binary { op, to, a } => {
+                        let (a, b) = (values[to], values[a]);
                         values[to] = match op {
                             Binary::Add => f.ins().iadd(a, b),
                             Binary::Sub => f.ins().isub(a, b),
@@ -66,11 +66,12 @@ impl Backend for Theirs {
                             Binary::Xor => f.ins().bxor(a, b),
                         };
                     }
-                    Step::AddConstant { to, a, constant } => {
-                        values[to] = f.ins().iadd_imm_s(values[a], constant)
+                    Step::AddConstant { to, constant } => {
+                        values[to] = f.ins().iadd_imm_s(values[to], constant)
                     }
-                    Step::Load { to, offset } => {
-                        values[to] = f.ins().load(I64, MemFlagsData::new(), array, offset)
+                    Step::AddLoaded { to, offset } => {
+                        let loaded = f.ins().load(I64, MemFlagsData::new(), array, offset);
+                        values[to] = f.ins().iadd(values[to], loaded);
                     }
                     Step::Store { from, offset } => {
                         _ = f.ins().store(MemFlagsData::new(), values[from], array, offset)

@@ -15,21 +15,19 @@ pub enum Binary {
     Xor,
 }
 
-/// The numbers are those of variables.
+/// The numbers are those of variables. Each step reads what it overwrites, so no code is dead.
 #[derive(Clone, Copy)]
 pub enum Step {
     Binary {
         op: Binary,
         to: usize,
         a: usize,
-        b: usize,
     },
     AddConstant {
         to: usize,
-        a: usize,
         constant: i64,
     },
-    Load {
+    AddLoaded {
         to: usize,
         offset: i32,
     },
@@ -67,14 +65,11 @@ pub fn generate(seed: u64, loops: usize, steps: usize) -> Workload {
         let [to, a, b] = [(); 3].map(|()| below(VARIABLES));
         let offset = 8 * below(WORDS) as i32;
         match below(10) {
-            op @ 0..4 => Step::Binary {
-                op: [Binary::Add, Binary::Sub, Binary::Mul, Binary::Xor][op],
-                to,
-                a,
-                b,
-            },
-            4 => Step::AddConstant { to, a, constant: below(4096) as i64 },
-            5 | 6 => Step::Load { to, offset },
+            op @ 0..4 => {
+                Step::Binary { op: [Binary::Add, Binary::Sub, Binary::Mul, Binary::Xor][op], to, a }
+            }
+            4 => Step::AddConstant { to, constant: below(4096) as i64 },
+            5 | 6 => Step::AddLoaded { to, offset },
             7 | 8 => Step::Store { from: a, offset },
             _ => Step::AddIfLess { to, a, b },
         }
