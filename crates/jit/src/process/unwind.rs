@@ -10,6 +10,7 @@ unsafe extern "C" {
 
 /// A function's call frame information, which is registered for as long as this lives.
 #[derive(Debug)]
+#[cfg_attr(not(unix), allow(dead_code))]
 pub(crate) struct UnwindInfo {
     section: Vec<u8>,
     /// libunwind wants the function's own entry. libgcc reads on from there, to the section's end.
