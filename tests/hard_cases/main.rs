@@ -1,9 +1,11 @@
 //! Shapes of code that have broken other allocators.
 
 mod block_parameters;
+mod exceptional_edges;
 mod exclusive;
 mod outcome;
 mod poor_code;
+mod scalable;
 mod size;
 mod solvable;
 mod wrong_code;

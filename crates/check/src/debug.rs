@@ -76,7 +76,8 @@ fn require_throughout(
 ) -> Result<(), CheckError> {
     let Prover { function, allocation, variables, .. } = *prover;
     let (info, first) = (function.class_info(value), range.location);
-    check_location(allocation, first, info.lane_bytes).map_err(|fault| fault.at(site))?;
+    check_location(function.reg_file(), allocation, first, info.lane_bytes)
+        .map_err(|fault| fault.at(site))?;
     // Of a tuple in slots, only the first lane's place is told.
     let lanes = if first.reg().is_some() { info.lanes } else { 1 };
     if first.reg().is_some_and(|reg| usize::from(reg.number() + lanes) > PReg::PER_BANK) {

@@ -62,8 +62,8 @@ impl Rules<'_> {
     }
 
     fn check_move(&self, from: Location, to: Location, bytes: u16) -> Result<(), Fault> {
-        check_location(self.allocation, from, bytes)?;
-        check_location(self.allocation, to, bytes)?;
+        check_location(self.function.reg_file(), self.allocation, from, bytes)?;
+        check_location(self.function.reg_file(), self.allocation, to, bytes)?;
         let memory = self.function.reg_file().memory;
         let mut regs = [from, to].into_iter().filter_map(Location::reg);
         let reg = regs.clone().find(|&reg| !memory.contains(reg)).ok_or(Fault::MemoryToMemory)?;

@@ -71,6 +71,8 @@ pub enum Fault {
     NoSuchLocation(Location),
     /// The slot is smaller than what goes into it.
     SlotTooSmall(SpillSlot),
+    /// The slot is scalable, and what goes into it has another size.
+    ScalableSlot(SpillSlot),
     /// The function returns twice, and the slot serves both values.
     SharedSlot(Value, Value),
     /// The instruction is deleted, but is no copy and has no remat.
@@ -194,6 +196,9 @@ impl fmt::Display for Fault {
             Self::OverlappingSlots(other) => write!(f, "it overlaps {other}"),
             Self::NoSuchLocation(location) => write!(f, "there is no location `{location}`"),
             Self::SlotTooSmall(slot) => write!(f, "{slot} is too small"),
+            Self::ScalableSlot(slot) => {
+                write!(f, "{slot} is scalable, and only for values of its size")
+            }
             Self::SharedSlot(a, b) => {
                 write!(f, "{a} and {b} share it, in a function that returns twice")
             }

@@ -80,7 +80,7 @@ impl Placed<'_> {
         let (operand, location) = (self.operands[position], self.locations[position]);
         let file = self.function.reg_file();
         let class = operand.value().map(|value| self.function.class(value));
-        check_location(allocation, location, class.map_or(0, |c| file.class(c).lane_bytes))?;
+        check_location(file, allocation, location, class.map_or(0, |c| file.class(c).lane_bytes))?;
         let is_in = |class| {
             location.reg().is_some_and(|reg| {
                 reg.bank() == file.class(class).bank

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Allocation, Function, Inst, Location};
+use regsplit_contract::{Allocation, Function, Inst, Location, RegFile};
 
 use crate::{CheckError, Fault, Site};
 
@@ -52,8 +52,9 @@ fn check_slots(allocation: &Allocation) -> Result<(), CheckError> {
     Ok(())
 }
 
-/// Checks that `location` is a register, or a slot with room for `bytes`.
+/// Checks that `location` is a register, or a slot with room for `bytes` and of their kind.
 pub(crate) fn check_location(
+    file: &RegFile,
     allocation: &Allocation,
     location: Location,
     bytes: u16,
@@ -64,6 +65,9 @@ pub(crate) fn check_location(
     match location.slot().and_then(|slot| Some((slot, allocation.slots.get(slot)?))) {
         None => Err(Fault::NoSuchLocation(location)),
         Some((slot, info)) if info.bytes < bytes => Err(Fault::SlotTooSmall(slot)),
+        Some((slot, info)) if info.bytes > bytes && file.is_scalable(info.bytes) => {
+            Err(Fault::ScalableSlot(slot))
+        }
         Some(_) => Ok(()),
     }
 }

@@ -36,18 +36,29 @@ pub struct ClassInfo {
     pub lane_bytes: u16,
     /// The registers at which a value may start, allocatable or not.
     pub starts: RegMask,
+    /// Whether the machine decides the size when the code runs, as for SVE's Z and P registers.
+    /// [`ClassInfo::lane_bytes`] is then the most that it can be, and more than that of any class
+    /// that is not scalable. A slot of that size holds nothing else, so a client can put it in an
+    /// area of its own.
+    pub scalable: bool,
 }
 
 impl ClassInfo {
     /// A class of single registers.
     pub fn new(name: impl Into<Cow<'static, str>>, bank: Bank, bytes: u16, regs: RegMask) -> Self {
-        Self { name: name.into(), bank, lanes: 1, lane_bytes: bytes, starts: regs }
+        Self { name: name.into(), bank, lanes: 1, lane_bytes: bytes, starts: regs, scalable: false }
     }
 
     /// Makes this a class of tuples that start at its registers.
     #[must_use]
     pub fn with_lanes(self, lanes: u8) -> Self {
         Self { lanes, ..self }
+    }
+
+    /// Says whether the class is [scalable](ClassInfo::scalable).
+    #[must_use]
+    pub fn with_scalable(self, scalable: bool) -> Self {
+        Self { scalable, ..self }
     }
 
     /// Whether values of the two classes can be copied to one another unchanged.
@@ -90,6 +101,11 @@ impl RegFile {
     #[inline]
     pub fn class(&self, class: RegClass) -> &ClassInfo {
         &self.classes[class.index()]
+    }
+
+    /// Whether moves and slots of this size are those of a [scalable](ClassInfo::scalable) class.
+    pub fn is_scalable(&self, bytes: u16) -> bool {
+        self.classes.iter().any(|info| info.scalable && info.lane_bytes == bytes)
     }
 
     /// The class called `name`.

@@ -1,7 +1,9 @@
 //! Malformed lists, slots and debug ranges.
 
 use regsplit_check::{Cause, Fault, check};
-use regsplit_machine_ir::{Allocation, DebugRange, DebugValue, InstRange, SlotInfo, Value};
+use regsplit_machine_ir::{
+    Allocation, Bank, ClassInfo, DebugRange, DebugValue, InstRange, RegMask, SlotInfo, Value,
+};
 
 use crate::case::{Case, cause, fault, inst, x};
 
@@ -104,4 +106,16 @@ fn debug_range_answers_one_of_the_requests_with_its_label() {
     assert_eq!(too_long, Fault::UnrequestedRange);
     let neither = cause(|case, damaged| build(case, 1 + u8::from(damaged), 4));
     assert!(matches!(neither, Cause::DefinedElsewhere(..)));
+}
+
+#[test]
+fn scalable_slot_holds_no_fixed_value() {
+    let found = fault(|case, damaged| {
+        let class = ClassInfo::new("zpr", Bank::FLOAT, 256, RegMask::ALL);
+        case.file.add_class(class.with_scalable(damaged));
+        let ([a], slot) = (case.ints(), case.slot(256));
+        case.def(a, x(0));
+        case.mov(x(0), slot);
+    });
+    assert!(matches!(found, Fault::ScalableSlot(_)), "{found}");
 }

@@ -41,7 +41,8 @@ pub enum Problem {
     },
     /// There is no block, or something was added after the last one ended.
     Unfinished,
-    /// A class has no lanes, too many, or a size that is no power of two.
+    /// A class has no lanes, too many, or a size that is no power of two; or it is scalable, and
+    /// no wider than one that is not.
     BadClass(RegClass),
     /// A register is more than one of allocatable, scratch and memory.
     RegisterInTwoRoles(PReg),

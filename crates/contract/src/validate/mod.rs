@@ -95,8 +95,13 @@ fn check_classes(tables: &Tables, file: &RegFile) -> Result<(), Problem> {
     if file.classes.len() > 256 {
         return Err(Problem::TooMany { what: "register classes", limit: 256 });
     }
+    let fixed = file.classes.iter().filter(|info| !info.scalable);
+    let widest_fixed = fixed.map(|info| info.lane_bytes).max().unwrap_or(0);
     for (index, info) in file.classes.iter().enumerate() {
-        if !(1..=MAX_LANES).contains(&info.lanes) || !info.lane_bytes.is_power_of_two() {
+        if !(1..=MAX_LANES).contains(&info.lanes)
+            || !info.lane_bytes.is_power_of_two()
+            || info.scalable && info.lane_bytes <= widest_fixed
+        {
             return Err(Problem::BadClass(RegClass::new(index as u8)));
         }
     }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use regsplit_contract::limits::MAX_REMAT_INPUTS;
 use regsplit_contract::{
-    Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
+    ClassInfo, Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
 };
 use regsplit_liveness::SlotIndex;
 
@@ -53,11 +53,13 @@ pub(super) struct EditWriter<'a> {
     sources: RegMask,
     /// The register that holds a part of a cycle.
     cycle_temp: RegMask,
-    /// Spill slots for a part of a cycle, and for a borrowed register's contents.
-    spare_slots: [Option<SpillSlot>; 2],
+    /// The spill slots for a part of a cycle.
+    cycle_slots: Vec<SpillSlot>,
+    /// The spill slot for a borrowed register's contents.
+    borrow_slot: Option<SpillSlot>,
     /// The registers that the moves of this boundary write.
     targets: RegMask,
-    /// The register whose contents wait in a spare slot.
+    /// The register whose contents wait in the borrow slot.
     borrowed: Option<PReg>,
     /// The first edit that could not be made.
     error: Option<AllocError>,
@@ -79,7 +81,8 @@ impl<'a> EditWriter<'a> {
             boundary: SlotIndex::default(),
             sources: RegMask::EMPTY,
             cycle_temp: RegMask::EMPTY,
-            spare_slots: [None; 2],
+            cycle_slots: Vec::new(),
+            borrow_slot: None,
             targets: RegMask::EMPTY,
             borrowed: None,
             error: None,
@@ -169,7 +172,7 @@ impl<'a> EditWriter<'a> {
             let regs = self.matrix.allocatable & usable;
             let idle = regs - self.sources - self.targets - self.cycle_temp;
             let reg = PReg::new(self.matrix.bank, idle.first().or(regs.first())?);
-            let (to, bytes) = self.spare_slot(1);
+            let (to, bytes) = self.borrow_slot();
             self.push(EditKind::Move { from: reg.into(), to, bytes });
             self.borrowed = Some(reg);
         }
@@ -180,7 +183,7 @@ impl<'a> EditWriter<'a> {
     #[inline]
     pub(super) fn give_back(&mut self) {
         if let Some(reg) = self.borrowed.take() {
-            let (from, bytes) = self.spare_slot(1);
+            let (from, bytes) = self.borrow_slot();
             self.push(EditKind::Move { from, to: reg.into(), bytes });
         }
     }
@@ -189,7 +192,7 @@ impl<'a> EditWriter<'a> {
     pub(super) fn save_to_temp(&mut self, from: Location, bytes: u16) -> Location {
         let reg = self.free_reg(RegMask::ALL);
         self.cycle_temp = reg.map_or(RegMask::EMPTY, |reg| RegMask::single(reg.number()));
-        let to = reg.map_or_else(|| self.spare_slot(0).0, Location::from);
+        let to = reg.map_or_else(|| self.cycle_slot(bytes), Location::from);
         self.emit(Move { from: Source::At(from), to, bytes });
         to
     }
@@ -211,13 +214,31 @@ impl<'a> EditWriter<'a> {
         Some(PReg::new(self.matrix.bank, number))
     }
 
-    /// One of the spare slots, and its size, which is that of a whole register.
-    fn spare_slot(&mut self, which: usize) -> (Location, u16) {
-        let classes =
-            self.function.reg_file().classes.iter().filter(|it| it.bank == self.matrix.bank);
-        let bytes = classes.map(|class| class.lane_bytes).max().unwrap_or(1);
-        let slot = self.spare_slots[which]
-            .get_or_insert_with(|| self.slots.push(SlotInfo { offset: 0, bytes }));
+    /// The slot for a borrowed register's contents, and its size, which is that of a whole register.
+    fn borrow_slot(&mut self) -> (Location, u16) {
+        let bytes = self.widest_bytes(|_| true);
+        let slot =
+            self.borrow_slot.get_or_insert_with(|| self.slots.push(SlotInfo { offset: 0, bytes }));
         ((*slot).into(), bytes)
+    }
+
+    /// The slot for `bytes` of a cycle. One serves all fixed sizes, and each scalable size has its own.
+    fn cycle_slot(&mut self, bytes: u16) -> Location {
+        let is_scalable = self.function.reg_file().is_scalable(bytes);
+        let bytes = if is_scalable { bytes } else { self.widest_bytes(|class| !class.scalable) };
+        let known = self.cycle_slots.iter().find(|&&slot| self.slots[slot].bytes == bytes).copied();
+        let slot = known.unwrap_or_else(|| {
+            let slot = self.slots.push(SlotInfo { offset: 0, bytes });
+            self.cycle_slots.push(slot);
+            slot
+        });
+        slot.into()
+    }
+
+    /// The size of the widest of the bank's classes that `counts` accepts.
+    fn widest_bytes(&self, counts: impl Fn(&ClassInfo) -> bool) -> u16 {
+        let classes = self.function.reg_file().classes.iter();
+        let classes = classes.filter(|class| class.bank == self.matrix.bank && counts(class));
+        classes.map(|class| class.lane_bytes).max().unwrap_or(1)
     }
 }

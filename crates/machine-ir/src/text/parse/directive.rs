@@ -73,6 +73,7 @@ impl<'a> Scope<'a, '_> {
     fn class_directive(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
         let (loc, name) = (lexer.loc, lexer.name("the name of the class")?);
         let (bank, bytes) = (lexer.one_of(&BANKS)?, lexer.field("bytes")?);
+        let scalable = lexer.eat_word("scalable")?;
         let lanes = lexer.optional_field("lanes")?.unwrap_or(1);
         lexer.expect(Token::Punct('='))?;
         let mut others = lexer.reg_set()?;
@@ -80,7 +81,8 @@ impl<'a> Scope<'a, '_> {
         if let Some(reg) = others.iter().next() {
             return Err(TextError::new(loc, format_args!("{reg} is not in the bank of the class")));
         }
-        let info = ClassInfo::new(name, bank, bytes, starts).with_lanes(lanes);
+        let info =
+            ClassInfo::new(name, bank, bytes, starts).with_lanes(lanes).with_scalable(scalable);
         let class = Arc::make_mut(&mut self.body.reg_file).add_class(info);
         class.map(drop).ok_or_else(|| TextError::new(loc, "more than 256 register classes"))
     }

@@ -80,6 +80,9 @@ impl Printer<'_> {
         {
             let (name, bank) = (Name(&info.name), BANKS.word(info.bank));
             write!(self.out, "    class {name} {bank} bytes {}", info.lane_bytes)?;
+            if info.scalable {
+                write!(self.out, " scalable")?;
+            }
             if info.lanes != 1 {
                 write!(self.out, " lanes {}", info.lanes)?;
             }

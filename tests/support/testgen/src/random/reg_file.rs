@@ -43,7 +43,12 @@ fn add_registers(dice: &mut Dice, file: &mut RegFile, bank: Bank) -> RegMask {
 
 fn add_classes(dice: &mut Dice, style: &Style, file: &mut RegFile, bank: Bank, regs: RegMask) {
     for shape in 0..dice.within(1..=3) {
-        let bytes = dice.one_of([8, 4, 16, 1]);
+        // As in SVE, scalable vectors overlap fixed ones, and predicates have a bank of their own.
+        let (bytes, scalable) = match (dice.one_of([8, 4, 16, 1]), bank) {
+            (1, Bank::FLOAT) => (256, true),
+            (1 | 4, Bank::VECTOR) => (32, true),
+            (bytes, _) => (bytes, false),
+        };
         let lanes = if shape > 0 && style.has_tuples { dice.one_of([2, 2, 3, 4, 8]) } else { 1 };
         let mut starts = regs.tuple_starts(lanes);
         if lanes == 2 && dice.chance(50) {
@@ -52,7 +57,8 @@ fn add_classes(dice: &mut Dice, style: &Style, file: &mut RegFile, bank: Bank, r
         for variant in 0..dice.within(1..=3) {
             let starts = if variant == 0 { starts } else { dice.subset(starts, 50) };
             let name = format!("c{}", file.classes.len());
-            file.add_class(ClassInfo::new(name, bank, bytes, starts).with_lanes(lanes));
+            let info = ClassInfo::new(name, bank, bytes, starts).with_lanes(lanes);
+            file.add_class(info.with_scalable(scalable));
         }
     }
 }
