@@ -1,8 +1,15 @@
 //! Puts regsplit in the place of LLVM's register allocator for AArch64.
 //!
-//! It reads the MIR that `llc -stop-before=greedy` writes, and writes MIR for
-//! `llc -start-after=virtregrewriter`. In between, each function is [`Lowered`] to a flat function
-//! for the allocator. Functions are independent, so they can be taken on any thread.
+//! ```text
+//!   MIR text ──┐                                                   ┌── MIR text
+//!              ├─ MachineFunction ─ Lowering ─ Allocation ─ Code ──┤
+//!   plug-in ───┘                                                   └── plug-in
+//! ```
+//!
+//! The plug-in and the reader of [`mir`] each describe a [`machine::MachineFunction`]. Its
+//! [`Lowering`] is a flat function for the allocator, and turns the result into [`rewrite::Code`].
+//! [`Lowered`] takes a function of MIR through these steps. Functions are independent, so they can
+//! be taken on any thread.
 //!
 //! ```
 //! use regsplit_llvm::{Lowered, Options, mir::Module};
@@ -36,13 +43,15 @@
 
 #![forbid(unsafe_code)]
 
-mod aarch64;
-mod error;
-mod hints;
 mod lower;
+pub mod machine;
 pub mod mir;
-mod write;
+mod opcodes;
+mod registers;
+pub mod rewrite;
+pub mod target;
 
-pub use error::Error;
-pub use hints::hint_listing;
-pub use lower::{Lowered, Options, Origin};
+pub use lower::{Lowering, Options};
+pub use mir::error::Error;
+pub use mir::linker_hints::hint_listing;
+pub use mir::lowered::{Lowered, Origin};

@@ -63,13 +63,16 @@ fn malformed_documents_are_refused() {
 #[test]
 fn unsupported_features_are_refused_by_name() {
     let copy = "%17:gpr64 = COPY $x0";
-    refuses(copy, "%77:^zpr = IMPLICIT_DEF", "SVE and SME are not supported");
+    refuses(copy, "%77:^zpr = IMPLICIT_DEF", "SVE and SME are not supported in MIR");
     refuses(copy, "^EH_LABEL <mcsymbol .Ltmp0>", "landing pads are not supported");
     refuses("(%ir-block.6)", "(%ir-block.6, ^landing-pad)", "landing pads are not supported");
     refuses(copy, "^INLINEASM_BR &\"\", 1", "`asm goto` is not supported");
     refuses(copy, "^STACKMAP 1, 0", "stack maps are not supported");
     refuses(copy, "%17:gpr64 = ^IRGstack $sp, $xzr", "stack tagging is not supported");
     refuses("define dso_local i64", "^define dso_local tailcc i64", "`tailcc`");
+    refuses("define dso_local i64", "^define dso_local swiftasync i64", "`swiftasync`");
+    refuses(copy, "^nomerge BRK 1", "`nomerge`");
+    refuses(copy, "^MOPSMemorySetPseudo $x0, $x1, $xzr", "+mops");
     refuses("isSSA:           false", "isSSA: ^true", "-stop-before=greedy");
 }
 
@@ -81,6 +84,8 @@ fn jump_table_that_llvm_would_lose_is_refused() {
     assert!(allocate(&SAMPLE.replace(copy, &table.replace('^', "")), None).is_ok());
     refuses(copy, &format!("{table}\n    INLINEASM &\"\", 1"), "with inline assembly");
     refuses(copy, &(table.to_owned() + &"\n    HINT 0".repeat(40_000)), "over 40000 instructions");
+    let constants = "\n    $x9 = MOVi64imm 81985529216486895".repeat(10_000);
+    refuses(copy, &(table.to_owned() + &constants), "over 40000 instructions");
 }
 
 #[test]

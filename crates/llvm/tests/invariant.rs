@@ -1,10 +1,10 @@
-//! Which loads from memory that LLVM names get recipes.
+//! Which loads from memory that LLVM names may be rematerialised.
 
 use regsplit_llvm::mir::Module;
 use regsplit_llvm::{Lowered, Options};
 
 /// Whether a load with this memory operand may be repeated, with `after` behind it.
-fn has_recipe(memory: &str, after: &str) -> bool {
+fn has_remat(memory: &str, after: &str) -> bool {
     let text = format!(
         "---
 name: f
@@ -26,11 +26,11 @@ body: |
 #[test]
 fn an_invariant_load_is_repeated_wherever_its_memory_must_still_exist() {
     let call = "BL @g, csr_aarch64_aapcs, implicit-def dead $lr, implicit $sp";
-    assert!(has_recipe("invariant load (s64) from @table + 8", call));
-    assert!(has_recipe("dereferenceable invariant load (s64) from %ir.p, !tbaa !5", call));
-    assert!(has_recipe("invariant load (s64) from %ir.p", ""));
-    assert!(!has_recipe("invariant load (s64) from %ir.p", call));
-    assert!(!has_recipe("invariant load (s64) from %ir.p", "DMB 11"));
-    assert!(!has_recipe("dereferenceable load (s64) from %ir.p", ""));
-    assert!(!has_recipe("volatile dereferenceable invariant load (s64) from %ir.p", ""));
+    assert!(has_remat("invariant load (s64) from @table + 8", call));
+    assert!(has_remat("dereferenceable invariant load (s64) from %ir.p, !tbaa !5", call));
+    assert!(has_remat("invariant load (s64) from %ir.p", ""));
+    assert!(!has_remat("invariant load (s64) from %ir.p", call));
+    assert!(!has_remat("invariant load (s64) from %ir.p", "DMB 11"));
+    assert!(!has_remat("dereferenceable load (s64) from %ir.p", ""));
+    assert!(!has_remat("volatile dereferenceable invariant load (s64) from %ir.p", ""));
 }

@@ -213,3 +213,43 @@ fn slots_that_are_reloaded_together_are_neighbours() {
     assert_eq!(reloaded.len(), 4, "{out}");
     assert!(reloaded.chunks(2).all(|pair| pair[0].abs_diff(pair[1]) == 1), "{out}");
 }
+
+#[test]
+fn locals_are_listed_by_offset_behind_fillers() {
+    let stack = "frameInfo:\n  stackProtector: '%stack.2'\nstack:
+  - { id: 0, size: 8, alignment: 8, local-offset: -136 }
+  - { id: 1, size: 64, alignment: 64,\n      local-offset: -128 }
+  - { id: 2, size: 8, alignment: 8, local-offset: -8 }";
+    let out = function(stack, &["RET_ReallyLR"], None);
+    let ids = lines(&out, "{ id:").into_iter().map(|line| &line[8..9]);
+    assert_eq!(String::from_iter(ids), "34210", "{out}");
+    assert!(out.contains("size: 1, alignment: 64") && out.contains("stackProtector: ''"), "{out}");
+}
+
+#[test]
+fn target_of_a_tail_call_avoids_what_the_epilogue_restores() {
+    let target = |convention: &str| {
+        let text = format!(
+            "--- |\n  target triple = \"aarch64-linux-gnu\"\n  define {convention} void @f() {{\n  }}\n...
+---\nname: f\nbody: |\n  bb.0:
+    %0:tcgpr64 = COPY $x9
+    TCRETURNri %0, 0, csr_aarch64_rt_mostregs, implicit $sp\n...\n"
+        );
+        lines(&allocate(&text, None).unwrap(), "TCRETURNri killed $x9").len()
+    };
+    assert_eq!((target("ccc"), target("preserve_mostcc")), (1, 0));
+}
+
+#[test]
+fn reload_for_an_exclusive_store_comes_before_the_load() {
+    let insts = [
+        "%0:gpr64sp = COPY $x0",
+        "%1:gpr64 = COPY $x1",
+        CALL,
+        "%2:gpr64 = LDAXRX %0",
+        "early-clobber %3:gpr32 = STLXRX %1, %0",
+        "RET_ReallyLR",
+    ];
+    let out = function("", &insts, Some(3));
+    assert!(out.rfind("LDRXui").unwrap() < out.find("LDAXRX").unwrap(), "{out}");
+}

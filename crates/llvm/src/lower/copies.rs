@@ -4,59 +4,124 @@
 //! `undef %2.sub_32 = COPY %1`, all of `%2` may be read. Such a copy is exact only if the upper
 //! half of `%1` is zero already, or if nothing reads that of `%2`.
 
-use cranelift_entity::PrimaryMap;
+use bitvec::vec::BitVec;
+use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, InstKind};
 
-use super::resolve::Facts;
-use super::{Mention, Role};
-use crate::aarch64::registers::Part;
-use crate::mir::{Inst, MachineFunction, Operand, Register, Virtual};
+use super::links::Role;
+use crate::machine::MachineOperand::{self, Immediate};
+use crate::machine::{Class, MachineFunction, MachineInst, Part, Register, Virtual};
+use crate::opcodes;
 
-/// What happens to bits 32 to 63 of an integer register, anywhere in the function.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct UpperHalf {
-    may_be_set: bool,
-    is_read: bool,
+/// What happens to bits 32 to 63 of each virtual integer register, anywhere in the function.
+pub(super) struct UpperHalves {
+    may_be_set: BitVec,
+    is_read: BitVec,
 }
 
-impl UpperHalf {
-    /// Takes account of one mention of the register.
-    pub(super) fn note(
-        &mut self,
-        machine: &MachineFunction,
-        inst: &Inst,
-        operand: &Operand,
-        part: Part,
-    ) {
-        let operands = machine.operands(inst);
-        let is_wide = part.bytes > 4;
-        if operand.register().is_some_and(|operand| operand.flags.def) {
-            self.may_be_set |= match inst.opcode {
-                // `spread` settles a copy of a virtual register.
-                "COPY" => !copies_zero(inst, operands) && copied_virtual(inst, operands).is_none(),
-                "IMPLICIT_DEF" | "INIT_UNDEF" | "KILL" | "INLINEASM" => true,
-                _ => is_wide,
-            };
-        } else if is_wide && !self.is_read {
-            self.is_read = !reads_low_half_only(inst.opcode, operands);
+impl UpperHalves {
+    pub(super) fn new(machine: &MachineFunction) -> Self {
+        let mut may_be_set: BitVec =
+            machine.classes.values().map(|class| !class.is_single_integer()).collect();
+        let mut is_read = BitVec::repeat(false, machine.classes.len());
+        let mut copies = Vec::new();
+        for inst in machine.insts.iter().filter(|inst| !inst.is_debug) {
+            let operands = machine.operands(inst);
+            let copy = copied_virtual(inst, operands);
+            copies.extend(copy);
+            for operand in operands {
+                let &MachineOperand::Register(Register::Virtual(register, part), flags) = operand
+                else {
+                    continue;
+                };
+                let is_wide = part.bytes > 4;
+                if !flags.def {
+                    if is_wide && !reads_low_half_only(inst.opcode, operands) {
+                        is_read.set(register.index(), true);
+                    }
+                } else if match inst.opcode {
+                    "COPY" => !copies_zero(inst, operands) && copy.is_none(),
+                    opcode => is_wide || opcodes::may_keep_upper_half(opcode),
+                } {
+                    may_be_set.set(register.index(), true);
+                }
+            }
         }
+        propagate(&mut may_be_set, copies);
+        Self { may_be_set, is_read }
+    }
+
+    /// Says what the allocator may assume about an instruction, and how it is written back.
+    pub(super) fn classify(
+        &self,
+        machine: &MachineFunction,
+        inst: &MachineInst,
+    ) -> (InstKind, Role) {
+        const PLAIN: (InstKind, Role) = (InstKind::Plain, Role::Plain);
+        let operands = machine.operands(inst);
+        let (to, from) = match (inst.opcode, operands) {
+            ("COPY", &[to, from]) => (Side::new(machine, to), Side::new(machine, from)),
+            ("ORRWrs", _) if self.is_needless_extension(machine, operands) => {
+                return (InstKind::Copy, Role::Copy);
+            }
+            ("SUBREG_TO_REG", _) => return (InstKind::Hinted, Role::Plain),
+            _ => return PLAIN,
+        };
+        let Some(to) = to.filter(|to| to.is_written) else { return PLAIN };
+        if copies_zero(inst, operands) && to.bank == Bank::INT {
+            return (InstKind::Plain, Role::Zero);
+        }
+        let alike = |from: &Side| {
+            (from.bank, from.part.count, from.part.bytes) == (to.bank, to.part.count, to.part.bytes)
+        };
+        let Some(from) = from.filter(|from| from.is_read && alike(from)) else { return PLAIN };
+
+        let widens = to.value.is_some_and(|(register, class)| {
+            to.bank == Bank::INT && to.part.bytes < class.bytes && self.is_read[register.index()]
+        });
+        let is_whole = to.is_whole() && from.is_whole();
+        if widens && !(is_whole && self.is_zero_in(&from)) {
+            (InstKind::Plain, Role::ZeroExtension)
+        } else if is_whole && (to.value.is_some() || from.value.is_some()) {
+            (InstKind::Copy, Role::Copy)
+        } else {
+            (InstKind::Hinted, Role::Copy)
+        }
+    }
+
+    fn is_zero_in(&self, side: &Side) -> bool {
+        side.value.is_some_and(|(register, _)| !self.may_be_set[register.index()])
+    }
+
+    /// Whether these are the operands of LLVM's zero extension, `%1 = ORRWrs $wzr, %0, 0`, and the
+    /// upper half of its input is zero already.
+    fn is_needless_extension(
+        &self,
+        machine: &MachineFunction,
+        operands: &[MachineOperand],
+    ) -> bool {
+        let &[to, MachineOperand::Register(Register::Zero, _), from, Immediate(0)] = operands
+        else {
+            return false;
+        };
+        let single = |operand| {
+            Side::new(machine, operand)
+                .filter(|side| side.value.is_some_and(|(_, class)| class.is_single_integer()))
+        };
+        single(to).is_some_and(|to| to.is_written)
+            && single(from).is_some_and(|from| from.is_read && self.is_zero_in(&from))
     }
 }
 
-/// Carries set upper halves along the copies between virtual registers.
-pub(super) fn spread(machine: &MachineFunction, facts: &mut PrimaryMap<Virtual, Facts>) {
-    let copies =
-        machine.insts.iter().filter_map(|inst| copied_virtual(inst, machine.operands(inst)));
-    let mut copies: Vec<_> = copies.collect();
-    copies.sort_unstable_by_key(|(from, _)| from.as_u32());
-    let is_set = |facts: &Facts| {
-        facts.upper.may_be_set || (facts.class.bank, facts.class.lanes) != (Bank::INT, 1)
-    };
-    let mut pending: Vec<_> = facts.keys().filter(|&register| is_set(&facts[register])).collect();
+/// Carries set upper halves along `copies`, each of which is a source and a destination.
+fn propagate(may_be_set: &mut BitVec, mut copies: Vec<(Virtual, Virtual)>) {
+    copies.sort_unstable();
+    let sources = copies.chunk_by(|a, b| a.0 == b.0).map(|same_source| same_source[0].0);
+    let mut pending = Vec::from_iter(sources.filter(|source| may_be_set[source.index()]));
     while let Some(register) = pending.pop() {
-        let first = copies.partition_point(|(from, _)| from.as_u32() < register.as_u32());
+        let first = copies.partition_point(|&(from, _)| from < register);
         for &(_, to) in copies[first..].iter().take_while(|(from, _)| *from == register) {
-            if !std::mem::replace(&mut facts[to].upper.may_be_set, true) {
+            if !may_be_set.replace(to.index(), true) {
                 pending.push(to);
             }
         }
@@ -64,125 +129,60 @@ pub(super) fn spread(machine: &MachineFunction, facts: &mut PrimaryMap<Virtual, 
 }
 
 /// The source and the destination, if the instruction copies one virtual register to another.
-fn copied_virtual(inst: &Inst, operands: &[Operand]) -> Option<(Virtual, Virtual)> {
-    let ("COPY", 1, [to, from]) = (inst.opcode, inst.result_count, operands) else { return None };
-    let (to, from) =
-        (to.register()?, from.register().filter(|from| !from.flags.undef && !from.flags.def)?);
-    match (from.register, to.register) {
-        (Register::Virtual(from), Register::Virtual(to)) => Some((from, to)),
-        _ => None,
-    }
+fn copied_virtual(inst: &MachineInst, operands: &[MachineOperand]) -> Option<(Virtual, Virtual)> {
+    let ("COPY", [to, from]) = (inst.opcode, operands) else { return None };
+    let ((to, to_flags), (from, from_flags)) = (to.virtual_register()?, from.virtual_register()?);
+    (to_flags.def && from_flags.reads()).then_some((from, to))
 }
 
-/// Whether the instruction is LLVM's zero extension, `%1 = ORRWrs $wzr, %0, 0`, of a register whose
-/// upper half is zero already.
-fn is_needless_extension(
-    operands: &[Operand],
-    mentions: &[Mention],
-    facts: &PrimaryMap<Virtual, Facts>,
-) -> bool {
-    let ([_, zero, read, shift], &[to @ Mention::Virtual { .. }, _, from, _]) =
-        (operands, mentions)
-    else {
-        return false;
-    };
-    let single = |mention| {
-        Side::new(mention, facts).filter(|side| side.bank == Bank::INT && side.is_whole())?.facts
-    };
-    zero.register().is_some_and(|zero| zero.register == Register::Physical("wzr"))
-        && shift.text == "0"
-        && read.register().is_some_and(|read| !read.flags.undef && !read.flags.def)
-        && single(to).is_some()
-        && single(from).is_some_and(|from| !from.upper.may_be_set)
-}
-
-fn reads_low_half_only(opcode: &str, operands: &[Operand]) -> bool {
-    let immediate = |position: usize| operands.get(position)?.text.parse::<u32>().ok();
-    match opcode {
-        "SBFMXri" | "UBFMXri" => immediate(3).is_some_and(|top_bit| top_bit < 32),
+fn reads_low_half_only(opcode: &str, operands: &[MachineOperand]) -> bool {
+    match (opcode, operands) {
+        ("SBFMXri" | "UBFMXri", [_, _, _, Immediate(top_bit), ..]) => (0..32).contains(top_bit),
         // Bit 12 says that the mask is one rotated run of ones across all 64 bits.
-        "ANDXri" | "ANDSXri" => immediate(2).is_some_and(|code| {
-            let mask = (u64::MAX >> (63 - code % 64)).rotate_right(code / 64 % 64);
+        ("ANDXri" | "ANDSXri", &[_, _, Immediate(code), ..]) => {
+            let mask = (u64::MAX >> (63 - (code & 63))).rotate_right((code >> 6 & 63) as u32);
             code >> 12 == 1 && mask >> 32 == 0
-        }),
+        }
         _ => false,
     }
 }
 
 /// Whether the instruction is a `COPY` from the zero register.
-pub(super) fn copies_zero(inst: &Inst, operands: &[Operand]) -> bool {
-    let source = || Some(operands.get(1)?.register()?.register);
-    inst.opcode == "COPY" && matches!(source(), Some(Register::Physical("xzr" | "wzr")))
+pub(super) fn copies_zero(inst: &MachineInst, operands: &[MachineOperand]) -> bool {
+    matches!(
+        (inst.opcode, operands),
+        ("COPY", [_, MachineOperand::Register(Register::Zero, _), ..])
+    )
 }
 
 /// One side of a copy.
 struct Side {
     bank: Bank,
     part: Part,
+    is_read: bool,
+    is_written: bool,
     /// `None` for a physical register.
-    facts: Option<Facts>,
+    value: Option<(Virtual, Class)>,
 }
 
 impl Side {
-    fn new(mention: Mention, facts: &PrimaryMap<Virtual, Facts>) -> Option<Self> {
-        match mention {
-            Mention::Ignored => None,
-            Mention::Physical(span) => {
-                let part = Part { lane: 0, count: span.count, bytes: span.bytes };
-                (span.count == 1).then_some(Self { bank: span.first.bank(), part, facts: None })
+    fn new(machine: &MachineFunction, operand: MachineOperand) -> Option<Self> {
+        let MachineOperand::Register(register, flags) = operand else { return None };
+        let (bank, part, value) = match register {
+            Register::Physical(span) if span.count == 1 => {
+                (span.first.bank(), Part { lane: 0, count: 1, bytes: span.bytes }, None)
             }
-            Mention::Virtual { register, part, .. } => {
-                let facts = facts[register];
-                Some(Self { bank: facts.class.bank, part, facts: Some(facts) })
+            Register::Virtual(register, part) => {
+                let class = machine.classes[register];
+                (class.bank, part, Some((register, class)))
             }
-        }
+            _ => return None,
+        };
+        Some(Self { bank, part, is_read: flags.reads(), is_written: flags.def, value })
     }
 
     /// Whether the copy can be taken to cover the whole value.
     fn is_whole(&self) -> bool {
-        self.facts.is_none_or(|Facts { class, .. }| {
-            self.part == class.whole() || (class.bank, class.lanes) == (Bank::INT, 1)
-        })
-    }
-}
-
-/// Says what the allocator may assume about an instruction, and how it is written back.
-pub(super) fn classify(
-    inst: &Inst,
-    operands: &[Operand],
-    mentions: &[Mention],
-    facts: &PrimaryMap<Virtual, Facts>,
-) -> (InstKind, Role) {
-    const PLAIN: (InstKind, Role) = (InstKind::Plain, Role::Plain);
-    let (to, from) = match (inst.opcode, mentions) {
-        _ if inst.result_count != 1 => return PLAIN,
-        ("COPY", &[to, from]) => (Side::new(to, facts), Side::new(from, facts)),
-        ("ORRWrs", _) if is_needless_extension(operands, mentions, facts) => {
-            return (InstKind::Copy, Role::Copy);
-        }
-        ("SUBREG_TO_REG", _) => return (InstKind::Hinted, Role::Plain),
-        _ => return PLAIN,
-    };
-    let Some(to) = to else { return PLAIN };
-    if copies_zero(inst, operands) && to.bank == Bank::INT {
-        return (InstKind::Plain, Role::Zero);
-    }
-    let is_read = operands[1].register().is_some_and(|from| !from.flags.undef && !from.flags.def);
-    let alike = |from: &Side| {
-        (from.bank, from.part.count, from.part.bytes) == (to.bank, to.part.count, to.part.bytes)
-    };
-    let Some(from) = from.filter(|from| is_read && alike(from)) else { return PLAIN };
-
-    let widens = to.facts.is_some_and(|facts| {
-        to.bank == Bank::INT && to.part.bytes < facts.class.bytes && facts.upper.is_read
-    });
-    let is_whole = to.is_whole() && from.is_whole();
-    let is_zero_already = is_whole && from.facts.is_some_and(|from| !from.upper.may_be_set);
-    if widens && !is_zero_already {
-        (InstKind::Plain, Role::ZeroExtension)
-    } else if is_whole && (to.facts.is_some() || from.facts.is_some()) {
-        (InstKind::Copy, Role::Copy)
-    } else {
-        (InstKind::Hinted, Role::Copy)
+        self.value.is_none_or(|(_, class)| self.part == class.whole() || class.is_single_integer())
     }
 }

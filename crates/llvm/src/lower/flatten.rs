@@ -1,98 +1,90 @@
-//! The second pass: fills the flat function.
+//! Fills the flat function, block by block.
 
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use regsplit_machine_ir::aarch64::{self, Abi};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use regsplit_machine_ir::analysis::{Cfg, Frequencies};
-use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
+use regsplit_machine_ir::limits::{MAX_INST_OPERANDS, MAX_REMAT_INPUTS};
 use regsplit_machine_ir::{
-    Access, Bank, Block, ClassInfo, Constraint, Function, FunctionBuilder, Inst, InstKind, Lanes,
-    Operand, RegClass, RegFile, RegMask, RegSet, Remat, Value,
+    Access, Bank, Block, Constraint, Function, FunctionBuilder, Inst, InstKind, Operand, RegMask,
+    Remat, Value,
 };
 
-use super::operands::{Gatherer, Subject, on_lanes};
+use super::classes::{Classes, Options};
+use super::copies::UpperHalves;
+use super::debug;
+use super::links::{Links, Role, Step};
+use super::operands::{Gatherer, Subject};
 use super::passing::{Finder, Passing};
-use super::recipes::Recipes;
-use super::resolve::{Facts, Resolved};
-use super::{Links, Mention, Options, Role, Step, copies, debug};
-use crate::aarch64::classes::Class;
-use crate::aarch64::opcodes;
-use crate::error::{Fault, Parsed};
-use crate::mir::{self, MachineFunction, OperandKind, Virtual};
+use super::remat::Remats;
+use crate::machine::{
+    Class, MachineFunction, MachineOperand, Refusal, Register, RegisterFlags, Site, Virtual,
+};
+use crate::opcodes;
 
-const FIRST_SAVED_VECTOR: u8 = 8;
-
-pub(super) fn flatten<'a>(
-    machine: &MachineFunction<'a>,
-    Resolved { mentions, facts }: Resolved,
-    reserved: RegSet,
+/// `ids` has the position that each instruction of `machine` was given at.
+pub(super) fn flatten(
+    machine: &mut MachineFunction,
+    ids: Vec<usize>,
     options: &Options,
-) -> Parsed<'a, (Function, Links)> {
-    let mut steps = vec![Step { role: Role::Debug, flat: None }; machine.insts.len()];
-    let finder = Finder { machine, mentions: &mentions, facts: &facts };
+) -> Result<(Function, Links), Refusal> {
+    let mut links = Links {
+        ids,
+        steps: vec![Step::default(); machine.insts.len()],
+        positions: vec![0; machine.operands.len()],
+        ..Links::default()
+    };
+    let upper_halves = UpperHalves::new(machine);
+    let finder = Finder { machine, upper_halves: &upper_halves };
     let (incoming, outgoing) = (finder.incoming(), finder.outgoing());
     for passing in incoming.iter().chain(&outgoing) {
-        steps[passing.copy].role = Role::Passing;
+        links.steps[passing.copy].role = Role::Passing;
     }
+    let (frequencies, uses_sve) = (frequencies(machine), machine.uses_sve());
     let mut flattener = Flattener {
-        machine,
-        facts,
+        uses_sve,
+        upper_halves,
         outgoing: &outgoing,
-        recipes: Recipes::new(machine),
-        reg_file: reg_file(reserved, options),
+        remats: Remats::new(machine),
+        classes: Classes::new(machine, uses_sve, options),
         builder: FunctionBuilder::new(),
-        links: Links { mentions, steps, ..Links::default() },
-        values: SecondaryMap::new(),
+        links,
+        values: SecondaryMap::with_capacity(machine.classes.len()),
         gatherer: Gatherer::default(),
         operands: Vec::new(),
+        machine,
     };
-    flattener.entry(&incoming)?;
-    let frequencies = frequencies(machine);
-    let mut terminators = Vec::with_capacity(machine.blocks.len());
-    for block in &machine.blocks {
+    flattener.entry(&incoming);
+    let mut terminators = Vec::new();
+    for block in 0..flattener.machine.blocks.len() {
         terminators.push(flattener.block(block)?);
-        let builder = &mut flattener.builder;
-        builder.set_frequency(frequencies.get(builder.current_block()));
-        builder.end_block();
+        flattener.builder.set_frequency(frequencies.get(Block::new(block)));
+        flattener.builder.end_block();
     }
 
-    let Flattener { mut builder, reg_file, links, values, .. } = flattener;
-    if links.steps.iter().any(|step| step.role == Role::Debug) {
-        debug::requests(machine, &links, &values, &terminators, |request| {
-            builder.add_debug_value(request)
-        });
-    }
-    if machine.header.is_true("exposesReturnsTwice") {
-        builder.set_returns_twice();
-    }
-    match builder.finish(reg_file.into()) {
-        Ok(function) => Ok((function, links)),
-        Err(error) => {
-            Err(Fault::new(links.text_of(machine, error.place), error.problem.to_string()))
+    let Flattener { machine, mut builder, classes, mut links, values, .. } = flattener;
+    if machine.insts.iter().any(|inst| inst.is_debug) {
+        for (request, index) in debug::requests(machine, &links, &values, &terminators) {
+            builder.add_debug_value(request);
+            links.debug_sources.push(index);
         }
     }
-}
-
-fn reg_file(reserved: RegSet, options: &Options) -> RegFile {
-    let mut file = aarch64::reg_file(Abi::Aapcs64);
-    // The link register counts as callee-saved even where calls save it anyway: using it early
-    // would keep LLVM from moving the prologue off the paths without calls.
-    file.allocatable[Bank::INT] = RegMask::range(0, 30) - reserved[Bank::INT];
-    if let Some(count) = options.regs {
-        file.limit_regs(count);
-        // The vectors stay in one run, which holds two tuples where scattered ones would not.
-        let count = file.allocatable[Bank::FLOAT].len() as u8;
-        let first = (FIRST_SAVED_VECTOR + count / 4).saturating_sub(count);
-        file.allocatable[Bank::FLOAT] = RegMask(((1 << count) - 1) << first);
+    if machine.returns_twice {
+        builder.set_returns_twice();
     }
-    file
+    if classes.has_overflowed {
+        return Err(Refusal::new(Site::Function, "more than 256 register classes"));
+    }
+    match builder.finish(classes.file.into()) {
+        Ok(function) => Ok((function, links)),
+        Err(error) => Err(Refusal::new(links.site(error.place), error.problem.to_string())),
+    }
 }
 
 fn frequencies(machine: &MachineFunction) -> Frequencies {
     let successors = machine.blocks.iter().map(|block| &block.successors);
     let targets = successors.clone().map(|list| list.iter().map(|edge| Block::new(edge.block)));
-    let cfg = Cfg::from_succs(targets).expect("the parser resolved every successor");
+    let cfg = Cfg::from_succs(targets).expect("each successor is a block");
     let mut probabilities = Vec::with_capacity(cfg.edge_count());
     for list in successors {
         let weights = list.iter().map(|edge| edge.probability.unwrap_or(1).max(1) as f32);
@@ -103,220 +95,218 @@ fn frequencies(machine: &MachineFunction) -> Frequencies {
 }
 
 struct Flattener<'m, 'a> {
-    machine: &'m MachineFunction<'a>,
-    facts: PrimaryMap<Virtual, Facts>,
+    machine: &'m mut MachineFunction<'a>,
+    uses_sve: bool,
+    upper_halves: UpperHalves,
     /// Those that are still to come.
     outgoing: &'m [Passing],
-    recipes: Recipes,
-    reg_file: RegFile,
+    remats: Remats,
+    classes: Classes,
     builder: FunctionBuilder,
     links: Links,
-    /// Made at the first mention outside debug instructions, so that those change no number.
+    /// Made at the first use outside debug instructions, so that those change no number.
     values: SecondaryMap<Virtual, Option<Value>>,
     gatherer: Gatherer,
     operands: Vec<Operand>,
 }
 
-impl<'a> Flattener<'_, 'a> {
+impl Flattener<'_, '_> {
     /// Adds an instruction that defines the `incoming` arguments.
-    fn entry(&mut self, incoming: &[Passing]) -> Parsed<'a, ()> {
-        let Some(first) = incoming.first() else { return Ok(()) };
+    fn entry(&mut self, incoming: &[Passing]) {
+        let Some(first) = incoming.first() else { return };
         for passing in incoming {
-            let value = self.value(passing.register)?;
+            let value = self.value(passing.register);
             self.operands.push(Operand::def(value).fixed(passing.reg));
         }
         self.links.sources.push(Some(first.copy));
         self.builder.push_inst(self.operands.drain(..));
-        Ok(())
     }
 
     /// Adds the instructions and edges of `block`, and returns its terminator.
-    fn block(&mut self, block: &mir::Block<'a>) -> Parsed<'a, Inst> {
-        for index in block.insts.clone() {
+    fn block(&mut self, block: usize) -> Result<Inst, Refusal> {
+        let insts = self.machine.blocks[block].insts.clone();
+        for index in insts.clone() {
             let inst = &self.machine.insts[index];
-            if opcodes::is_terminator(inst.opcode) {
-                return self.terminators(block, index..block.insts.end);
-            } else if !inst.is_debug() && self.links.steps[index].role != Role::Passing {
+            if inst.is_terminator {
+                return self.terminators(block, index..insts.end);
+            } else if !inst.is_debug && self.links.steps[index].role != Role::Passing {
                 self.inst(index)?;
             }
         }
         self.terminators(block, 0..0)
     }
 
-    fn inst(&mut self, index: usize) -> Parsed<'a, ()> {
-        let inst = &self.machine.insts[index];
+    fn inst(&mut self, index: usize) -> Result<(), Refusal> {
         self.gatherer.clear();
-        self.gather(inst)?;
+        self.gather(index)?;
         if self.gatherer.usages.is_empty() && self.gatherer.clobbers.is_none() {
-            self.links.steps[index].role = Role::Plain;
             return Ok(());
         }
-        let operands = self.machine.operands(inst);
-        let mentions = &self.links.mentions[inst.operands.clone()];
-        let (mut kind, role) = copies::classify(inst, operands, mentions, &self.facts);
-        if self.gatherer.usages.len() < 2 && kind != InstKind::Plain {
+        let (mut kind, role) = self.upper_halves.classify(self.machine, &self.machine.insts[index]);
+        if self.gatherer.usages.len() < 2 {
             // Both sides are in one tuple.
             kind = InstKind::Plain;
         }
-        self.extract_crowded_lanes(index)?;
-        let flat = self.push(kind, Some(index))?;
+        self.extract_crowded_lanes(index);
+        let flat = self.push(kind, Some(index));
         self.links.steps[index] = Step { role, flat: Some(flat) };
-        if kind == InstKind::Plain && self.has_shape_of_recipe() {
-            let mentions = &self.links.mentions[inst.operands.clone()];
-            if let Some(cost) = self.recipes.cost(inst, operands, mentions) {
-                self.builder.add_remat(Remat::new(flat, cost));
-            }
+        let inst = &self.machine.insts[index];
+        if let Some(half) = opcodes::exclusive(inst.opcode) {
+            self.builder.set_exclusive(half);
+        }
+        if kind == InstKind::Plain
+            && self.has_shape_of_remat()
+            && let Some(cost) = self.remats.cost(inst, self.machine.operands(inst))
+        {
+            self.builder.add_remat(Remat::new(flat, cost));
         }
         Ok(())
     }
 
-    /// An operand on one lane takes the registers of its whole tuple. Where too few are allowed for
+    /// An operand on some lanes takes the registers of its whole tuple. Where too few are allowed for
     /// that, this copies the lanes that the instruction reads to values of their own first.
-    fn extract_crowded_lanes(&mut self, index: usize) -> Parsed<'a, ()> {
+    fn extract_crowded_lanes(&mut self, index: usize) {
         let vectors = self.gatherer.usages.iter().map(|usage| match usage.subject {
-            Subject::Virtual(register, _) if self.facts[register].class.bank == Bank::FLOAT => {
-                usize::from(self.facts[register].class.lanes)
+            Subject::Virtual(register, _) if self.machine.classes[register].bank == Bank::FLOAT => {
+                usize::from(self.machine.classes[register].lanes)
             }
             _ => 0,
         });
-        if vectors.sum::<usize>() <= self.reg_file.allocatable[Bank::FLOAT].len() {
-            return Ok(());
+        if vectors.sum::<usize>() <= self.classes.file.allocatable[Bank::FLOAT].len() {
+            return;
         }
         for position in 0..self.gatherer.usages.len() {
             let usage = self.gatherer.usages[position];
-            let Subject::Virtual(register, Some(lanes @ Lanes { count: 1, .. })) = usage.subject
-            else {
-                continue;
-            };
-            let tuple = self.facts[register].class;
+            let Subject::Virtual(register, Some(lanes)) = usage.subject else { continue };
+            let tuple = self.machine.classes[register];
             if tuple.bank != Bank::FLOAT || self.gatherer.access(&usage) != Access::Read {
                 continue;
             }
-            let source = Operand::read(self.value(register)?).with_lanes(lanes);
-            let class = Class { lanes: 1, starts: RegMask(tuple.starts.0 << lanes.first), ..tuple };
-            let lane = self.facts.push(Facts { class, ..self.facts[register] });
-            let value = self.new_value(lane, register)?;
-            self.builder.push_inst_of_kind(InstKind::Hinted, [Operand::def(value), source]);
+            let source = Operand::read(self.value(register)).with_lanes(lanes);
+            let starts = RegMask(tuple.starts.0 << lanes.first);
+            let lane = self.machine.classes.push(Class { lanes: lanes.count, starts, ..tuple });
+            let value = self.new_value(lane, register);
+            // Several lanes are copied one by one, so none may land on another.
+            let access = if lanes.count > 1 { Access::EarlyDef } else { Access::Def };
+            let result = Operand::new(value, access, Constraint::Reg);
+            self.builder.push_inst_of_kind(InstKind::Hinted, [result, source]);
             self.links.sources.push(Some(index));
             self.gatherer.usages[position].subject = Subject::Virtual(lane, None);
-            for mention in &mut self.links.mentions[self.machine.insts[index].operands.clone()] {
-                if let Mention::Virtual { part, position: own, .. } = mention
-                    && usize::from(*own) == position
+            for operand in self.machine.insts[index].operands.clone() {
+                if let MachineOperand::Register(Register::Virtual(_, part), _) =
+                    &mut self.machine.operands[operand]
+                    && usize::from(self.links.positions[operand]) == position
                 {
                     part.lane = 0;
                 }
             }
         }
+    }
+
+    fn terminators(&mut self, block: usize, insts: Range<usize>) -> Result<Inst, Refusal> {
+        self.gatherer.clear();
+        let flat = Some(self.builder.next_inst());
+        for index in insts.clone() {
+            let inst = &self.machine.insts[index];
+            if inst.is_terminator {
+                self.gather(index)?;
+                self.links.steps[index].flat = flat;
+            } else if !inst.is_debug {
+                return Err(self.refusal(index, "only a terminator can follow a terminator"));
+            }
+        }
+        for edge in &self.machine.blocks[block].successors {
+            self.builder.add_edge(Block::new(edge.block), []);
+            let target = &self.machine.blocks[edge.block];
+            // Nothing runs between the throw and the pad, so the unwinder's work is the invoke's.
+            if let Some(restored) = target.landing_pad {
+                self.gatherer.add_clobbers(restored.clobbers(self.uses_sve));
+                let written = RegisterFlags { def: true, ..RegisterFlags::default() };
+                target.live_ins.iter().for_each(|&span| self.gatherer.add_physical(span, written));
+            }
+        }
+        Ok(self.push(InstKind::Plain, insts.clone().next()))
+    }
+
+    fn gather(&mut self, index: usize) -> Result<(), Refusal> {
+        let inst = &self.machine.insts[index];
+        if self.gatherer.usages.len() + inst.operands.len() >= MAX_INST_OPERANDS {
+            return Err(self.refusal(index, format!("{MAX_INST_OPERANDS} or more operands")));
+        }
+        if let Some(preserved) = inst.preserved {
+            self.gatherer.add_clobbers(preserved.clobbers(self.uses_sve));
+        }
+        self.gatherer.add(self.machine, inst, &mut self.links.positions[inst.operands.clone()]);
         Ok(())
     }
 
-    fn terminators(&mut self, block: &mir::Block<'a>, insts: Range<usize>) -> Parsed<'a, Inst> {
-        self.gatherer.clear();
-        let flat = Some(self.builder.next_inst());
-        for index in insts.clone().filter(|&index| !self.machine.insts[index].is_debug()) {
-            let inst = &self.machine.insts[index];
-            if !opcodes::is_terminator(inst.opcode) {
-                return Err(Fault::new(inst.text, "only a terminator can follow a terminator"));
-            }
-            for operand in self.machine.operands(inst) {
-                if let OperandKind::Block(target) = operand.kind
-                    && block.successors.iter().all(|edge| edge.block != target)
-                {
-                    return Err(Fault::new(
-                        operand.text,
-                        "the target is not among the block's successors",
-                    ));
-                }
-            }
-            self.gather(inst)?;
-            self.links.steps[index] = Step { role: Role::Plain, flat };
-        }
-        for edge in &block.successors {
-            self.builder.add_edge(Block::new(edge.block), []);
-        }
-        self.push(InstKind::Plain, insts.clone().next())
-    }
-
-    fn gather(&mut self, inst: &mir::Inst<'a>) -> Parsed<'a, ()> {
-        let mentions = &mut self.links.mentions[inst.operands.clone()];
-        self.gatherer.add(inst, self.machine.operands(inst), mentions, &self.facts)
+    fn refusal(&self, index: usize, cause: impl Into<String>) -> Refusal {
+        Refusal::new(Site::Inst(self.links.ids[index]), cause)
     }
 
     /// Appends an instruction with the operands that were gathered.
-    fn push(&mut self, kind: InstKind, source: Option<usize>) -> Parsed<'a, Inst> {
+    fn push(&mut self, kind: InstKind, source: Option<usize>) -> Inst {
         self.operands.clear();
         let count = self.outgoing.iter().take_while(|it| Some(it.reader) == source).count();
         let passed = self.outgoing.split_off(..count).unwrap_or_default();
+        // The epilogue runs before a tail call's jump, and would overwrite its target.
+        let is_tail_call = |index: usize| opcodes::is_tail_call(self.machine.insts[index].opcode);
+        let restored = match source {
+            Some(index) if self.gatherer.clobbers.is_some() && is_tail_call(index) => {
+                self.machine.callee_saved[Bank::INT]
+            }
+            _ => RegMask::EMPTY,
+        };
+        let mut taken = self.gatherer.named();
         for position in 0..self.gatherer.usages.len() {
             let usage = self.gatherer.usages[position];
             let access = self.gatherer.access(&usage);
             let operand = match usage.subject {
                 Subject::Physical(reg) => match passed.iter().find(|it| it.reg == reg) {
                     Some(passing) if access.reads() => {
-                        Operand::read(self.value(passing.register)?).fixed(reg)
+                        Operand::read(self.value(passing.register)).fixed(reg)
                     }
                     _ => Operand::physical(reg, access),
                 },
                 Subject::Virtual(register, lanes) => {
-                    let class = self.facts[register].class;
-                    let constraint =
-                        if kind == InstKind::Copy || class.starts == class.widest_starts() {
-                            Constraint::Reg
-                        } else {
-                            Constraint::Class(self.class(register, class.starts)?)
-                        };
-                    on_lanes(Operand::new(self.value(register)?, access, constraint), lanes)
+                    let class = self.machine.classes[register];
+                    let class = Class { starts: class.starts - restored, ..class };
+                    let constraint = match kind {
+                        InstKind::Copy => Constraint::Reg,
+                        _ => self.classes.constraint(class, &mut taken),
+                    };
+                    let operand = Operand::new(self.value(register), access, constraint);
+                    lanes.map_or(operand, |lanes| operand.with_lanes(lanes))
                 }
             };
             self.operands.push(operand);
         }
         self.links.sources.push(source);
         let operands = self.operands.iter().copied();
-        Ok(match self.gatherer.clobbers {
+        match self.gatherer.clobbers {
             Some(clobbers) => self.builder.push_clobbering_inst(operands, clobbers),
             None => self.builder.push_inst_of_kind(kind, operands),
-        })
+        }
     }
 
-    fn value(&mut self, register: Virtual) -> Parsed<'a, Value> {
-        self.values[register].map_or_else(|| self.new_value(register, register), Ok)
+    fn value(&mut self, register: Virtual) -> Value {
+        self.values[register].unwrap_or_else(|| self.new_value(register, register))
     }
 
     /// Makes the value for `register`, which messages call by the name of `named`.
-    fn new_value(&mut self, register: Virtual, named: Virtual) -> Parsed<'a, Value> {
-        let class = self.class(register, self.facts[register].class.widest_starts())?;
+    fn new_value(&mut self, register: Virtual, named: Virtual) -> Value {
+        let class = self.classes.widest(self.machine.classes[register]);
         self.links.virtuals.push(named);
-        Ok(*self.values[register].insert(self.builder.new_value(class)))
-    }
-
-    /// The class of the register file that has the shape of `register`, and these starts.
-    fn class(&mut self, register: Virtual, starts: RegMask) -> Parsed<'a, RegClass> {
-        let class = self.facts[register].class;
-        let bytes =
-            if (class.bank, class.lanes) == (Bank::INT, 1) { 8 } else { class.bytes.into() };
-        let known = self.reg_file.classes.iter().position(|info| {
-            (info.bank, info.lanes, info.lane_bytes, info.starts)
-                == (class.bank, class.lanes, bytes, starts)
-        });
-        if let Some(index) = known {
-            return Ok(RegClass::new(index as u8));
-        }
-        let name =
-            self.machine.virtuals.get(register).and_then(|info| info.class).unwrap_or("lane");
-        let info =
-            ClassInfo::new(name.to_owned(), class.bank, bytes, starts).with_lanes(class.lanes);
-        self.reg_file
-            .add_class(info)
-            .ok_or_else(|| Fault::new(name, "more than 256 register classes"))
+        *self.values[register].insert(self.builder.new_value(class))
     }
 
     /// Whether the latest instruction only defines one register from a few others.
-    fn has_shape_of_recipe(&self) -> bool {
+    fn has_shape_of_remat(&self) -> bool {
         let Some((result, inputs)) = self.operands.split_first() else { return false };
         let is_single = |operand: &Operand| {
-            operand
-                .value()
-                .is_some_and(|value| self.facts[self.links.virtuals[value]].class.lanes == 1)
+            let lanes = |value| self.machine.classes[self.links.virtuals[value]].lanes;
+            operand.value().is_some_and(|value| lanes(value) == 1)
+                && !matches!(operand.constraint(), Constraint::Fixed(_))
         };
         result.access() == Access::Def
             && self.gatherer.clobbers.is_none()

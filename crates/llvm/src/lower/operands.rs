@@ -1,15 +1,12 @@
-//! Gathers the operands of one flat instruction from those of the MIR.
+//! Gathers the operands of one flat instruction from those of machine instructions.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use regsplit_machine_ir::limits::MAX_INST_OPERANDS;
-use regsplit_machine_ir::{Access, Clobbers, Lanes, Operand, PReg};
+use cranelift_entity::SecondaryMap;
+use regsplit_machine_ir::{Access, Bank, Clobbers, Lanes, PReg, RegSet};
 
-use super::Mention;
-use super::resolve::Facts;
-use crate::aarch64::registers::{Part, Span};
-use crate::aarch64::{masks, opcodes, scalable};
-use crate::error::{Fault, Parsed, quoted};
-use crate::mir::{self, OperandKind, RegisterFlags, Virtual};
+use crate::machine::{
+    Class, MachineFunction, MachineInst, MachineOperand, Part, Register, RegisterFlags, Span,
+    Virtual,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Subject {
@@ -44,49 +41,34 @@ impl Gatherer {
         (self.clobbers, self.has_early_tie) = (None, false);
     }
 
-    /// Adds the operands of `inst`, and notes in `mentions` where each went.
-    pub(super) fn add<'a>(
+    /// Adds the registers of `inst`, and notes in `positions` where each virtual one went.
+    pub(super) fn add(
         &mut self,
-        inst: &mir::Inst<'a>,
-        operands: &[mir::Operand<'a>],
-        mentions: &mut [Mention],
-        facts: &PrimaryMap<Virtual, Facts>,
-    ) -> Parsed<'a, ()> {
-        for (operand, mention) in operands.iter().zip(mentions) {
-            match (operand.kind, mention) {
-                (OperandKind::RegisterMask, _) => self.add_mask(operand.text)?,
-                (OperandKind::Register(operand), &mut Mention::Physical(span)) => {
-                    self.add_physical(span, operand.flags);
+        machine: &MachineFunction,
+        inst: &MachineInst,
+        positions: &mut [u16],
+    ) {
+        for (&operand, position) in machine.operands(inst).iter().zip(positions) {
+            match operand {
+                MachineOperand::Register(Register::Physical(span), flags) => {
+                    self.add_physical(span, flags);
                 }
-                (OperandKind::Register(operand), Mention::Virtual { register, part, position }) => {
-                    let lanes = facts[*register].class.lanes;
-                    *position =
-                        self.add_virtual(inst.opcode, *register, lanes, *part, operand.flags);
+                MachineOperand::Register(Register::Virtual(register, part), flags) => {
+                    let class = machine.classes[register];
+                    *position = self.add_virtual(inst, register, class, part, flags);
                 }
                 _ => {}
             }
-            if self.usages.len() >= MAX_INST_OPERANDS {
-                return Err(Fault::new(inst.text, format!("{MAX_INST_OPERANDS} or more operands")));
-            }
         }
-        Ok(())
     }
 
-    fn add_mask<'a>(&mut self, mask: &'a str) -> Parsed<'a, ()> {
-        let added = masks::clobbers(mask).ok_or_else(|| {
-            if ["_sve_", "_sme_", "_smstart"].iter().any(|word| mask.contains(word)) {
-                scalable("register mask", mask)
-            } else {
-                Fault::new(mask, format!("unknown register mask {}", quoted(mask)))
-            }
-        })?;
+    pub(super) fn add_clobbers(&mut self, added: Clobbers) {
         let earlier = self.clobbers.unwrap_or_default();
-        self.clobbers =
-            Some(Clobbers::new(earlier.whole | added.whole, earlier.upper | added.upper));
-        Ok(())
+        let whole = earlier.whole | added.whole;
+        self.clobbers = Some(Clobbers::new(whole, (earlier.upper | added.upper) - whole));
     }
 
-    fn add_physical(&mut self, span: Span, flags: RegisterFlags) {
+    pub(super) fn add_physical(&mut self, span: Span, flags: RegisterFlags) {
         for reg in span.units() {
             let subject = Subject::Physical(reg);
             let (reads, writes, early) = (!flags.def, flags.def, flags.early_clobber);
@@ -110,15 +92,19 @@ impl Gatherer {
 
     fn add_virtual(
         &mut self,
-        opcode: &str,
+        inst: &MachineInst,
         register: Virtual,
-        lanes: u8,
+        class: Class,
         part: Part,
         flags: RegisterFlags,
     ) -> u16 {
-        let touched = (part.count < lanes).then_some(Lanes { first: part.lane, count: part.count });
-        // Within one register nothing is kept: the hardware zeroes what a write leaves out.
-        let reads = !flags.undef && (!flags.def || touched.is_some());
+        let touched =
+            (part.count < class.lanes).then_some(Lanes { first: part.lane, count: part.count });
+        // Within one register nothing is kept: the hardware zeroes what a write leaves out. But a
+        // copy into a zeroed vector must not come out as an identity, which would zero nothing.
+        let keeps_rest = touched.is_some()
+            || class.bank == Bank::FLOAT && part.bytes < class.bytes && inst.opcode == "COPY";
+        let reads = !flags.undef && (!flags.def || keeps_rest);
         let subject = Subject::Virtual(register, touched);
         let usage = Usage { subject, reads, writes: flags.def, early: flags.early_clobber };
 
@@ -129,8 +115,8 @@ impl Gatherer {
                 matches!(earlier.subject, Subject::Virtual(other, _) if other == register);
             (is_same && earlier.writes == writes).then_some(position)
         };
-        let may_be_tied = || lanes > 1 || opcode != "COPY" && !opcodes::has_no_ties(opcode);
-        let Some(position) = find(flags.def).or_else(|| find(!flags.def).filter(|_| may_be_tied()))
+        let may_be_tied = class.lanes > 1 || inst.has_ties;
+        let Some(position) = find(flags.def).or_else(|| find(!flags.def).filter(|_| may_be_tied))
         else {
             let position = self.usages.len() as u16;
             self.positions[register][usize::from(flags.def)] = position;
@@ -150,16 +136,21 @@ impl Gatherer {
             (false, true) if usage.early => Access::EarlyDef,
             (false, true) => Access::Def,
             // A store with write-back must not have its data in its base, even if they are equal.
-            (true, false) if self.has_early_tie && !usage.is_physical() => Access::LateRead,
+            (true, false) if self.has_early_tie && usage.physical().is_none() => Access::LateRead,
             (true, false) => Access::Read,
             (false, false) => Access::Undef,
         }
     }
+
+    /// The physical registers among the usages.
+    pub(super) fn named(&self) -> RegSet {
+        self.usages.iter().filter_map(Usage::physical).collect()
+    }
 }
 
 impl Usage {
-    fn is_physical(&self) -> bool {
-        matches!(self.subject, Subject::Physical(_))
+    fn physical(&self) -> Option<PReg> {
+        if let Subject::Physical(reg) = self.subject { Some(reg) } else { None }
     }
 
     fn merge(&mut self, other: Self) {
@@ -171,9 +162,4 @@ impl Usage {
         self.writes |= other.writes;
         self.early |= other.early;
     }
-}
-
-/// Narrows `operand` to some lanes, if any are given.
-pub(super) fn on_lanes(operand: Operand, lanes: Option<Lanes>) -> Operand {
-    lanes.map_or(operand, |lanes| operand.with_lanes(lanes))
 }

@@ -1,6 +1,6 @@
 //! Finds the copies that only pass arguments and results, so that they become fixed operands.
 //!
-//! MIR makes them one after another, and holds each physical register from its copy to the call. As
+//! LLVM makes them one after another, and holds each physical register from its copy to the call. As
 //! operands they happen at once, and a value can wait in any register until then.
 //!
 //! ```text
@@ -11,13 +11,15 @@
 //!   call implicit $x0
 //! ```
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use regsplit_machine_ir::{InstKind, PReg, RegMask, RegSet};
+use bitvec::vec::BitVec;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use regsplit_machine_ir::{InstKind, PReg, RegSet};
 
-use super::resolve::Facts;
-use super::{Mention, copies};
-use crate::aarch64::{masks, opcodes};
-use crate::mir::{Block, MachineFunction, OperandKind, RegisterFlags, Virtual};
+use super::copies::UpperHalves;
+use crate::machine::{
+    MachineBlock, MachineFunction, MachineOperand, Register, RegisterFlags, Virtual,
+};
+use crate::registers::ALL_REGS;
 
 /// A copy between a virtual register and a physical one.
 #[derive(Clone, Copy, Debug)]
@@ -33,37 +35,37 @@ pub(super) struct Passing {
 #[derive(Clone, Copy)]
 pub(super) struct Finder<'f> {
     pub(super) machine: &'f MachineFunction<'f>,
-    pub(super) mentions: &'f [Mention],
-    pub(super) facts: &'f PrimaryMap<Virtual, Facts>,
+    pub(super) upper_halves: &'f UpperHalves,
 }
 
 impl Finder<'_> {
     /// The copies of incoming arguments that can move to the function's start.
     pub(super) fn incoming(self) -> Vec<Passing> {
         let blocks = &self.machine.blocks;
-        let edges = || blocks.iter().flat_map(|block| &block.successors);
-        if edges().any(|edge| edge.block == 0) {
+        if blocks.iter().flat_map(|block| &block.successors).any(|edge| edge.block == 0) {
             return Vec::new();
         }
-        let live_outs = blocks[0].successors.iter().flat_map(|edge| &blocks[edge.block].live_ins);
-        let mut shared: RegSet = live_outs
-            .flat_map(|name| crate::aarch64::registers::units(name))
-            .flat_map(RegSet::iter)
-            .collect();
-        let (mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
-        let (mut found, mut is_mentioned) = (Vec::new(), SecondaryMap::<Virtual, bool>::new());
+        // Shared are the arguments that something else reads too.
+        let (mut shared, mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
+        let mut is_used: BitVec = BitVec::repeat(false, self.machine.classes.len());
+        let mut found = Vec::new();
         for copy in blocks[0].insts.clone() {
-            if let Some([Mention::Virtual { register, .. }, Mention::Physical(span)]) =
+            if let Some([Register::Virtual(register, _), Register::Physical(span)]) =
                 self.sides(copy)
-                && !is_mentioned[register]
+                && !is_used[register.index()]
                 && !written.contains(span.first)
             {
                 found.push(Passing { copy, reader: 0, register, reg: span.first });
             }
-            let [reads, writes] = self.accesses(copy, |register, _| is_mentioned[register] = true);
+            let [reads, writes] =
+                self.accesses(copy, |register, _| is_used.set(register.index(), true));
             shared |= (reads & read) - written;
             (read, written) = (read | reads, written | writes);
         }
+        let successors = blocks[0].successors.iter().map(|edge| &blocks[edge.block]);
+        let live_outs =
+            successors.filter(|it| it.landing_pad.is_none()).flat_map(|it| &it.live_ins);
+        shared |= live_outs.flat_map(|span| span.units()).collect::<RegSet>() - written;
         found.retain(|passing| !shared.contains(passing.reg));
         found
     }
@@ -80,14 +82,12 @@ impl Finder<'_> {
                     let [reads, writes] = self.accesses(copy, |_, _| {});
                     (reader, wanted) = (copy, reads & (destroyed | writes));
                     continue;
-                } else if wanted.is_empty()
-                    || opcodes::is_terminator(self.machine.insts[copy].opcode)
-                {
+                } else if wanted.is_empty() || self.machine.insts[copy].is_terminator {
                     // Several terminators are one flat instruction, which takes nothing for the later ones.
                     wanted = RegSet::EMPTY;
                     continue;
                 }
-                if let Some([Mention::Physical(span), Mention::Virtual { register, .. }]) =
+                if let Some([Register::Physical(span), Register::Virtual(register, _)]) =
                     self.sides(copy)
                     && wanted.contains(span.first)
                     && next_write[register] > reader
@@ -107,34 +107,38 @@ impl Finder<'_> {
     }
 
     /// What nobody can read after the instruction, if it is a call or a return.
-    fn destroyed_by(self, block: &Block, index: usize) -> Option<RegSet> {
+    fn destroyed_by(self, block: &MachineBlock, index: usize) -> Option<RegSet> {
         let inst = &self.machine.insts[index];
-        if inst.opcode.starts_with("RET") && block.successors.is_empty() {
-            return Some(RegSet::new(RegMask::ALL, RegMask::ALL, RegMask::ALL));
+        if inst.is_terminator && inst.opcode.starts_with("RET") && block.successors.is_empty() {
+            return Some(ALL_REGS);
         }
-        let mut operands = self.machine.operands(inst).iter();
-        let mask = operands.find(|operand| matches!(operand.kind, OperandKind::RegisterMask))?;
-        Some(masks::clobbers(mask.text).unwrap_or_default().whole)
+        Some(inst.preserved?.clobbers(true).whole)
     }
 
     /// The destination and the source, if the instruction is an exact copy.
-    fn sides(self, index: usize) -> Option<[Mention; 2]> {
+    fn sides(self, index: usize) -> Option<[Register; 2]> {
         let inst = &self.machine.insts[index];
-        let mentions = &self.mentions[inst.operands.clone()];
-        let (kind, _) = copies::classify(inst, self.machine.operands(inst), mentions, self.facts);
-        mentions.try_into().ok().filter(|_| kind == InstKind::Copy)
+        let &[MachineOperand::Register(to, _), MachineOperand::Register(from, _)] =
+            self.machine.operands(inst)
+        else {
+            return None;
+        };
+        (self.upper_halves.classify(self.machine, inst).0 == InstKind::Copy).then_some([to, from])
     }
 
     /// The physical registers that an instruction reads and writes. It visits the virtual ones.
     fn accesses(self, index: usize, mut visit: impl FnMut(Virtual, RegisterFlags)) -> [RegSet; 2] {
         let inst = &self.machine.insts[index];
         let mut sets = [RegSet::EMPTY; 2];
-        for position in inst.operands.clone().filter(|_| !inst.is_debug()) {
-            let Some(operand) = self.machine.operands[position].register() else { continue };
-            match self.mentions[position] {
-                Mention::Virtual { register, .. } => visit(register, operand.flags),
-                Mention::Physical(span) if operand.flags.def || !operand.flags.undef => {
-                    sets[usize::from(operand.flags.def)] |= span.units().collect();
+        for &operand in self.machine.operands(inst).iter().filter(|_| !inst.is_debug) {
+            match operand {
+                MachineOperand::Register(Register::Virtual(register, _), flags) => {
+                    visit(register, flags)
+                }
+                MachineOperand::Register(Register::Physical(span), flags)
+                    if flags.def || !flags.undef =>
+                {
+                    sets[usize::from(flags.def)] |= span.units().collect();
                 }
                 _ => {}
             }

@@ -6,81 +6,68 @@
 //!   %0 = COPY %1                   %0 = COPY %1          coalescing now removes it
 //! ```
 
-use std::ops::Range;
-
-use super::Mention;
-use crate::aarch64::opcodes;
-use crate::mir::{MachineFunction, OperandKind, Virtual};
+use crate::machine::{MachineFunction, MachineOperand, Virtual};
+use crate::opcodes;
 
 /// The most instructions that one moves past. Too low, and copies in long loop bodies stay; too
 /// high, and inputs live much longer than they did.
 const MAX_DISTANCE: usize = 24;
 
-/// Reorders the instructions of `machine`, and `mentions` with their operands.
-pub(super) fn sink_to_copies(machine: &mut MachineFunction, mentions: &mut [Mention]) {
+/// Reorders the instructions of `machine`, and returns where each of them was.
+pub(super) fn sink_to_copies(machine: &mut MachineFunction) -> Vec<usize> {
+    let mut ids = Vec::from_iter(0..machine.insts.len());
     for block in 0..machine.blocks.len() {
         let insts = machine.blocks[block].insts.clone();
         for copy in insts.clone() {
-            if let Some(def) = sinkable_source(machine, mentions, insts.start, copy) {
-                move_first_to_end(machine, mentions, def..copy);
+            let Some((def, result)) = sinkable_source(machine, insts.start, copy) else { continue };
+            // Debug instructions that speak of the result go along, in their order.
+            let mut end = copy;
+            for index in (def..copy).rev() {
+                if index == def || names(machine, index, result) {
+                    machine.insts[index..end].rotate_left(1);
+                    ids[index..end].rotate_left(1);
+                    end -= 1;
+                }
             }
         }
     }
+    ids
 }
 
-/// The definition of what `copy` reads, if it is better off just in front of it, and may go there.
+fn names(machine: &MachineFunction, index: usize, register: Virtual) -> bool {
+    let mut operands = machine.operands(&machine.insts[index]).iter();
+    operands.any(|operand| operand.virtual_register().is_some_and(|(other, _)| other == register))
+}
+
+/// What `copy` reads and the definition of that, if it is better off just in front of the copy, and
+/// may go there.
 fn sinkable_source(
     machine: &MachineFunction,
-    mentions: &[Mention],
     first: usize,
     copy: usize,
-) -> Option<usize> {
+) -> Option<(usize, Virtual)> {
     let inst = &machine.insts[copy];
-    let ("COPY", &[Mention::Virtual { register: to, .. }, Mention::Virtual { register: from, .. }]) =
-        (inst.opcode, &mentions[inst.operands.clone()])
-    else {
-        return None;
-    };
-    // Each virtual register of an instruction, and whether it is written.
-    let virtuals = |index: usize| {
-        machine.insts[index].operands.clone().filter_map(|position| match mentions[position] {
-            Mention::Virtual { register, .. } => {
-                Some((register, machine.operands[position].register()?.flags.def))
-            }
-            _ => None,
-        })
-    };
-    let names = |index, register: Virtual| virtuals(index).any(|(other, _)| other == register);
-    let earlier = (first..copy).rev().filter(|&index| !machine.insts[index].is_debug());
-    let def = earlier.clone().take(MAX_DISTANCE).find(|&index| names(index, from))?;
-    let between = earlier.take_while(|&index| index > def);
+    let ("COPY", [to, from]) = (inst.opcode, machine.operands(inst)) else { return None };
+    let ((to, _), (from, _)) = (to.virtual_register()?, from.virtual_register()?);
+    let earlier = (first..copy).rev().filter(|&index| !machine.insts[index].is_debug);
+    let def = earlier.clone().take(MAX_DISTANCE).find(|&index| names(machine, index, from))?;
+    let mut between = earlier.take_while(|&index| index > def);
 
-    let inst = &machine.insts[def];
-    let is_virtual = |position: usize| {
-        machine.operands[position].register().is_none()
-            || matches!(mentions[position], Mention::Virtual { .. })
+    let (inst, operands) = (&machine.insts[def], machine.operands(&machine.insts[def]));
+    let is_virtual = |operand: &MachineOperand| {
+        !matches!(operand, MachineOperand::Register(..)) || operand.virtual_register().is_some()
     };
     let is_movable = opcodes::is_addition(inst.opcode)
-        && inst.operands.clone().all(is_virtual)
-        && virtuals(def).next() == Some((from, true));
+        && operands.iter().all(is_virtual)
+        && operands[0]
+            .virtual_register()
+            .is_some_and(|(result, flags)| result == from && flags.def);
     let blocks = |index: usize| {
-        let operands = machine.operands(&machine.insts[index]);
-        operands.iter().any(|operand| matches!(operand.kind, OperandKind::RegisterMask))
-            || virtuals(index).any(|(register, is_written)| is_written && names(def, register))
+        let inst = &machine.insts[index];
+        let mut virtuals = machine.operands(inst).iter().filter_map(|it| it.virtual_register());
+        inst.preserved.is_some()
+            || virtuals.any(|(register, flags)| flags.def && names(machine, def, register))
     };
-    (is_movable && between.clone().any(|index| names(index, to)) && !between.clone().any(blocks))
-        .then_some(def)
-}
-
-fn move_first_to_end(machine: &mut MachineFunction, mentions: &mut [Mention], insts: Range<usize>) {
-    let insts = &mut machine.insts[insts];
-    let (mut start, count) = (insts[0].operands.start, insts[0].operands.len());
-    let operands = start..insts[insts.len() - 1].operands.end;
-    machine.operands[operands.clone()].rotate_left(count);
-    mentions[operands].rotate_left(count);
-    insts.rotate_left(1);
-    for inst in insts {
-        inst.operands = start..start + inst.operands.len();
-        start = inst.operands.end;
-    }
+    (is_movable && between.clone().any(|index| names(machine, index, to)) && !between.any(blocks))
+        .then_some((def, from))
 }

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 
 use cranelift_entity::PrimaryMap;
 
+use super::function::{Inst, Operand, OperandKind, Register, RegisterOperand, VirtualInfo};
 use super::text::{expected, split_number, split_while};
 use super::yaml::Header;
-use super::{
-    Inst, Operand, OperandKind, Register, RegisterFlags, RegisterOperand, Virtual, VirtualInfo,
-};
-use crate::error::{Fault, Parsed, offset_in, quoted};
+use crate::machine::{RegisterFlags, Virtual};
+use crate::mir::error::{Fault, Parsed, offset_in, quoted};
 
 /// What may follow the operands.
 const ATTRIBUTES: [&str; 9] = [
@@ -175,7 +174,7 @@ impl<'a> InstParser<'a> {
         let class = take_suffix(&mut rest, ':')?;
         let register = match sigil {
             "$" => Register::Physical(name),
-            _ => Register::Virtual(self.mention(&start[..=name.len()], class)?),
+            _ => Register::Virtual(self.virtual_register(&start[..=name.len()], class)?),
         };
         let mut tied_def = None;
         if let Some(inside) = rest.strip_prefix('(') {
@@ -195,7 +194,7 @@ impl<'a> InstParser<'a> {
         Ok(Some(rest.trim_ascii_start()))
     }
 
-    fn mention(&mut self, name: &'a str, class: Option<&'a str>) -> Parsed<'a, Virtual> {
+    fn virtual_register(&mut self, name: &'a str, class: Option<&'a str>) -> Parsed<'a, Virtual> {
         let next = self.virtuals.next_key();
         let declared = self.declared(&name[1..]);
         let (register, listed) = (*declared.register.get_or_insert(next), declared.class);

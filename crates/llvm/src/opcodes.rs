@@ -1,5 +1,7 @@
 //! The few facts about opcodes that their operands do not show. Any other opcode passes through.
 
+use regsplit_machine_ir::Exclusive;
+
 /// Whether control never goes on to the next instruction.
 pub(crate) fn is_barrier(opcode: &str) -> bool {
     matches!(
@@ -22,6 +24,9 @@ pub(crate) fn refusal(opcode: &str) -> Option<&'static str> {
     Some(match opcode {
         "STATEPOINT" | "PATCHPOINT" | "STACKMAP" | "FAULTING_OP" => {
             "statepoints, patchpoints and stack maps are not supported"
+        }
+        "MSRpstatesvcrImm1" | "MSRpstatePseudo" => {
+            "SME is not supported: the streaming mode changes"
         }
         "BUNDLE" => BUNDLES,
         "PHI" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" => TOO_EARLY,
@@ -59,4 +64,36 @@ pub(crate) fn is_addition(opcode: &str) -> bool {
         opcode.split_at_checked(4),
         Some(("ADDW" | "ADDX" | "SUBW" | "SUBX", "ri" | "rr" | "rs" | "rx"))
     )
+}
+
+/// Whether it leaves the function by a jump that follows the epilogue.
+pub(crate) fn is_tail_call(opcode: &str) -> bool {
+    opcode.starts_with("TCRETURN") || opcode.starts_with("AUTH_TCRETURN")
+}
+
+/// Whether a 32-bit result may leave the upper half of its register as it was. Real instructions
+/// zero it, but these may come out as none.
+pub(crate) fn may_keep_upper_half(opcode: &str) -> bool {
+    matches!(
+        opcode,
+        "IMPLICIT_DEF"
+            | "INIT_UNDEF"
+            | "KILL"
+            | "INLINEASM"
+            | "INLINEASM_BR"
+            | "SpeculationSafeValueW"
+    )
+}
+
+/// Which half of an exclusive pair it is, if either.
+pub(crate) fn exclusive(opcode: &str) -> Option<Exclusive> {
+    let (direction, rest) = opcode.split_at_checked(2)?;
+    // Acquire, release and unprivileged forms have more letters.
+    let kind = rest.trim_start_matches(['A', 'L', 'T']);
+    match direction {
+        _ if !kind.starts_with("XR") && !kind.starts_with("XP") => None,
+        "LD" => Some(Exclusive::Load),
+        "ST" => Some(Exclusive::Store),
+        _ => None,
+    }
 }

@@ -2,13 +2,23 @@
 
 use std::collections::HashMap;
 
+use super::function::{Block, OperandKind, ParsedFunction};
 use super::inst::InstParser;
+use super::source::FunctionText;
 use super::text::{expected, lines, split_number, split_while};
-use super::{Block, FunctionText, MachineFunction, OperandKind, Successor, yaml};
-use crate::aarch64::opcodes;
-use crate::error::{Fault, Parsed};
+use super::yaml;
+use crate::machine::Successor;
+use crate::mir::error::{Error, Fault, Parsed};
+use crate::opcodes;
 
-pub(super) fn parse<'a>(source: &'a FunctionText<'a>) -> Parsed<'a, MachineFunction<'a>> {
+impl FunctionText<'_> {
+    /// Parses the function's blocks and instructions.
+    pub fn parse(&self) -> Result<ParsedFunction<'_>, Error> {
+        parse(self).map_err(|fault| fault.locate(self.file))
+    }
+}
+
+fn parse<'a>(source: &'a FunctionText<'a>) -> Parsed<'a, ParsedFunction<'a>> {
     let no_body = || Fault::new(source.name_scalar, "the function has no `body` with a block");
     let body = source.header.get("body").ok_or_else(no_body)?;
     let mut lines = lines(body).zip(source.body_line..);
@@ -31,7 +41,7 @@ pub(super) fn parse<'a>(source: &'a FunctionText<'a>) -> Parsed<'a, MachineFunct
     parser.resolve_blocks()?;
     let InstParser { insts, operands, virtuals, .. } = parser.insts;
     let header = &source.header;
-    Ok(MachineFunction { source, header, blocks: parser.blocks, insts, operands, virtuals })
+    Ok(ParsedFunction { source, header, blocks: parser.blocks, insts, operands, virtuals })
 }
 
 struct BodyParser<'a> {

@@ -1,13 +1,12 @@
 //! Splits a file into its YAML documents: the IR, and then one for each function.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::ir::{Definition, Ir};
+use super::ir::Ir;
+use super::source::FunctionText;
 use super::text::{expected, lines};
 use super::yaml::{self, Header};
-use super::{MachineFunction, body};
-use crate::error::{Error, Fault, Parsed, offset_in, quoted};
+use crate::mir::error::{Error, Fault, Parsed, offset_in, quoted};
 
 /// A MIR file, with its functions found but not yet parsed.
 #[derive(Clone, Debug)]
@@ -15,21 +14,6 @@ pub struct Module<'a> {
     pub(crate) ir: Option<&'a str>,
     tab_width: usize,
     functions: Vec<FunctionText<'a>>,
-}
-
-/// The text of one function, and what the rest of the file says about it.
-#[derive(Clone, Debug)]
-pub struct FunctionText<'a> {
-    pub(crate) file: &'a str,
-    pub(crate) triple: Option<&'a str>,
-    pub(crate) definition: Option<Definition<'a>>,
-    /// The spaces that a tab stands for in indentation.
-    pub(crate) tab_width: usize,
-    pub(super) header: Header<'a>,
-    /// The line of the `body` key.
-    pub(super) body_line: usize,
-    pub(crate) name_scalar: &'a str,
-    name: Cow<'a, str>,
 }
 
 impl<'a> Module<'a> {
@@ -86,7 +70,7 @@ impl<'a> Module<'a> {
                     let start = offset_in(file, opening) + opening.len();
                     let text = &file[start..offset_in(file, closing)];
                     (module.ir, ir) = (Some(text), Ir::scan(text));
-                    ir.triple.map_or(Ok(()), crate::aarch64::check_triple)?;
+                    ir.triple.map_or(Ok(()), check_triple)?;
                 }
                 (style, _) => return Err(expected("a function's keys on the next line", style)),
             }
@@ -157,14 +141,7 @@ fn tab_width(file: &str) -> usize {
     if first.is_some_and(|line| line.starts_with('\t')) { 2 } else { 4 }
 }
 
-impl FunctionText<'_> {
-    /// The function's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Parses the function's blocks and instructions.
-    pub fn parse(&self) -> Result<MachineFunction<'_>, Error> {
-        body::parse(self).map_err(|fault| fault.locate(self.file))
-    }
+fn check_triple(triple: &str) -> Parsed<'_, ()> {
+    let Some(cause) = crate::target::refusal(triple) else { return Ok(()) };
+    Err(Fault::new(triple, format!("the target {} {cause}", quoted(triple))))
 }

@@ -1,13 +1,13 @@
-//! Which registers LLVM keeps from the allocator in a function.
+//! A function's frame, and the registers that LLVM reserves or saves in it.
 //!
 //! Reserving too many costs a little speed, and too few miscompiles, so doubt reserves.
 
-use regsplit_machine_ir::RegSet;
-use regsplit_machine_ir::aarch64::{FP, LR, SP, ZR, x};
+use regsplit_machine_ir::aarch64::{self, Abi, FP, LR, SP, ZR, x};
+use regsplit_machine_ir::{Bank, RegMask, RegSet};
 
-use crate::error::Parsed;
-use crate::mir::MachineFunction;
-use crate::mir::text::split_number;
+use super::error::{Parsed, scalable};
+use super::syntax::function::ParsedFunction;
+use crate::mir::syntax::text::split_number;
 
 /// The facts about a function's frame that decide on its frame and base pointers.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn read<'a>(function: &MachineFunction<'a>) -> Parsed<'a, Self> {
+    pub(crate) fn read<'a>(function: &ParsedFunction<'a>) -> Parsed<'a, Self> {
         let mut frame = Self::default();
         let number = |value| split_number(value).map(|(number, _)| number);
         for (key, value) in function.header.pairs("frameInfo") {
@@ -46,7 +46,7 @@ impl Frame {
                 "type" => frame.has_variable_size |= value == "variable-sized",
                 "alignment" => frame.alignment = frame.alignment.max(number(value)?),
                 "stack-id" if value.starts_with("scalable") => {
-                    return Err(super::scalable("kind of stack object", value));
+                    return Err(scalable("kind of stack object", value));
                 }
                 _ => {}
             }
@@ -61,7 +61,7 @@ const STACK_ALIGNMENT: u32 = 16;
 /// The reach in bytes of an unscaled offset. Past it, LLVM wants a second register to address from.
 const UNSCALED_REACH: u32 = 256;
 
-pub(crate) fn reserved_registers(function: &MachineFunction, frame: &Frame) -> RegSet {
+pub(crate) fn reserved_registers(function: &ParsedFunction, frame: &Frame) -> RegSet {
     let (triple, definition) = (function.source.triple, function.source.definition);
     let is_on = |systems: &[&str]| triple.is_none_or(|t| systems.iter().any(|os| t.contains(os)));
     let has = |attribute| definition.is_some_and(|function| function.has(attribute));
@@ -79,17 +79,20 @@ pub(crate) fn reserved_registers(function: &MachineFunction, frame: &Frame) -> R
         || frame.has_variable_size
         || realigns
         || frame.call_frame_bytes.is_none_or(|bytes| bytes >= UNSCALED_REACH);
+    let features = value("\"target-features\"").unwrap_or_default().split(',');
+    let is_scalable = |feature: &str| feature.starts_with("+sve") || feature.starts_with("+sme");
+    let needs_base_pointer =
+        realigns || frame.local_bytes >= UNSCALED_REACH || features.clone().any(is_scalable);
     let rules = [
         (SP, true),
         (ZR, true),
         (FP, is_apple || asks_for_frame_pointer || needs_frame_pointer),
-        (x(19), frame.has_variable_size && (realigns || frame.local_bytes >= UNSCALED_REACH)),
+        (x(19), frame.has_variable_size && needs_base_pointer),
         (x(18), is_apple || is_on(&["android", "fuchsia", "ohos"]) || has("shadowcallstack")),
         (x(16), has("speculative_load_hardening")),
         (x(27), has("graalcc")),
         (x(28), has("graalcc")),
     ];
-    let features = value("\"target-features\"").unwrap_or_default().split(',');
     let by_feature = features.filter_map(|feature| match feature.strip_prefix("+reserve-")? {
         "lr-for-ra" => Some(LR),
         name => name.strip_prefix('x')?.parse().ok().filter(|&number| number <= 30).map(x),
@@ -99,4 +102,22 @@ pub(crate) fn reserved_registers(function: &MachineFunction, frame: &Frame) -> R
         .filter_map(|(reg, applies)| applies.then_some(reg))
         .chain(by_feature)
         .collect()
+}
+
+/// The registers that the function's convention makes it restore.
+pub(crate) fn callee_saved(function: &ParsedFunction) -> RegSet {
+    let mut saved = aarch64::reg_file(Abi::Aapcs64).callee_saved;
+    let Some(definition) = function.source.definition else { return saved };
+    let conventions = [
+        ("preserve_mostcc", RegMask::range(9, 15)),
+        ("preserve_allcc", RegMask::range(9, 15)),
+        ("cxx_fast_tlscc", RegMask::range(1, 8) | RegMask::range(10, 14)),
+        ("win64cc", RegMask::single(18)),
+    ];
+    for (_, more) in conventions.into_iter().filter(|(name, _)| definition.has(name)) {
+        saved[Bank::INT] |= more;
+    }
+    let features = definition.value("\"target-features\"").unwrap_or_default().split(',');
+    let numbers = features.filter_map(|it| it.strip_prefix("+call-saved-x")?.parse().ok());
+    saved | numbers.filter(|&number| number <= 30).map(x).collect()
 }

@@ -4,21 +4,36 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use regsplit_machine_ir::{Function, SpillSlot};
+use regsplit_machine_ir::{Allocation, Function, SpillSlot};
 
-use super::code::{Code, Kind};
-use crate::lower::Role;
+use super::code::{Code, DebugLocation, Kind};
 
 /// How many lines apart two accesses may be. Too low, and the saves around a call stay single; too
 /// high, and pairs that LLVM will not join displace those that it would.
 const REACH: usize = 6;
 
-/// The position in the frame of each of `count` slots.
-pub(super) fn positions(
-    code: &Code,
-    function: &Function,
-    count: usize,
-) -> SecondaryMap<SpillSlot, u32> {
+/// Numbers the slots of `code` by their order in the frame.
+pub(super) fn order(code: &mut Code, function: &Function, allocation: &Allocation) {
+    if allocation.slots.is_empty() {
+        return;
+    }
+    let mut renamed = SecondaryMap::with_default(SpillSlot::new(0));
+    for slot in frame_order(code, function, allocation.slots.len()) {
+        renamed[slot] = code.slots.push(allocation.slots[slot].bytes);
+    }
+    for line in &mut code.lines {
+        if let Kind::Spill(slot) | Kind::Reload(slot) = &mut line.kind {
+            *slot = renamed[*slot];
+        }
+    }
+    for operand in &mut code.debug_operands {
+        if let DebugLocation::Slot(slot) = &mut operand.location {
+            *slot = renamed[*slot];
+        }
+    }
+}
+
+fn frame_order(code: &Code, function: &Function, count: usize) -> Vec<SpillSlot> {
     // Chains grow by the most frequent pairs first. Each end of one knows the other end.
     let mut neighbours = vec![Vec::new(); count];
     let mut other_end: Vec<_> = (0..count).collect();
@@ -30,29 +45,29 @@ pub(super) fn positions(
             neighbours[b].push(a);
         }
     }
-    let (mut positions, mut next) = (SecondaryMap::new(), 0);
+    let mut order = Vec::with_capacity(count);
     for start in (0..count).filter(|&slot| neighbours[slot].len() < 2 && slot <= other_end[slot]) {
         let (mut previous, mut current) = (start, Some(start));
         while let Some(slot) = current {
-            (positions[SpillSlot::new(slot)], next) = (next, next + 1);
+            order.push(SpillSlot::new(slot));
             current = neighbours[slot].iter().copied().find(|&other| other != previous);
             previous = slot;
         }
     }
-    positions
+    order
 }
 
 /// The slots that are stored or loaded close together, with one size and bank.
 fn pairs_by_frequency(code: &Code, function: &Function) -> impl Iterator<Item = [usize; 2]> {
     let access = |line: usize| {
         let (Kind::Spill(slot) | Kind::Reload(slot)) = code.lines[line].kind else { return None };
-        let touch = code.touches[code.lines[line].touches.start];
-        Some((slot.index(), (touch.writes, touch.span.bytes, touch.span.first.bank())))
+        let operand = code.operands[code.lines[line].operands.start];
+        Some((slot.index(), (operand.writes, operand.span.bytes, operand.span.first.bank())))
     };
     let mut frequencies = BTreeMap::<_, f32>::new();
-    for (block, lines) in function.blocks().zip(&code.blocks) {
+    for (block, lines) in function.blocks().zip(code.blocks.iter().map(|block| &block.lines)) {
         for (line, (a, form)) in lines.clone().filter_map(|line| Some((line, access(line)?))) {
-            let later = (line + 1..lines.end).filter(|&line| code.lines[line].role != Role::Debug);
+            let later = (line + 1..lines.end).filter(|&line| !code.lines[line].is_debug());
             let near = later.take(REACH).take_while(|&line| code.lines[line].call.is_none());
             for (b, _) in near.filter_map(access).filter(|other| other.0 != a && other.1 == form) {
                 *frequencies.entry([a.min(b), a.max(b)]).or_default() +=

@@ -68,7 +68,7 @@ impl<'a> Ir<'a> {
 fn name_and_group(line: &str) -> Option<(Cow<'_, str>, &str)> {
     let outside_quotes = || line.split('"').step_by(2);
     let at = outside_quotes().find_map(|part| Some(&part[part.find('@')? + 1..]))?;
-    let name = match line[crate::error::offset_in(line, at)..].strip_prefix('"') {
+    let name = match line[crate::mir::error::offset_in(line, at)..].strip_prefix('"') {
         Some(quoted) => unescape(quoted.split('"').next()?),
         None => at.split('(').next()?.trim_ascii_end().into(),
     };

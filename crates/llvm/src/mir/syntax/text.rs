@@ -1,6 +1,6 @@
 //! Lines, blanks and numbers. A blank is a space or a tab, and a line may end in CRLF.
 
-use crate::error::{Fault, Parsed, quoted};
+use crate::mir::error::{Fault, Parsed, quoted};
 
 /// The lines of `text`, without their trailing blanks.
 pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {

@@ -1,26 +1,38 @@
 //! Refuses what LLVM writes as MIR but cannot read back, whoever allocates it. Some of it would be
 //! miscompiled in silence.
 
-use crate::error::{Fault, Parsed};
-use crate::mir::{Block, MachineFunction};
+use super::error::{Fault, Parsed};
+use super::syntax::function::{Block, Inst, ParsedFunction};
 
 const ASM_GOTO: &str = "`asm goto` is not supported, since LLVM cannot read it back from MIR";
 const LANDING_PADS: &str = "landing pads are not supported, since LLVM cannot read them back from \
-    MIR; compile with -fno-exceptions, or with -C panic=abort";
+    MIR; use `regsplit cc`, or compile with -fno-exceptions or -C panic=abort";
 const STACK_TAGGING: &str = "stack tagging is not supported, since MIR lacks the tagged base";
 const CALLEE_POPS: &str =
     "`tailcc` and `swifttailcc` are not supported, since MIR lacks the size of what they pop";
+const MS_ABI: &str =
+    "a variadic `ms_abi` function is not supported, since MIR lacks its area for saved arguments";
+const SWIFT_ASYNC: &str = "`swiftasync` is not supported, since MIR lacks the slot of its context";
+const MOPS: &str = "the memory copies and sets of +mops are not supported, since LLVM cannot read \
+    them back from MIR";
+const NO_MERGE: &str = "`nomerge`, which sanitizers and -ftrapv set, is not supported, since LLVM \
+    cannot read it back from MIR";
 
 /// The most instructions in a function with a jump table. A compressed table spans 65,535, and
 /// spills and later passes need room.
 const MAX_JUMP_TABLE_INSTS: usize = 40_000;
 
-pub(super) fn check<'a>(machine: &MachineFunction<'a>) -> Parsed<'a, ()> {
+pub(super) fn check<'a>(machine: &ParsedFunction<'a>) -> Parsed<'a, ()> {
     machine.blocks.iter().try_for_each(check_block)?;
-    if let Some(definition) = machine.source.definition
-        && (definition.has("tailcc") || definition.has("swifttailcc"))
-    {
-        return Err(Fault::new(definition.line, CALLEE_POPS));
+    if let Some(definition) = machine.source.definition {
+        let obstacles = [
+            (definition.has("tailcc") || definition.has("swifttailcc"), CALLEE_POPS),
+            (definition.has("win64cc") && definition.line.contains("...)"), MS_ABI),
+            (definition.has("swiftasync"), SWIFT_ASYNC),
+        ];
+        if let Some(&(_, cause)) = obstacles.iter().find(|obstacle| obstacle.0) {
+            return Err(Fault::new(definition.line, cause));
+        }
     }
     let mut jump_table = None;
     for inst in &machine.insts {
@@ -31,6 +43,8 @@ pub(super) fn check<'a>(machine: &MachineFunction<'a>) -> Parsed<'a, ()> {
             }
             "IRGstack" => return Err(Fault::new(inst.opcode, STACK_TAGGING)),
             "JumpTableDest32" => jump_table = jump_table.or(Some(inst.opcode)),
+            opcode if opcode.starts_with("MOPSMemory") => return Err(Fault::new(opcode, MOPS)),
+            _ if inst.flags.contains("nomerge") => return Err(Fault::new(inst.flags, NO_MERGE)),
             _ => {}
         }
     }
@@ -47,11 +61,11 @@ fn check_block<'a>(block: &Block<'a>) -> Parsed<'a, ()> {
 }
 
 /// MIR lacks the size of a table's entries. LLVM sets it again only if it compresses the table.
-fn check_jump_table<'a>(machine: &MachineFunction<'a>, at: &'a str) -> Parsed<'a, ()> {
+fn check_jump_table<'a>(machine: &ParsedFunction<'a>, at: &'a str) -> Parsed<'a, ()> {
     let features = machine.source.definition.and_then(|it| it.value("\"target-features\""));
     let obstacle = if machine.insts.iter().any(|inst| inst.opcode == "INLINEASM") {
         "inline assembly".to_owned()
-    } else if machine.insts.iter().filter(|inst| !inst.is_debug()).count() > MAX_JUMP_TABLE_INSTS {
+    } else if machine.insts.iter().map(most_instructions).sum::<usize>() > MAX_JUMP_TABLE_INSTS {
         format!("over {MAX_JUMP_TABLE_INSTS} instructions")
     } else if features.is_some_and(|features| features.contains("+force-32bit-jump-tables")) {
         "+force-32bit-jump-tables".to_owned()
@@ -63,4 +77,15 @@ fn check_jump_table<'a>(machine: &MachineFunction<'a>, at: &'a str) -> Parsed<'a
          back from MIR; compile with -fno-jump-tables"
     );
     Err(Fault::new(at, cause))
+}
+
+/// How many real instructions `inst` may become.
+fn most_instructions(inst: &Inst) -> usize {
+    match inst.opcode {
+        _ if inst.is_debug() => 0,
+        "MOVi64imm" => 4,
+        "MOVi32imm" | "LOADgot" => 2,
+        opcode if opcode.starts_with("MOVaddr") => 2,
+        _ => 1,
+    }
 }

@@ -6,26 +6,25 @@ use cranelift_entity::EntityRef;
 use regsplit_loh::{Address, Listing, Role};
 use regsplit_machine_ir::{Bank, Block, RegMask};
 
-use crate::Error;
-use crate::aarch64::masks::clobbers;
-use crate::aarch64::opcodes;
-use crate::aarch64::registers::units;
-use crate::error::{Fault, Parsed, quoted};
-use crate::mir::{self, MachineFunction, Operand, OperandKind, Register};
+use super::error::{Error, Fault, Parsed, quoted};
+use super::names::masks;
+use super::names::registers::units;
+use super::syntax::function::{self as mir, Operand, OperandKind, ParsedFunction, Register};
+use crate::opcodes;
 
 const NOT_ALLOCATED: &str = "hints are found after register allocation; write the MIR with \
     `llc -O2 -mtriple=arm64-apple-macosx -stop-before=aarch64-collect-loh`";
 
 /// Reads a function as `llc -stop-before=aarch64-collect-loh` writes it, for
 /// [`regsplit_loh::find`]. Its positions are lines of the file.
-pub fn hint_listing(function: &MachineFunction<'_>) -> Result<Listing, Error> {
+pub fn hint_listing(function: &ParsedFunction<'_>) -> Result<Listing, Error> {
     let is_outlined = function.name().starts_with("OUTLINED_FUNCTION");
     let mut reader = Reader { function, is_outlined, symbols: HashMap::new() };
     reader.listing().map_err(|fault| fault.locate(function.source.file))
 }
 
 struct Reader<'f, 'a> {
-    function: &'f MachineFunction<'a>,
+    function: &'f ParsedFunction<'a>,
     /// Code that the machine outliner cut out follows no calling convention.
     is_outlined: bool,
     symbols: HashMap<&'a str, u32>,
@@ -152,18 +151,17 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
-fn has_mask<'a>(function: &MachineFunction<'a>, inst: &mir::Inst<'a>) -> bool {
+fn has_mask<'a>(function: &ParsedFunction<'a>, inst: &mir::Inst<'a>) -> bool {
     function.operands(inst).iter().any(|operand| matches!(operand.kind, OperandKind::RegisterMask))
 }
 
 /// The general-purpose registers that an operand names, or that a mask does not preserve.
 fn general_regs<'a>(operand: &Operand<'a>) -> Parsed<'a, RegMask> {
-    let unknown =
-        |what| Fault::new(operand.text, format!("unknown {what} {}", quoted(operand.text)));
+    let unknown = || Fault::new(operand.text, format!("unknown register {}", quoted(operand.text)));
     let regs = match operand.kind {
-        OperandKind::RegisterMask => clobbers(operand.text).ok_or_else(|| unknown("mask"))?.whole,
+        OperandKind::RegisterMask => masks::preserved(operand.text)?.clobbers(false).whole,
         OperandKind::Register(named) => match named.register {
-            Register::Physical(name) => units(name).ok_or_else(|| unknown("register"))?,
+            Register::Physical(name) => units(name).ok_or_else(unknown)?,
             Register::Virtual(_) => return Err(Fault::new(operand.text, NOT_ALLOCATED)),
         },
         _ => return Ok(RegMask::EMPTY),

@@ -1,28 +1,13 @@
 //! The names of physical registers and of their parts.
 
 use regsplit_machine_ir::aarch64::{FP, LR, SP, ZR, v, x};
-use regsplit_machine_ir::{Bank, PReg, RegSet};
+use regsplit_machine_ir::{Bank, RegSet};
 
-use crate::error::{Fault, Parsed, quoted};
-use crate::mir::text::split_while;
-
-/// The low `bytes` of `count` consecutive registers: what one name such as `w3` or `q0_q1` covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Span {
-    pub(crate) first: PReg,
-    pub(crate) count: u8,
-    pub(crate) bytes: u8,
-}
+use crate::mir::error::{Fault, Parsed, quoted, scalable};
+use crate::mir::syntax::text::split_while;
+use crate::registers::{Part, Span};
 
 impl Span {
-    pub(crate) fn single(first: PReg, bytes: u8) -> Self {
-        Self { first, count: 1, bytes }
-    }
-
-    pub(crate) fn units(self) -> impl Iterator<Item = PReg> {
-        (0..self.count).map(move |lane| self.first.lane(lane))
-    }
-
     /// Decodes a name. It is `None` for flags and other registers that are in no bank.
     pub(crate) fn parse(name: &str) -> Parsed<'_, Option<Self>> {
         if let Some(span) = single(name) {
@@ -42,7 +27,7 @@ impl Span {
         match split_while(name, |byte| byte.is_ascii_lowercase()).0 {
             _ if tuple.is_some() => Ok(tuple),
             "z" | "p" | "pn" | "ffr" | "za" | "zab" | "zah" | "zas" | "zad" | "zaq" | "zt" => {
-                Err(super::scalable("register", name))
+                Err(scalable("register", name))
             }
             _ => Err(Fault::new(name, format!("AArch64 has no register {}", quoted(name)))),
         }
@@ -108,14 +93,6 @@ pub(crate) fn units(name: &str) -> Option<RegSet> {
     })
 }
 
-/// The low `bytes` of `count` lanes of a value: what a sub-register index selects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Part {
-    pub(crate) lane: u8,
-    pub(crate) count: u8,
-    pub(crate) bytes: u8,
-}
-
 impl Part {
     /// Decodes an index such as `sub_32`, `qsub1_qsub2` or `dsub1_then_ssub`, with its bank.
     pub(crate) fn parse(index: &str) -> Option<(Bank, Self)> {
@@ -136,16 +113,11 @@ impl Part {
         }
         rest.is_empty().then_some((bank, part))
     }
-
-    /// Where this part of a value is, when the value starts at `first`.
-    pub(crate) fn at(self, first: PReg) -> Span {
-        Span { first: first.lane(self.lane), count: self.count, bytes: self.bytes }
-    }
 }
 
 /// Splits off an index that selects one lane.
 fn split_lane(index: &str) -> Option<(Bank, Part, &str)> {
-    const INDICES: [(&str, Bank, u8, u8); 11] = [
+    const INDICES: [(&str, Bank, u8, u16); 11] = [
         ("sub_32", Bank::INT, 0, 4),
         ("dsub", Bank::FLOAT, 0, 8),
         ("qsub", Bank::FLOAT, 0, 16),

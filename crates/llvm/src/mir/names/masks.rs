@@ -1,22 +1,22 @@
 //! The register masks of calls, by name.
 
-use regsplit_machine_ir::{Bank, Clobbers, RegMask, RegSet};
+use regsplit_machine_ir::{Bank, RegMask, RegSet};
 
-use super::registers::Span;
+use crate::mir::error::{Fault, Parsed, quoted, scalable};
+use crate::registers::{Preserved, Span};
 
-/// What a call destroys, from the text of its register mask, such as `csr_aarch64_aapcs`.
-///
-/// As in LLVM, most masks preserve the link register, which the call writes through an operand.
-/// An unknown mask gives `None`.
-pub(crate) fn clobbers(mask: &str) -> Option<Clobbers> {
-    let kept = match mask.strip_prefix("CustomRegMask(") {
-        Some(list) => listed(list.strip_suffix(')')?),
-        None => named(mask)?,
+/// Decodes the text of a register mask, such as `csr_aarch64_aapcs`.
+pub(crate) fn preserved(mask: &str) -> Parsed<'_, Preserved> {
+    let list = mask.strip_prefix("CustomRegMask(").and_then(|list| list.strip_suffix(')'));
+    let Some(Kept { integers, doubles, quads }) = list.map(listed).or_else(|| named(mask)) else {
+        let is_scalable = ["_sve_", "_sme_", "_smstart"].iter().any(|word| mask.contains(word));
+        return Err(match is_scalable {
+            true => scalable("register mask", mask),
+            false => Fault::new(mask, format!("unknown register mask {}", quoted(mask))),
+        });
     };
-    let vectors = |mask| RegSet::new(RegMask::EMPTY, mask, RegMask::EMPTY);
-    let mut whole = vectors(RegMask::range(0, 31) - kept.doubles - kept.quads);
-    whole[Bank::INT] = RegMask::range(0, 30) - kept.integers;
-    Some(Clobbers::new(whole, vectors(kept.doubles - kept.quads)))
+    let whole = RegSet::new(integers, RegMask::EMPTY, RegMask::EMPTY);
+    Ok(Preserved { whole, quads, doubles: doubles | quads })
 }
 
 /// The X, D and Q registers that a mask preserves.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::text::{expected, is_nested, lines, split_while};
-use crate::error::{Fault, Parsed, offset_in};
+use crate::mir::error::{Fault, Parsed, offset_in};
 
 /// A top-level key, and everything from its colon to the next one.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +67,7 @@ pub(super) fn is_top_level(line: &str) -> bool {
     !is_nested(line) && !line.starts_with(['#', ';'])
 }
 
+/// The keys and scalars at any depth in `text`, in order.
 fn pairs(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || {
         loop {

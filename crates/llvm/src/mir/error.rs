@@ -53,6 +53,12 @@ pub(crate) fn offset_in(whole: &str, part: &str) -> usize {
     part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr())
 }
 
+/// The fault of meeting `name`, which is a `what` of the scalable extensions.
+pub(crate) fn scalable<'a>(what: &str, name: &'a str) -> Fault<'a> {
+    let cause = format!("SVE and SME are not supported in MIR: found the {what} {}", quoted(name));
+    Fault::new(name, cause)
+}
+
 /// Quotes the start of some input for a message.
 pub(crate) fn quoted(text: &str) -> String {
     const MAX_CHARS: usize = 80;

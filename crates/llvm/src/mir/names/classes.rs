@@ -2,17 +2,8 @@
 
 use regsplit_machine_ir::{Bank, RegMask};
 
-use super::registers::Part;
-use crate::error::{Fault, Parsed, quoted};
-
-/// The shape of a class's values, and the registers at which they may start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Class {
-    pub(crate) bank: Bank,
-    pub(crate) lanes: u8,
-    pub(crate) bytes: u8,
-    pub(crate) starts: RegMask,
-}
+use crate::mir::error::{Fault, Parsed, quoted, scalable};
+use crate::registers::{Class, Part};
 
 impl Class {
     /// Decodes a name. TableGen derives most from a few, as `A_with_INDEX_in_B` and `A_and_B`.
@@ -26,16 +17,11 @@ impl Class {
         });
         class.ok_or_else(|| {
             if ["zpr", "ppr", "pnr", "mpr", "ztr"].iter().any(|prefix| name.starts_with(prefix)) {
-                super::scalable("register class", name)
+                scalable("register class", name)
             } else {
                 Fault::new(name, format!("AArch64 has no register class {}", quoted(name)))
             }
         })
-    }
-
-    /// All of a value.
-    pub(crate) fn whole(self) -> Part {
-        Part { lane: 0, count: self.lanes, bytes: self.bytes }
     }
 
     /// The part of a value that a sub-register index selects, if it has such a part.
@@ -43,16 +29,6 @@ impl Class {
         let (bank, part) = Part::parse(index)?;
         let fits = part.lane + part.count <= self.lanes && part.bytes <= self.bytes;
         (bank == self.bank && fits).then_some(part)
-    }
-
-    /// Every register at which a value of this shape can start.
-    pub(crate) fn widest_starts(self) -> RegMask {
-        const EVEN: RegMask = RegMask(0x5555_5555);
-        match (self.bank, self.lanes) {
-            (Bank::INT, 1) => RegMask::range(0, 30),
-            (Bank::INT, lanes) => RegMask::range(0, 30 - lanes) & EVEN,
-            (_, lanes) => RegMask::range(0, 32 - lanes),
-        }
     }
 }
 

@@ -1,0 +1,162 @@
+//! An allocated function: its instructions in order, with their physical registers.
+
+use std::ops::Range;
+
+use cranelift_entity::PrimaryMap;
+use regsplit_machine_ir::{Inst, SpillSlot};
+
+use crate::lower::Role;
+use crate::registers::Span;
+
+/// What a line is. A number is the position of an instruction in the machine function as it was
+/// given; one that no line names is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// That instruction.
+    Input(usize),
+    /// A duplicate of it.
+    Remat(usize),
+    /// That copy as a `KILL`: it moves nothing, but makes more of its register live.
+    Kill(usize),
+    /// That debug instruction.
+    Debug(usize),
+    /// A duplicate of it, where its register has moved.
+    DebugAgain(usize),
+    /// A `COPY` to the first operand from the second.
+    Move,
+    /// A `COPY` of `xzr` to the operand.
+    Zero,
+    /// An `ORRWrs` of `wzr` and the second operand to the first. Later passes take it for no copy,
+    /// so they keep its zeroing of the upper half.
+    ZeroExtend,
+    /// An `IMPLICIT_DEF` of the operand.
+    ImplicitDef,
+    /// A store of the operand.
+    Spill(SpillSlot),
+    /// A load of the operand.
+    Reload(SpillSlot),
+}
+
+/// An instruction of the finished code.
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// What it is.
+    pub kind: Kind,
+    /// Its part of [`Code::debug_operands`] for a debug instruction, and else of [`Code::operands`].
+    pub(super) operands: Range<usize>,
+    /// For a new instruction or a rematerialised one, the position of the one whose source
+    /// location it takes.
+    pub located_at: Option<usize>,
+    pub(super) role: Role,
+    /// The flat instruction, if it has clobbers.
+    pub(super) call: Option<Inst>,
+}
+
+impl Line {
+    pub(super) fn new(kind: Kind, operands: Range<usize>) -> Self {
+        Self { kind, operands, located_at: None, role: Role::Plain, call: None }
+    }
+
+    pub(super) fn is_debug(&self) -> bool {
+        matches!(self.kind, Kind::Debug(_) | Kind::DebugAgain(_))
+    }
+}
+
+/// The registers of one operand. Reserved registers and the flags have none, and stay as they are.
+#[derive(Clone, Copy, Debug)]
+pub struct Assignment {
+    /// The operand's position in its instruction.
+    pub position: u16,
+    /// Its registers.
+    pub span: Span,
+    /// Whether it writes them.
+    pub writes: bool,
+    /// Whether it reads them. An operand that does neither is `undef`.
+    pub reads: bool,
+    /// Whether later passes may choose other registers.
+    pub is_renamable: bool,
+    /// How many bytes of the registers are read later: of the new contents for a write, and of the
+    /// old ones for a read. With none, the operand is `dead` or `killed`.
+    pub live_bytes: u16,
+}
+
+impl Assignment {
+    /// An operand of a new instruction.
+    pub(super) fn new(position: u16, span: Span, writes: bool) -> Self {
+        Self { position, span, writes, reads: !writes, is_renamable: true, live_bytes: 0 }
+    }
+}
+
+/// Where a debugger finds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugLocation {
+    /// It is gone.
+    Nowhere,
+    /// In these registers.
+    Register(Span),
+    /// At the start of this spill slot.
+    Slot(SpillSlot),
+}
+
+/// A register operand of a debug instruction that must change.
+#[derive(Clone, Copy, Debug)]
+pub struct DebugOperand {
+    /// Its position in its instruction.
+    pub position: u16,
+    /// What it becomes.
+    pub location: DebugLocation,
+}
+
+/// A block of the finished code.
+#[derive(Clone, Debug, Default)]
+pub struct CodeBlock {
+    /// Its part of [`Code::lines`].
+    pub lines: Range<usize>,
+    /// Its part of [`Code::live_ins`].
+    pub live_ins: Range<usize>,
+}
+
+/// The finished code of a machine function.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    /// One for each block of the machine function.
+    pub blocks: Vec<CodeBlock>,
+    /// The instructions of all blocks.
+    pub lines: Vec<Line>,
+    /// The operands of all but the debug instructions.
+    pub operands: Vec<Assignment>,
+    /// The operands of the debug instructions.
+    pub debug_operands: Vec<DebugOperand>,
+    /// The registers that are live into all blocks, apart from reserved ones and the flags.
+    pub live_ins: Vec<Span>,
+    /// The width of each spill slot, in the order that they should have in the frame.
+    pub slots: PrimaryMap<SpillSlot, u16>,
+}
+
+impl Code {
+    /// The operands of `line`; none for a debug instruction.
+    pub fn operands_of(&self, line: &Line) -> &[Assignment] {
+        if line.is_debug() { &[] } else { &self.operands[line.operands.clone()] }
+    }
+
+    /// The operands of `line` that change, if it is a debug instruction.
+    pub fn debug_operands_of(&self, line: &Line) -> &[DebugOperand] {
+        if line.is_debug() { &self.debug_operands[line.operands.clone()] } else { &[] }
+    }
+
+    /// The registers that `line` defines beyond the widths that its operands name, as a write to
+    /// `w0` defines `x0`. Each needs an `implicit-def`.
+    pub fn widened(&self, line: &Line) -> impl Iterator<Item = Span> {
+        let operands = self.operands_of(line);
+        let writes = move || operands.iter().filter(|operand| operand.writes);
+        let narrow = writes().filter(|operand| operand.live_bytes > operand.span.bytes);
+        let spans = narrow.flat_map(|operand| {
+            operand.span.units().map(|unit| Span::single(unit, operand.live_bytes))
+        });
+        spans.filter(move |wide| {
+            !writes().any(|Assignment { span, .. }| {
+                span.bytes >= wide.bytes && span.units().any(|unit| unit == wide.first)
+            })
+        })
+    }
+}

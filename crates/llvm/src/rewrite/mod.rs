@@ -1,0 +1,28 @@
+//! Turns an allocation into the finished [`Code`] of a machine function.
+//!
+//! It merges the instructions with the allocation's edits, finds what LLVM's later passes must be
+//! told about the physical registers, and orders the spill slots. No decision is left to whoever
+//! then prints the code or applies it.
+
+mod code;
+mod layout;
+mod liveness;
+mod slots;
+
+pub use code::{Assignment, Code, CodeBlock, DebugLocation, DebugOperand, Kind, Line};
+use regsplit_machine_ir::Allocation;
+
+use crate::lower::Lowering;
+
+impl Lowering<'_> {
+    /// The function's code as `allocation` has it.
+    ///
+    /// # Panics
+    /// It may, if the checker does not accept `allocation` for [`Lowering::function`].
+    pub fn rewrite(&self, allocation: &Allocation) -> Code {
+        let mut code = layout::lay_out(self, allocation);
+        liveness::annotate(&mut code, self);
+        slots::order(&mut code, self.function(), allocation);
+        code
+    }
+}
