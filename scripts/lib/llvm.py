@@ -1,5 +1,6 @@
-"""The steps from source code to a running AArch64 program, shared by the scripts that test LLVM MIR."""
+"""The steps from source code to a running AArch64 program, shared by the scripts that test with LLVM."""
 
+import functools
 import os
 import shlex
 import subprocess
@@ -11,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FETCHED = ROOT / "fetched"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).absolute()
 LINUX = "aarch64-linux-gnu"
+VERIFY = ("-mllvm", "-verify-machineinstrs")
 
 
 class Failure(Exception):
@@ -70,12 +72,33 @@ def fetch_crate(name, version):
     return Path(shell_helper('fetch_crate "$1" "$2"', name, version))
 
 
+@functools.cache
 def regsplit():
     """The command under test: $REGSPLIT, or else a release build of this checkout."""
     if "REGSPLIT" in os.environ:
         return os.environ["REGSPLIT"]
     run("cargo", "build", "--release", "--package", "regsplit-cli", cwd=ROOT)
     return TARGET / "release/regsplit"
+
+
+@functools.cache
+def plugin() -> Path:
+    """The plug-in under test: $REGSPLIT_PLUGIN, or else a build of this checkout. `regsplit cc` will take it."""
+    if "REGSPLIT_PLUGIN" not in os.environ:
+        run(ROOT / "scripts/install-plugin", TARGET / "release")
+        os.environ["REGSPLIT_PLUGIN"] = str(TARGET / "release/libregsplit_llvm.so")
+    return Path(os.environ["REGSPLIT_PLUGIN"])
+
+
+def clang(is_cxx: bool = False) -> list[str]:
+    """The reference: plain clang."""
+    return ["clang++-22" if is_cxx else "clang-22", f"--target={LINUX}"]
+
+
+def cc(*options: str, is_cxx: bool = False) -> list[str]:
+    """`regsplit cc` with its own options, in the place of `clang(is_cxx)`."""
+    plugin()
+    return [str(regsplit()), "cc", *options, "--clang", clang(is_cxx)[0]]
 
 
 def read_stats(text):

@@ -10,10 +10,10 @@ WORKLOADS = ROOT / "tests/llvm/workloads"
 @dataclass(frozen=True)
 class Program:
     crate: tuple
-    # The folder in the crate, and the patterns in it of the files that are allocated.
+    # The folder in the crate, and the patterns of its sources.
     folder: str
     sources: tuple
-    # The file in WORKLOADS that holds `main`. LLVM alone compiles it.
+    # The file in WORKLOADS that holds `main`.
     driver: str = ""
     flags: tuple = ()
     # The workload's arguments. It runs in the program's folder.
@@ -49,5 +49,15 @@ PROGRAMS = {
         ("bzip2-sys", "0.1.13"), "bzip2-1.0.8",
         ("blocksort.c", "bzip2.c", "bzlib.c", "*compress.c", "*table.c", "huffman.c"),
         arguments=("-c", "manual.ps"), held_out=True,
+    ),
+    "zlib": Program(
+        ("libz-sys", "1.1.22"), "src/zlib",
+        ("adler32.c", "*compr*.c", "crc32.c", "deflate.c", "inffast.c", "inflate.c", "*trees.c", "zutil.c"),
+        "zlib.c", held_out=True,
+    ),
+    "lz4": Program(("lz4-sys", "1.11.1"), "liblz4/lib", ("lz4.c", "lz4hc.c"), "lz4.c", held_out=True),
+    "expat": Program(
+        ("expat-sys", "2.1.6"), "expat/lib", ("xmlparse.c", "xmlrole.c", "xmltok.c"), "expat.c",
+        flags=("-DHAVE_MEMMOVE", "-DBYTEORDER=1234", "-DXML_NS", "-DXML_DTD", "-w"), held_out=True,
     ),
 }

@@ -23,6 +23,11 @@ pub(crate) struct StatsArgs {
 }
 
 impl StatsArgs {
+    /// Whether the user asked for counters.
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.stats.is_some()
+    }
+
     /// Prints `counters`, if the user asked for them.
     pub(crate) fn print(&self, Counters(counters): &Counters) -> Result<()> {
         let text = match self.stats {

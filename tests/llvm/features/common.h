@@ -1,7 +1,6 @@
 /* What the feature programs share. They include no system header, so they build for macOS too.
  *
- * In each program, a line `// flags: ...` adds options for the compiler, and each line
- * `// has: PATTERN` must match its MIR at -O2, which shows that the feature is really there. */
+ * scripts/external/llvm-features explains the comments at the top of each program. */
 #include <stddef.h>
 #include <stdint.h>
 

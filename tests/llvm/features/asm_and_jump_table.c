@@ -1,4 +1,5 @@
-// refused: a jump table in a function with inline assembly is not supported
+// configurations: O2 Os
+// refused as MIR: a jump table in a function with inline assembly is not supported
 int printf(const char *, ...);
 
 #define CASE(n) case n: __asm__("add %w0, %w0, #" #n : "+r"(sum)); break;

@@ -1,0 +1,60 @@
+//! Writes a function as `.rir`, for `regsplit alloc`, `explain` and `reduce`.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+use std::{fs, io};
+
+use cranelift_entity::EntityRef;
+use regsplit_llvm::Lowering;
+use regsplit_machine_ir::aarch64::Abi;
+use regsplit_machine_ir::editable::{Body, InstData, Module, Op, SourceLoc};
+use regsplit_machine_ir::{Inst, text};
+
+use crate::{abi, read};
+
+/// Names the file by its contents, so that the order in which threads arrive does not matter.
+pub(crate) fn write(
+    folder: &Path,
+    function: &abi::Function,
+    lowering: &Lowering,
+) -> io::Result<()> {
+    let mut module = Module::new(Abi::default());
+    module.define(&String::from_utf8_lossy(function.name.get()), body(function, lowering));
+    let text = text::print(&module);
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join(format!("{}-{hash:016x}.rir", lowering.function().inst_count())), text)
+}
+
+/// The flat function, with LLVM's names for its values, blocks and opcodes.
+fn body(function: &abi::Function, lowering: &Lowering) -> Body {
+    let mut body = Body::from(lowering.function());
+    let file = String::from_utf8_lossy(function.file.get());
+    body.source = (!file.is_empty()).then(|| file.into());
+    for value in body.values() {
+        body.set_value_name(value, &lowering.virtual_register(value).index().to_string());
+    }
+    for (id, block) in Vec::from_iter(body.blocks()).into_iter().zip(function.blocks.get()) {
+        body[id].name = Some(format!("bb.{}", block.number).into());
+    }
+    for (index, id) in Vec::from_iter(body.all_insts()).into_iter().enumerate() {
+        let source = lowering.source(Inst::new(index));
+        describe(&mut body[id], function, source);
+    }
+    body
+}
+
+fn describe(data: &mut InstData, function: &abi::Function, source: Option<usize>) {
+    let mut name = String::from("FALLTHROUGH");
+    if let Some(inst) = source {
+        let &abi::Source { ref callee, line, column } = &function.sources.get()[inst];
+        name = read::opcode(&function.insts.get()[inst]).to_owned();
+        if !callee.get().is_empty() {
+            name += &format!(" @{}", String::from_utf8_lossy(callee.get()));
+        }
+        data.loc = (line > 0).then_some(SourceLoc { line, column });
+    }
+    if let Op::Opaque(opaque) = &mut data.op {
+        opaque.name = name.into();
+    }
+}

@@ -1,0 +1,2 @@
+void use(char *);
+long f(long n) { char v[n]; use(v); return n; }

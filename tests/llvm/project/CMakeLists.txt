@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(mixed C CXX)
+add_library(apply SHARED apply.c)
+target_compile_options(apply PRIVATE -fexceptions)
+add_executable(mixed main.cpp)
+target_link_libraries(mixed apply)
