@@ -253,3 +253,23 @@ fn reload_for_an_exclusive_store_comes_before_the_load() {
     let out = function("", &insts, Some(3));
     assert!(out.rfind("LDRXui").unwrap() < out.find("LDAXRX").unwrap(), "{out}");
 }
+
+#[test]
+fn variable_follows_its_value_into_blocks_that_only_its_binding_reaches() {
+    let told = |other_arm: &str| {
+        let insts = [
+            "%0:gpr64 = COPY $x0",
+            "DBG_VALUE %0, $noreg, !1, !DIExpression()",
+            "CBZX %0, %bb.2\n  bb.1:",
+            &format!("{other_arm}\n  bb.2:"),
+            CALL,
+            "$x0 = COPY %0",
+            "RET_ReallyLR implicit $x0",
+        ];
+        let out = function("", &insts, Some(3));
+        assert!(lines(&out, "DBG_VALUE")[0].starts_with("DBG_VALUE $x0,"), "{out}");
+        out.split_once("BL @g").unwrap().1.contains("DBG_VALUE %stack.0")
+    };
+    assert!(told("HINT 0"));
+    assert!(!told("DBG_VALUE 7, $noreg, !1, !DIExpression()"));
+}

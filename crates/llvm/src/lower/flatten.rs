@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use regsplit_machine_ir::analysis::{Cfg, Frequencies};
 use regsplit_machine_ir::limits::{MAX_INST_OPERANDS, MAX_REMAT_INPUTS};
 use regsplit_machine_ir::{
-    Access, Bank, Block, Constraint, Function, FunctionBuilder, Inst, InstKind, Operand, RegMask,
-    Remat, Value,
+    Access, Bank, Block, Constraint, DebugValue, Function, FunctionBuilder, Inst, InstKind,
+    InstRange, Operand, RegMask, Remat, Value,
 };
 
 use super::classes::{Classes, Options};
 use super::copies::UpperHalves;
-use super::debug;
 use super::links::{Links, Role, Step};
 use super::operands::{Gatherer, Subject};
 use super::passing::{Finder, Passing};
@@ -49,25 +48,21 @@ pub(super) fn flatten(
         classes: Classes::new(machine, uses_sve, options),
         builder: FunctionBuilder::new(),
         links,
-        values: SecondaryMap::with_capacity(machine.classes.len()),
         gatherer: Gatherer::default(),
         operands: Vec::new(),
         machine,
     };
     flattener.entry(&incoming);
-    let mut terminators = Vec::new();
     for block in 0..flattener.machine.blocks.len() {
-        terminators.push(flattener.block(block)?);
+        flattener.block(block)?;
         flattener.builder.set_frequency(frequencies.get(Block::new(block)));
         flattener.builder.end_block();
     }
 
-    let Flattener { machine, mut builder, classes, mut links, values, .. } = flattener;
-    if machine.insts.iter().any(|inst| inst.is_debug) {
-        for (request, index) in debug::requests(machine, &links, &values, &terminators) {
-            builder.add_debug_value(request);
-            links.debug_sources.push(index);
-        }
+    let Flattener { machine, mut builder, classes, links, .. } = flattener;
+    let insts = InstRange::new(Inst::new(0), builder.next_inst());
+    for value in debug_values(machine, &links) {
+        builder.add_debug_value(DebugValue { value, insts, label: value.as_u32() });
     }
     if machine.returns_twice {
         builder.set_returns_twice();
@@ -79,6 +74,17 @@ pub(super) fn flatten(
         Ok(function) => Ok((function, links)),
         Err(error) => Err(Refusal::new(links.site(error.place), error.problem.to_string())),
     }
+}
+
+/// The values that debug instructions name, ascending.
+fn debug_values(machine: &MachineFunction, links: &Links) -> Vec<Value> {
+    let operands =
+        machine.insts.iter().filter(|it| it.is_debug).flat_map(|it| machine.operands(it));
+    let mut values =
+        Vec::from_iter(operands.filter_map(|it| links.values[it.virtual_register()?.0]));
+    values.sort_unstable();
+    values.dedup();
+    values
 }
 
 fn frequencies(machine: &MachineFunction) -> Frequencies {
@@ -104,8 +110,6 @@ struct Flattener<'m, 'a> {
     classes: Classes,
     builder: FunctionBuilder,
     links: Links,
-    /// Made at the first use outside debug instructions, so that those change no number.
-    values: SecondaryMap<Virtual, Option<Value>>,
     gatherer: Gatherer,
     operands: Vec<Operand>,
 }
@@ -122,8 +126,8 @@ impl Flattener<'_, '_> {
         self.builder.push_inst(self.operands.drain(..));
     }
 
-    /// Adds the instructions and edges of `block`, and returns its terminator.
-    fn block(&mut self, block: usize) -> Result<Inst, Refusal> {
+    /// Adds the instructions and edges of `block`.
+    fn block(&mut self, block: usize) -> Result<(), Refusal> {
         let insts = self.machine.blocks[block].insts.clone();
         for index in insts.clone() {
             let inst = &self.machine.insts[index];
@@ -203,7 +207,7 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn terminators(&mut self, block: usize, insts: Range<usize>) -> Result<Inst, Refusal> {
+    fn terminators(&mut self, block: usize, insts: Range<usize>) -> Result<(), Refusal> {
         self.gatherer.clear();
         let flat = Some(self.builder.next_inst());
         for index in insts.clone() {
@@ -225,7 +229,8 @@ impl Flattener<'_, '_> {
                 target.live_ins.iter().for_each(|&span| self.gatherer.add_physical(span, written));
             }
         }
-        Ok(self.push(InstKind::Plain, insts.clone().next()))
+        self.push(InstKind::Plain, insts.clone().next());
+        Ok(())
     }
 
     fn gather(&mut self, index: usize) -> Result<(), Refusal> {
@@ -290,14 +295,14 @@ impl Flattener<'_, '_> {
     }
 
     fn value(&mut self, register: Virtual) -> Value {
-        self.values[register].unwrap_or_else(|| self.new_value(register, register))
+        self.links.values[register].unwrap_or_else(|| self.new_value(register, register))
     }
 
     /// Makes the value for `register`, which messages call by the name of `named`.
     fn new_value(&mut self, register: Virtual, named: Virtual) -> Value {
         let class = self.classes.widest(self.machine.classes[register]);
         self.links.virtuals.push(named);
-        *self.values[register].insert(self.builder.new_value(class))
+        *self.links.values[register].insert(self.builder.new_value(class))
     }
 
     /// Whether the latest instruction only defines one register from a few others.

@@ -1,6 +1,6 @@
 //! The ties between a machine function and its flat function.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use regsplit_machine_ir::{Inst, Place, Value};
 
 use crate::machine::{Site, Virtual};
@@ -42,8 +42,8 @@ pub(crate) struct Links {
     /// The index of the first machine instruction in each flat one; `None` for a fall-through.
     pub(crate) sources: PrimaryMap<Inst, Option<usize>>,
     pub(crate) virtuals: PrimaryMap<Value, Virtual>,
-    /// For each of the flat function's debug values, the index of the instruction that asks.
-    pub(crate) debug_sources: Vec<usize>,
+    /// Made at the first use outside debug instructions, so that those change no number.
+    pub(crate) values: SecondaryMap<Virtual, Option<Value>>,
 }
 
 impl Links {

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | A block's terminators | One instruction, which is empty for a fall-through |
 //! | An invoke | A terminator with clobbers, which also defines what the landing pad receives |
-//! | A debug instruction | A request for each register's locations |
+//! | A register of a debug instruction | A request for its locations throughout, labelled with the value's number |
 //! | An instruction that touches only reserved registers and flags | Nothing |
 //! | A register that is tied, or a tuple that is partly written | One operand that modifies it |
 //! | A copy of an argument or of a returned value | A fixed operand of the entry, the call or the return |
@@ -13,7 +13,6 @@
 
 mod classes;
 mod copies;
-mod debug;
 mod flatten;
 mod links;
 mod operands;

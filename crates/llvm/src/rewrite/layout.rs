@@ -2,10 +2,11 @@
 
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
-    Allocation, Block, DebugRange, EditKind, Inst, InstKind, Location, PReg,
+    Allocation, Block, Constraint, EditKind, Inst, InstKind, Location, PReg,
 };
 
 use super::code::{Assignment, Code, CodeBlock, DebugLocation, DebugOperand, Kind, Line};
+use super::debug::Variables;
 use crate::lower::{Lowering, Role};
 use crate::machine::{MachineOperand, Register, Span};
 use crate::opcodes;
@@ -23,30 +24,10 @@ pub(super) fn lay_out(lowering: &Lowering, allocation: &Allocation) -> Code {
         code,
         next_edit: 0,
         next_inst: Inst::new(0),
-        moved_variables: moved_variables(lowering, allocation),
+        variables: Variables::new(lowering, allocation),
     };
     lowering.function.blocks().for_each(|block| layout.block(block));
     layout.code
-}
-
-/// The flat instructions before which a `DBG_VALUE`'s register has moved, each with the index of
-/// that `DBG_VALUE`, in descending order.
-fn moved_variables(lowering: &Lowering, allocation: &Allocation) -> Vec<(Inst, usize)> {
-    let mut moved = Vec::new();
-    let requests = lowering.function.debug_values();
-    for (request, &index) in requests.iter().zip(&lowering.links.debug_sources) {
-        let ranges = ranges_of(&allocation.debug_ranges, request.label as usize);
-        let starts = ranges.iter().map(|range| range.insts.start());
-        moved.extend(starts.filter(|&at| at > request.insts.start()).map(|at| (at, index)));
-    }
-    moved.sort_unstable_by(|a, b| b.cmp(a));
-    moved
-}
-
-/// The answers for the machine operand at `position`.
-fn ranges_of(ranges: &[DebugRange], position: usize) -> &[DebugRange] {
-    let rest = &ranges[ranges.partition_point(|range| (range.label as usize) < position)..];
-    &rest[..rest.iter().take_while(|range| range.label as usize == position).count()]
 }
 
 struct Layout<'l> {
@@ -56,7 +37,7 @@ struct Layout<'l> {
     next_edit: usize,
     /// The first flat instruction whose edits are still to come.
     next_inst: Inst,
-    moved_variables: Vec<(Inst, usize)>,
+    variables: Variables<'l>,
 }
 
 impl Layout<'_> {
@@ -68,7 +49,7 @@ impl Layout<'_> {
             match step.flat {
                 None if machine.insts[index].is_debug => {
                     let is_on_entry = self.code.operands.len() == first_operand;
-                    self.debug(Kind::Debug(id), index, self.next_inst, is_on_entry);
+                    self.debug(Kind::Debug(id), index, self.variables.points[index], is_on_entry);
                 }
                 None if step.role == Role::Passing => {}
                 None => _ = self.inst(Kind::Input(id), index, &[]),
@@ -115,7 +96,8 @@ impl Layout<'_> {
         }
         self.next_inst = Inst::new(flat.index() + 1);
         let Lowering { function, links, .. } = self.lowering;
-        while let Some((_, index)) = self.moved_variables.pop_if(|(before, _)| *before <= flat) {
+        while let Some((_, index)) = self.variables.duplicates.pop_if(|(before, _)| *before <= flat)
+        {
             self.debug(Kind::DebugAgain(links.ids[index]), index, flat, false);
         }
         while let Some(edit) =
@@ -126,7 +108,7 @@ impl Layout<'_> {
             // that statement. Others belong to no line of the source.
             let is_part_of_statement = |to: Location| {
                 to.reg().is_some_and(|to| {
-                    let fixed = regsplit_machine_ir::Constraint::Fixed(to);
+                    let fixed = Constraint::Fixed(to);
                     function.kind(flat) == InstKind::Copy
                         || function.operands(flat).iter().any(|it| it.constraint() == fixed)
                 })
@@ -183,23 +165,22 @@ impl Layout<'_> {
     /// Adds a debug instruction with its registers where they are just before `flat`. A physical
     /// register may have been handed out, unless no code has run in the block: `is_on_entry`.
     fn debug(&mut self, kind: Kind, index: usize, flat: Inst, is_on_entry: bool) {
-        let machine = &self.lowering.machine;
+        let Lowering { machine, links, .. } = self.lowering;
         let first = self.code.debug_operands.len();
         for (operand, position) in machine.insts[index].operands.clone().zip(0..) {
             let location = match machine.operands[operand] {
                 MachineOperand::Register(Register::Physical(_), _) if !is_on_entry => None,
-                MachineOperand::Register(Register::Virtual(_, part), _) => {
-                    let ranges = ranges_of(&self.allocation.debug_ranges, operand);
-                    let range = ranges.get(ranges.partition_point(|it| it.insts.end() <= flat));
-                    range.filter(|range| range.insts.contains(flat)).and_then(|range| {
-                        match (range.location.reg(), range.location.slot()) {
-                            (Some(reg), _) => Some(DebugLocation::Register(part.at(reg))),
-                            // Each lane has a slot of its own, and only the first is told.
-                            (_, slot) => slot
-                                .filter(|_| (part.lane, part.count) == (0, 1))
-                                .map(DebugLocation::Slot),
+                MachineOperand::Register(Register::Virtual(register, part), _) => {
+                    let found =
+                        links.values[register].and_then(|it| self.variables.location(it, flat));
+                    match found.map(|location| (location.reg(), location.slot())) {
+                        Some((Some(reg), _)) => Some(DebugLocation::Register(part.at(reg))),
+                        // Each lane has a slot of its own, and only the first is told.
+                        Some((_, slot)) if (part.lane, part.count) == (0, 1) => {
+                            slot.map(DebugLocation::Slot)
                         }
-                    })
+                        _ => None,
+                    }
                 }
                 _ => continue,
             };

@@ -5,6 +5,7 @@
 //! then prints the code or applies it.
 
 mod code;
+mod debug;
 mod layout;
 mod liveness;
 mod slots;
