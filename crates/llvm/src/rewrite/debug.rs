@@ -8,9 +8,11 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use regsplit_machine_ir::{Allocation, Block, DebugRange, Inst, Location, Value};
+use regsplit_machine_ir::{
+    Allocation, Block, Constraint, DebugRange, Inst, InstRange, Location, Value,
+};
 
-use crate::lower::Lowering;
+use crate::lower::{Lowering, Role};
 use crate::machine::{DebugVariable, Virtual};
 
 /// How many settings of a variable's other pieces are looked past. Too few, and the fields of a
@@ -22,8 +24,9 @@ const EDGES_PER_INST: usize = 64;
 
 /// Where the values of debug instructions are.
 #[derive(Default)]
-pub(super) struct Variables<'a> {
-    ranges: &'a [DebugRange],
+pub(super) struct Variables {
+    /// By value, and then by position.
+    ranges: Vec<DebugRange>,
     /// For each machine instruction, the flat one that it is part of or stands before.
     pub(super) points: Vec<Inst>,
     /// The flat instructions before which a `DBG_VALUE` is needed again, each with the index of that
@@ -31,13 +34,15 @@ pub(super) struct Variables<'a> {
     pub(super) duplicates: Vec<(Inst, usize)>,
 }
 
-impl<'a> Variables<'a> {
-    pub(super) fn new(lowering: &Lowering, allocation: &'a Allocation) -> Self {
+impl Variables {
+    pub(super) fn new(lowering: &Lowering, allocation: &Allocation) -> Self {
         if !lowering.machine.insts.iter().any(|inst| inst.is_debug) {
             return Self::default();
         }
-        let mut variables =
-            Self { ranges: &allocation.debug_ranges, points: points(lowering), ..Self::default() };
+        let mut ranges = allocation.debug_ranges.clone();
+        ranges.extend(incoming_arguments(lowering));
+        ranges.sort_by_key(|range| (range.label, range.insts.start()));
+        let mut variables = Self { ranges, points: points(lowering), duplicates: Vec::new() };
         variables.duplicates = Follower::new(lowering, &variables).run();
         variables
     }
@@ -47,7 +52,7 @@ impl<'a> Variables<'a> {
         location(self.ranges_of(value), inst)
     }
 
-    fn ranges_of(&self, value: Value) -> &'a [DebugRange] {
+    fn ranges_of(&self, value: Value) -> &[DebugRange] {
         let rest = &self.ranges[self.ranges.partition_point(|it| it.label < value.as_u32())..];
         &rest[..rest.partition_point(|it| it.label == value.as_u32())]
     }
@@ -56,6 +61,18 @@ impl<'a> Variables<'a> {
 fn location(ranges: &[DebugRange], inst: Inst) -> Option<Location> {
     let range = ranges.get(ranges.partition_point(|range| range.insts.end() <= inst))?;
     range.insts.contains(inst).then_some(range.location)
+}
+
+/// The allocation tells where an argument is only once it has left the register that it came in.
+fn incoming_arguments(lowering: &Lowering) -> impl Iterator<Item = DebugRange> {
+    let (entry, insts) = (Inst::new(0), InstRange::new(Inst::new(1), Inst::new(2)));
+    let is_passing = |index: usize| lowering.links.steps[index].role == Role::Passing;
+    let has_entry = lowering.links.sources[entry].is_some_and(is_passing);
+    let operands = lowering.function.operands(entry).iter().filter(move |_| has_entry);
+    operands.filter_map(move |operand| {
+        let Constraint::Fixed(reg) = operand.constraint() else { return None };
+        Some(DebugRange { label: operand.value()?.as_u32(), insts, location: reg.into() })
+    })
 }
 
 fn points(Lowering { machine, function, links }: &Lowering) -> Vec<Inst> {
@@ -87,7 +104,7 @@ struct Binding<'a> {
 
 struct Follower<'a> {
     lowering: &'a Lowering<'a>,
-    variables: &'a Variables<'a>,
+    variables: &'a Variables,
     /// The id of each variable that is set, with the index of the instruction; ascending.
     settings: Vec<(u32, usize)>,
     /// The same for the writes of virtual registers.
@@ -99,7 +116,7 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(lowering: &'a Lowering<'a>, variables: &'a Variables<'a>) -> Self {
+    fn new(lowering: &'a Lowering<'a>, variables: &'a Variables) -> Self {
         let machine = &lowering.machine;
         let (mut settings, mut writes) = (Vec::new(), Vec::new());
         for (index, inst) in machine.insts.iter().enumerate() {
@@ -132,7 +149,8 @@ impl<'a> Follower<'a> {
             };
             let Some((register, _)) = first.virtual_register() else { continue };
             let ranges = links.values[register].map_or(&[][..], |it| self.variables.ranges_of(it));
-            if ranges.iter().all(|range| range.location == ranges[0].location) {
+            let first = location(ranges, self.variables.points[index]);
+            if ranges.iter().all(|range| Some(range.location) == first) {
                 continue;
             }
             let (binding, start) =

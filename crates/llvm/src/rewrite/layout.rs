@@ -37,7 +37,7 @@ struct Layout<'l> {
     next_edit: usize,
     /// The first flat instruction whose edits are still to come.
     next_inst: Inst,
-    variables: Variables<'l>,
+    variables: Variables,
 }
 
 impl Layout<'_> {
