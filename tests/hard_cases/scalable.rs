@@ -1,6 +1,6 @@
 //! SVE: scalable vectors that overlap fixed ones, and predicates in a bank of their own.
 
-use regsplit_machine_ir::{EditKind, text};
+use regsplit_machine_ir::{EditKind, Inst, text};
 
 use crate::outcome::{Outcome, allocate_function};
 
@@ -67,7 +67,7 @@ fn cycle_of_doubles_goes_through_a_fixed_slot() {
 }
 
 #[test]
-fn predicates_wait_outside_their_narrow_class() {
+fn predicates_take_turns_in_their_narrow_class() {
     let outcome = allocate(
         "z0-z15",
         r#"%a:ppr, %b:ppr, %c:ppr, %d:ppr = "start"
@@ -75,5 +75,7 @@ fn predicates_wait_outside_their_narrow_class() {
            "masked" %c[class governing], %d[class governing]
            "stop" %a, %b, %c, %d"#,
     );
-    assert_eq!(spills(&outcome), []);
+    let numbers = |inst| outcome.numbers(Inst::from_u32(inst));
+    assert!([1, 2].into_iter().flat_map(numbers).all(|number| number < 2));
+    assert!(numbers(3).into_iter().any(|number| number >= 2));
 }

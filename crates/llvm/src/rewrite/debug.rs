@@ -203,7 +203,9 @@ impl<'a> Follower<'a> {
             let here = location(binding.ranges, insts.start());
             let has_moved =
                 |&pred: &Block| location(binding.ranges, function.terminator(pred)) != here;
-            if insts.start() < end && function.cfg().preds(block).iter().any(has_moved) {
+            // At a join LLVM may lose the variable, if it followed a spill on one path by itself.
+            let preds = function.cfg().preds(block);
+            if insts.start() < end && (preds.len() > 1 || preds.iter().any(has_moved)) {
                 self.duplicates.push((insts.start(), binding.index));
             }
             self.follow_within(binding, insts.start(), end);
