@@ -112,5 +112,5 @@ class Profile:
         """The instructions of a function that ran, each with its count."""
         counts = self.by_address()
         dump = run("llvm-objdump-22", "--no-show-raw-insn", f"--disassemble-symbols={function}", self.path)
-        lines = re.findall(r"^ +([0-9a-f]+):\s+(.*)", dump.stdout.decode(), re.M)
+        lines = re.findall(r"^ +([0-9a-f]+):\s+(.*)", dump.stdout.decode(), re.MULTILINE)
         return "".join(f"{counts[int(at, 16)]:10} {at} {text}\n" for at, text in lines if counts[int(at, 16)])
