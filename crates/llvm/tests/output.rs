@@ -268,7 +268,7 @@ fn variable_follows_its_value_into_blocks_that_only_its_binding_reaches() {
         ];
         let out = function("", &insts, Some(3));
         assert!(lines(&out, "DBG_VALUE")[0].starts_with("DBG_VALUE $x0,"), "{out}");
-        out.split_once("BL @g").unwrap().1.contains("DBG_VALUE %stack.0")
+        out.split_once("bb.2:").unwrap().1.contains("DBG_VALUE %stack.0")
     };
     assert!(told("HINT 0"));
     assert!(!told("DBG_VALUE 7, $noreg, !1, !DIExpression()"));
