@@ -48,7 +48,7 @@ counters! {
     /// Phi values that `update_ssa` made for such pieces.
     phis "phis",
     /// Instructions whose operands only the exact solver could place.
-    pinned "precoloured-instructions",
+    pinned "pinned-instructions",
     /// Inserted moves between registers.
     moves "moves",
     /// Inserted stores.
