@@ -92,7 +92,7 @@ pub enum Event {
     Evicted {
         /// The piece.
         piece: PieceId,
-        /// The heavier piece that took it.
+        /// The piece that took it.
         by: PieceId,
         /// The register.
         reg: PReg,

@@ -33,7 +33,7 @@ counters! {
     instructions "instructions",
     /// Copies, ties and block arguments that coalescing removed.
     coalesced "coalesced",
-    /// Intervals that lost their register to a heavier one.
+    /// Intervals that lost their register to another.
     evictions "evictions",
     /// Splits of kind [`SplitKind::Region`](crate::SplitKind::Region).
     region_splits "region-splits",

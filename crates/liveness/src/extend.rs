@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::Block;
 
-use crate::{Flow, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber};
+use crate::{BlockSet, Flow, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber};
 
 /// A path from the entry reaches the read at this point without passing a definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +41,7 @@ pub struct RangeCalc {
     defs: Vec<Segment>,
     /// The blocks whose entering value the current search is looking for.
     pending: Vec<Block>,
-    /// A bit for each live-in block, and the words that have any: a cheap way to sort them.
-    live_in_bits: Vec<u64>,
-    live_in_words: Vec<u32>,
+    live_in: BlockSet,
     phis_made: u64,
 }
 
@@ -56,13 +54,10 @@ impl RangeCalc {
             self.generation = 0;
             self.blocks.clear();
             self.blocks.resize(count, Self::blank(0));
-            self.live_in_bits.resize(self.live_in_bits.len().max(count.div_ceil(64)), 0);
         }
         self.generation += 1;
         self.defs.clear();
-        for word in self.live_in_words.drain(..) {
-            self.live_in_bits[word as usize] = 0;
-        }
+        self.live_in.reset(count);
     }
 
     fn blank(generation: u32) -> BlockState {
@@ -150,12 +145,7 @@ impl RangeCalc {
             if block == Block::ENTRY {
                 return None;
             }
-            let word = &mut self.live_in_bits[block.index() / 64];
-            if *word == 0 {
-                self.live_in_words.push(block.as_u32() / 64);
-            }
-            *word |= 1 << (block.index() % 64);
-
+            self.live_in.insert(block);
             for &pred in flow.preds(block) {
                 let state = self.state(pred);
                 let value = if state.last_def != NO_DEF {
@@ -230,19 +220,13 @@ impl RangeCalc {
     pub fn finish(&mut self, flow: Flow, intervals: &Intervals, out: &mut Vec<Segment>) {
         let first = out.len();
         let mut defs = self.defs.iter().peekable();
-        self.live_in_words.sort_unstable();
-        for word in self.live_in_words.drain(..) {
-            let mut bits = core::mem::take(&mut self.live_in_bits[word as usize]);
-            while bits != 0 {
-                let block = Block::from_u32(word * 64 + bits.trailing_zeros());
-                bits &= bits - 1;
-                let (state, start) = (&self.blocks[block.index()], flow.start(block));
-                while let Some(def) = defs.next_if(|def| def.start < start) {
-                    def.append_to(out, first, intervals);
-                }
-                let end = state.live_in_end.min(flow.end(block));
-                Segment { start, end, value: state.live_in }.append_to(out, first, intervals);
+        while let Some(block) = self.live_in.pop_first() {
+            let (state, start) = (&self.blocks[block.index()], flow.start(block));
+            while let Some(def) = defs.next_if(|def| def.start < start) {
+                def.append_to(out, first, intervals);
             }
+            let end = state.live_in_end.min(flow.end(block));
+            Segment { start, end, value: state.live_in }.append_to(out, first, intervals);
         }
         defs.for_each(|def| def.append_to(out, first, intervals));
     }

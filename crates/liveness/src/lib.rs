@@ -27,6 +27,7 @@
 
 extern crate alloc;
 
+mod block_set;
 mod budget;
 mod build;
 mod coalesce;
@@ -42,6 +43,7 @@ mod slot_index;
 mod union_find;
 mod uses;
 
+pub use block_set::BlockSet;
 pub use budget::Budget;
 pub use build::Liveness;
 pub use coalesce::Coalescer;

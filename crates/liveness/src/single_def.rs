@@ -11,7 +11,8 @@ use regsplit_contract::Block;
 
 use crate::interval::Span;
 use crate::{
-    Effect, Flow, Interval, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber,
+    BlockSet, Effect, Flow, Interval, Intervals, Segment, SlotIndex, UsePosition, ValueInfo,
+    ValueNumber,
 };
 
 const WIDTH: usize = u64::BITS as usize;
@@ -44,8 +45,8 @@ pub(crate) struct SingleDefBatch {
     variables: Vec<Variable>,
     /// All zero between batches.
     blocks: Vec<BlockBits>,
-    pending: BlockQueue,
-    touched: BlockQueue,
+    pending: BlockSet,
+    touched: BlockSet,
     /// The finished segments, the last first, each with the position of its variable.
     found: Vec<(u8, Segment)>,
 }
@@ -55,8 +56,8 @@ impl SingleDefBatch {
     pub(crate) fn prepare(&mut self, flow: Flow) {
         let count = flow.function.block_count();
         self.blocks.resize(self.blocks.len().max(count), BlockBits::default());
-        self.pending.reserve(count);
-        self.touched.reserve(count);
+        self.pending.reset(count);
+        self.touched.reset(count);
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -76,15 +77,15 @@ impl SingleDefBatch {
         let def = info.def;
         let (bit, def_block) = (1 << self.variables.len(), flow.block_at(def));
         self.blocks[def_block.index()].defined |= bit;
-        self.touched.push(def_block);
+        self.touched.insert(def_block);
         for use_pos in uses {
             let block = flow.block_at(use_pos.point);
             if info.is_phi && use_pos.writes() {
                 self.blocks[block.index()].passed |= bit;
-                self.touched.push(block);
+                self.touched.insert(block);
             } else if block != def_block || use_pos.point < def {
                 self.blocks[block.index()].live_in |= bit;
-                self.pending.push(block);
+                self.pending.insert(block);
             }
         }
         let value = intervals.add_value(info);
@@ -134,7 +135,7 @@ impl SingleDefBatch {
     fn propagate(&mut self, flow: Flow) -> usize {
         let mut edges = 0;
         while let Some(block) = self.pending.pop_last() {
-            self.touched.push(block);
+            self.touched.insert(block);
             let live = self.blocks[block.index()].live_in;
             edges += flow.preds(block).len();
             for &pred in flow.preds(block) {
@@ -143,7 +144,7 @@ impl SingleDefBatch {
                 let passing = live & !state.defined & !state.live_in;
                 if passing != 0 {
                     state.live_in |= passing;
-                    self.pending.push(pred);
+                    self.pending.insert(pred);
                 }
             }
         }
@@ -223,46 +224,4 @@ fn bits(mut word: u64) -> impl Iterator<Item = usize> {
         word &= word.wrapping_sub(1);
         position
     })
-}
-
-/// A set of blocks that gives up the last first.
-#[derive(Clone, Debug, Default)]
-struct BlockQueue {
-    words: Vec<u64>,
-    /// A bit for each word that has any.
-    summary: Vec<u64>,
-    /// The summary is zero from this position on.
-    top: usize,
-}
-
-impl BlockQueue {
-    fn reserve(&mut self, block_count: usize) {
-        self.words.resize(self.words.len().max(block_count.div_ceil(WIDTH)), 0);
-        self.summary.resize(self.words.len().div_ceil(WIDTH), 0);
-    }
-
-    #[inline]
-    fn push(&mut self, block: Block) {
-        let word = block.index() / WIDTH;
-        if self.words[word] == 0 {
-            self.summary[word / WIDTH] |= 1 << (word % WIDTH);
-            self.top = self.top.max(word / WIDTH + 1);
-        }
-        self.words[word] |= 1 << (block.index() % WIDTH);
-    }
-
-    #[inline]
-    fn pop_last(&mut self) -> Option<Block> {
-        while self.summary[self.top.checked_sub(1)?] == 0 {
-            self.top -= 1;
-        }
-        let summary = &mut self.summary[self.top - 1];
-        let word = (self.top - 1) * WIDTH + summary.ilog2() as usize;
-        let bit = self.words[word].ilog2();
-        self.words[word] ^= 1 << bit;
-        if self.words[word] == 0 {
-            *summary ^= 1 << (word % WIDTH);
-        }
-        Some(Block::new(word * WIDTH + bit as usize))
-    }
 }

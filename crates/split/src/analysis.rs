@@ -6,7 +6,8 @@ use core::ops::Range;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
 use regsplit_liveness::{
-    Effect, Flow, Interval, Intervals, Requirement, SlotIndex, Stage, UseKind, UsePosition,
+    BlockSet, Effect, Flow, Interval, Intervals, Requirement, SlotIndex, Stage, UseKind,
+    UsePosition,
 };
 
 /// Uses so close together that no copy fits between them.
@@ -70,7 +71,7 @@ impl SplitAnalysis {
             let enters =
                 segment.start == flow.start(first) && (info.is_phi || info.def != segment.start);
             let last = flow.block_at(segment.end.prev());
-            self.live_in.insert(first.index() + usize::from(!enters)..last.index() + 1);
+            self.live_in.insert_range(first.index() + usize::from(!enters)..last.index() + 1);
         }
         self.find_sites(intervals.uses(interval));
 
@@ -89,7 +90,7 @@ impl SplitAnalysis {
                         live_in,
                         live_out,
                     });
-                    self.used.insert(block.index()..block.index() + 1);
+                    self.used.insert(block);
                 }
             }
         }
@@ -159,37 +160,5 @@ impl SplitAnalysis {
     #[inline]
     pub fn is_through(&self, block: Block) -> bool {
         self.live_in.contains(block) && !self.used.contains(block)
-    }
-}
-
-/// A set of blocks that empties in the time that it took to fill.
-#[derive(Clone, Debug, Default)]
-struct BlockSet {
-    words: Vec<u64>,
-    used: Vec<u32>,
-}
-
-impl BlockSet {
-    fn reset(&mut self, block_count: usize) {
-        self.used.drain(..).for_each(|word| self.words[word as usize] = 0);
-        self.words.resize(self.words.len().max(block_count.div_ceil(64)), 0);
-    }
-
-    #[inline]
-    fn insert(&mut self, blocks: Range<usize>) {
-        let mut next = blocks.start;
-        while next < blocks.end {
-            let (word, count) = (next / 64, (blocks.end - next).min(64 - next % 64));
-            if self.words[word] == 0 {
-                self.used.push(word as u32);
-            }
-            self.words[word] |= !0 >> (64 - count) << (next % 64);
-            next += count;
-        }
-    }
-
-    #[inline]
-    fn contains(&self, block: Block) -> bool {
-        self.words[block.index() / 64] >> (block.index() % 64) & 1 != 0
     }
 }

@@ -57,7 +57,6 @@ impl ExclusiveRegions {
     }
 
     /// The first region that has a point from `start` to `end`.
-    #[inline]
     pub(crate) fn within(&self, start: SlotIndex, end: SlotIndex) -> Option<u32> {
         let next = self.by_position.partition_point(|stretch| stretch.end <= start);
         self.by_position.get(next).filter(|stretch| stretch.start < end).map(|it| it.region)

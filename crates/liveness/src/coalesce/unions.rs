@@ -55,16 +55,23 @@ impl Unions {
 
     /// Calls `visit` on the segments of `group` that end after `point`, for as long as it says
     /// `true`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn visit_from(
         &self,
         intervals: &Intervals,
         group: Interval,
         point: SlotIndex,
-        visit: impl FnMut(&Segment) -> bool,
+        mut visit: impl FnMut(&Segment) -> bool,
     ) {
         if let Some(tree) = self.tree(group) {
-            tree.range((Bound::Excluded(point), Bound::Unbounded)).map(|entry| entry.1).all(visit);
+            visit_tree(tree, point, visit);
+        } else {
+            let all = intervals.segments(group);
+            for segment in &all[all.partition_point(|segment| segment.end <= point)..] {
+                if !visit(segment) {
+                    break;
+                }
+            }
         } else {
             let all = intervals.segments(group);
             all[all.partition_point(|segment| segment.end <= point)..].iter().all(visit);
@@ -126,6 +133,11 @@ impl Unions {
         intervals.segments[start + kept..start + len].copy_from_slice(segments);
         intervals.intervals[group].segments = Span::new(start, start + len);
     }
+}
+
+#[inline(never)]
+fn visit_tree(tree: &BTreeMap<SlotIndex, Segment>, point: SlotIndex, visit: impl FnMut(&Segment) -> bool) {
+    tree.range((Bound::Excluded(point), Bound::Unbounded)).map(|entry| entry.1).all(visit);
 }
 
 /// Replaces the segments of `tree` that `segment` overlaps by their union with it.

@@ -12,10 +12,12 @@ pub(super) struct CrossingCosts {
 }
 
 impl CrossingCosts {
-    /// The cost of going to memory in a block of this frequency.
+    /// The cost of going to memory in a block of this frequency, which is one of `fan_in` that lead
+    /// to one join. If the value is in memory there, a store after each definition serves them all.
     #[inline]
-    pub(super) fn store(self, frequency: f32) -> f32 {
-        self.spill_costs.store * frequency.min(cost::STORE_SHARE * self.def_frequency)
+    pub(super) fn store(self, frequency: f32, fan_in: usize) -> f32 {
+        let share = cost::STORE_SHARE.min(1.0 / fan_in as f32);
+        self.spill_costs.store * frequency.min(share * self.def_frequency)
     }
 
     /// The cost of coming from memory in a block of this frequency.

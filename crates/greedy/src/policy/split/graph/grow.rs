@@ -62,7 +62,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// Those of `regs` that are free from `start` to `end`.
-    #[inline]
+    #[inline(always)]
     fn free(&self, regs: RegMask, start: SlotIndex, end: SlotIndex) -> RegMask {
         if self.is_exclusive(start, end) {
             return RegMask::EMPTY;
@@ -200,8 +200,16 @@ impl Builder<'_> {
                 nodes[side] = borders.nodes[side];
             }
         }
-        let (frequency, piece) = (self.request.flow.frequency(block), Piece::COMPLEMENT);
-        let link = Link { block, ends, nodes, start, end, frequency, free, moves: 0, piece };
+        let Request { flow, costs, .. } = self.request;
+        let fan_in = match (ends[BOTTOM], flow.succs(block)) {
+            (End::Edge, succs @ ([_] | [_, _])) => {
+                succs.iter().map(|&it| flow.preds(it).len()).max()
+            }
+            _ => None,
+        };
+        let (frequency, piece) = (flow.frequency(block), Piece::COMPLEMENT);
+        let store = costs.store(frequency, fan_in.unwrap_or(1));
+        let link = Link { block, ends, nodes, start, end, frequency, store, free, moves: 0, piece };
         self.graph.links.push(link);
         self.cut.add_edge(link.crossing(self.request.costs));
         for side in [TOP, BOTTOM] {
@@ -257,9 +265,9 @@ impl Builder<'_> {
                 live.for_each(|&succ| add(ends, borders, succ, TOP));
             }
         }
-        let point = if side == TOP { flow.start(block) } else { flow.last_split_point(block) };
-        if self.is_exclusive(point, point.next()) {
-            free = RegMask::EMPTY;
+        if !state.exclusive.is_empty() {
+            let point = if side == TOP { flow.start(block) } else { flow.last_split_point(block) };
+            free = if self.is_exclusive(point, point.next()) { RegMask::EMPTY } else { free };
         }
         self.graph.nodes.push(Node::new(free, first as u32..next as u32));
         if free.is_empty() {

@@ -76,6 +76,8 @@ pub(super) struct Link {
     pub(super) start: SlotIndex,
     pub(super) end: SlotIndex,
     pub(super) frequency: f32,
+    /// The cost of going to memory in it.
+    store: f32,
     pub(super) free: RegMask,
     /// The moves that keeping a register through it is expected to take.
     pub(super) moves: u8,
@@ -86,7 +88,7 @@ impl Link {
     /// The costs of having the value in a register only at the top, or only at the bottom.
     #[inline]
     pub(super) fn crossing(&self, costs: CrossingCosts) -> [f32; 2] {
-        [costs.store(self.frequency), costs.load(self.frequency)]
+        [self.store, costs.load(self.frequency)]
     }
 
     /// The cost of keeping a register throughout, if that is cheaper than a trip to memory.
