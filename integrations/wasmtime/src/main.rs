@@ -37,9 +37,12 @@ struct Settings {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile a module with Wasmtime's default features, and discard the code
+    /// Compile a module with Wasmtime's default features
     Compile {
         module: PathBuf,
+        /// Store the code
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
         /// Store the functions that the allocator saw, for the benchmarks
         #[cfg(feature = "patched")]
         #[arg(long, value_name = "FILE")]
@@ -91,13 +94,14 @@ fn main() -> Result<()> {
     #[cfg(feature = "patched")]
     patched::confirm_patch()?;
     match &command {
-        Command::Compile { module, .. } => {
+        Command::Compile { module, output, .. } => {
             let compile = || settings.engine(Config::new())?.precompile_module(&read(module)?);
             #[cfg(feature = "patched")]
             if let Command::Compile { functions: Some(file), .. } = &command {
                 return write(file, &patched::record(compile)?);
             }
-            compile().map(drop)
+            let code = compile()?;
+            output.iter().try_for_each(|file| write(file, &code))
         }
         Command::Precompile { module, output } => write(
             output,
