@@ -72,9 +72,6 @@ impl Unions {
                     break;
                 }
             }
-        } else {
-            let all = intervals.segments(group);
-            all[all.partition_point(|segment| segment.end <= point)..].iter().all(visit);
         }
     }
 
@@ -136,7 +133,11 @@ impl Unions {
 }
 
 #[inline(never)]
-fn visit_tree(tree: &BTreeMap<SlotIndex, Segment>, point: SlotIndex, visit: impl FnMut(&Segment) -> bool) {
+fn visit_tree(
+    tree: &BTreeMap<SlotIndex, Segment>,
+    point: SlotIndex,
+    visit: impl FnMut(&Segment) -> bool,
+) {
     tree.range((Bound::Excluded(point), Bound::Unbounded)).map(|entry| entry.1).all(visit);
 }
 
