@@ -41,7 +41,7 @@ fn mentions_in_one_instruction_form_one_site() {
 }
 
 #[test]
-fn blocks_without_a_mention_are_passed_through() {
+fn blocks_without_a_use_are_passed_through() {
     let mut sketch = Sketch::new();
     let ([value, condition], join) = (sketch.arguments(), sketch.ahead(3));
     sketch.fork(condition);
