@@ -1,4 +1,4 @@
-//! How an instruction mentions a virtual register.
+//! How an instruction uses a virtual register.
 
 use core::fmt;
 
@@ -57,7 +57,7 @@ pub enum OperandPos {
     Late = 1,
 }
 
-/// One mention of a virtual register by an instruction.
+/// One use of a virtual register by an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "enable-serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Operand {

@@ -24,7 +24,7 @@ impl Case {
     /// Restates `function`, which must be in SSA form.
     ///
     /// Edges get a block of their own where regalloc2 demands it. What it has no word for is lost:
-    /// frequencies and recipes go, a copy is an ordinary instruction, a partial clobber is a whole
+    /// frequencies and remats go, a copy is an ordinary instruction, a partial clobber is a whole
     /// one, and a bank's values all have its largest size.
     ///
     /// # Errors

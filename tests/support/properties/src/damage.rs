@@ -88,8 +88,8 @@ impl Vandal<'_, '_> {
                 (EditKind::Remat { inst: repeated, .. }, _) => *repeated = inst,
             },
             7 => {
-                let recipes = self.function.remats();
-                let (repeated, to) = (recipes.get(any(recipes.len()))?.inst, location.reg()?);
+                let remats = self.function.remats();
+                let (repeated, to) = (remats.get(any(remats.len()))?.inst, location.reg()?);
                 let inputs =
                     [1, 2].map(|n| (n < self.function.operands(repeated).len()).then_some(to));
                 let kind = EditKind::Remat { inst: repeated, to, inputs };

@@ -38,7 +38,7 @@ struct Machine<'a> {
     allocation: &'a Allocation,
     /// What is missing is undefined.
     state: HashMap<Name, Data>,
-    /// The results of instructions with recipes, by their inputs.
+    /// The results of instructions with remats, by their inputs.
     pure: HashMap<(Inst, Vec<Option<usize>>), Data>,
     identities: usize,
 }
