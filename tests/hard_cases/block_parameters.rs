@@ -84,3 +84,25 @@ fn without_any_budget_inserted_code_stays_in_proportion_to_the_function() {
         );
     }
 }
+
+#[test]
+fn copies_that_are_not_coalesced_share_a_spill_slot() {
+    // Low effort coalesces nothing here, and no register survives a call.
+    let mut sketch = Sketch::new();
+    sketch.file.allocatable -= sketch.file.callee_saved;
+    let mut values = sketch.ints(6);
+    for round in 0..5 {
+        sketch.call(&[]);
+        values.rotate_left(round);
+        let join = sketch.ahead(3);
+        sketch.branch(values[0], [sketch.ahead(1), sketch.ahead(2)]);
+        (0..2).for_each(|_| sketch.jump(join, &values));
+        values = sketch.params(values.len());
+        (0..20).for_each(|_| _ = sketch.read(&[]));
+    }
+    sketch.read_each(&values);
+    sketch.ret(&[]);
+    let stats = stats(&sketch.finish(), |options| options.effort = Effort::Low);
+    assert_eq!((stats.coalesced, stats.slots), (0, 6));
+    assert!(stats.spills <= 6 + 2 * 5, "{stats:?}");
+}

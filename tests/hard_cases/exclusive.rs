@@ -1,7 +1,7 @@
 //! Exclusive loads and stores under pressure. The checker refuses a spill or reload between them.
 
 use regsplit_greedy::AllocError;
-use regsplit_machine_ir::{Exclusive, Value};
+use regsplit_machine_ir::{Bank, ClassInfo, Exclusive, RegMask, Value};
 use regsplit_testgen::Sketch;
 
 use crate::outcome::{allocate, refusals};
@@ -72,4 +72,35 @@ fn a_call_between_a_load_and_a_store_lifts_the_rule() {
     exclusive(&mut sketch, Exclusive::Store, &values[..1]);
     sketch.ret(&[]);
     assert!(allocate(sketch).inserted().reloads >= 4);
+}
+
+#[test]
+fn arguments_on_the_edge_that_skips_the_store_may_be_in_memory() {
+    let mut sketch = Sketch::with_regs(4);
+    let values = sketch.ints(8);
+    let old = exclusive(&mut sketch, Exclusive::Load, &values[..1]);
+    let [fail, store] = [1, 2].map(|n| sketch.ahead(n));
+    sketch.read(&[old]);
+    sketch.add_edge(fail, values.iter().copied());
+    sketch.add_edge(store, []);
+    sketch.end_block();
+    let params = sketch.params(values.len());
+    sketch.read_each(&params);
+    sketch.ret(&[]);
+    exclusive(&mut sketch, Exclusive::Store, &values[..1]);
+    sketch.ret(&[]);
+    assert!(allocate(sketch).inserted().reloads >= 4);
+}
+
+#[test]
+fn a_value_of_a_narrow_class_gets_its_register_before_one_that_is_hinted_there() {
+    let mut sketch = Sketch::new();
+    let only_x0 = ClassInfo::new("only_x0", Bank::INT, 8, RegMask::single(0));
+    let only_x0 = sketch.file.add_class(only_x0).unwrap();
+    let [cell] = sketch.arguments();
+    exclusive(&mut sketch, Exclusive::Load, &[cell]);
+    let narrow = sketch.op_of(only_x0, &[]);
+    exclusive(&mut sketch, Exclusive::Store, &[narrow, cell]);
+    sketch.ret(&[]);
+    assert_eq!(allocate(sketch).inserted().moves, 1);
 }

@@ -30,6 +30,14 @@ impl Error {
         }
     }
 
+    /// Both failures, one after the other.
+    pub(crate) fn and(self, next: Self) -> Self {
+        match (self, next) {
+            (Self::Failed(first), Self::Failed(next)) => Self::Failed(format!("{first}\n{next}")),
+            (first, _) => first,
+        }
+    }
+
     /// Tells the user, and gives the exit status.
     pub(crate) fn report(self) -> ExitCode {
         match self {

@@ -14,6 +14,9 @@ use crate::input::{Format, Input};
 use crate::stats::Counters;
 use crate::{parallel, rir};
 
+/// How many functions of a file have their errors shown.
+const MAX_ERRORS: usize = 20;
+
 /// The options that steer compilation.
 #[derive(Debug, clap::Args)]
 pub(crate) struct PipelineArgs {
@@ -90,9 +93,20 @@ impl<'a> Source<'a> {
         let module = self.module();
         let symbols = Vec::from_iter(module.functions().map(|(symbol, _)| symbol));
         counters.add("functions", symbols.len() as u64);
-        let functions = parallel::map(symbols, &mut compilers, |compiler, symbol| {
-            compiler.function(module, symbol).map_err(|error| self.compile_error(error))
+        let outcomes = parallel::map(symbols, &mut compilers, |compiler, symbol| {
+            Ok(compiler.function(module, symbol))
         })?;
+        let (mut functions, mut errors) = (Vec::new(), Vec::new());
+        for outcome in outcomes {
+            match outcome {
+                Ok(function) => functions.push(function),
+                Err(error) if errors.len() < MAX_ERRORS => errors.push(self.compile_error(error)),
+                Err(_) => break,
+            }
+        }
+        if let Some(all) = errors.into_iter().reduce(Error::and) {
+            return Err(all);
+        }
         compilers.iter().for_each(|compiler| counters.add_all(compiler.stats().iter()));
         Compiled::new(module, functions).map_err(|error| self.compile_error(error))
     }

@@ -81,8 +81,8 @@ pub struct RegFile {
     /// Registers that are not allocatable, but that inserted code may overwrite at any point.
     /// No operand may name one. The allocator needs none.
     pub scratch: RegSet,
-    /// Names of fixed places on the stack. Only fixed operands reach them, and no move joins one
-    /// to other memory.
+    /// Register names that stand for fixed stack slots, as regalloc2's `fixed_stack_slots`. Only
+    /// fixed operands reach them, and a move between one and other memory goes through a register.
     pub memory: RegSet,
 }
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use regsplit_greedy::{Assignment, Piece};
-use regsplit_liveness::Stage;
+use regsplit_liveness::PointKind;
 use serde::Serialize;
 
 use crate::rows::Rows;
 use crate::subject::Subject;
 use crate::variables::Variable;
 
-/// How many columns are searched for room; past them, each variable gets its own. Without a limit, a
-/// function with very many live values would take quadratic time.
+/// How many columns are searched for room; past them, each variable gets its own. Without a limit,
+/// a function with very many live values would take quadratic time.
 const MAX_SHARED_COLUMNS: usize = 512;
 
 /// Where something starts and ends.
@@ -39,10 +39,10 @@ pub(crate) fn spans(subject: Subject, rows: &Rows, variable: Variable, piece: &P
             (rows.height(segment.start, variable), rows.height(segment.end, variable));
         // A fixed operand is outside the interval, but looks wrong outside the bar.
         let touches = |height: f32| height.fract() == 0.5 && rows.names(height as usize, variable);
-        if segment.start.stage() == Stage::Entry && touches(from - 0.5) {
+        if segment.start.kind() == PointKind::Entry && touches(from - 0.5) {
             from -= 0.5;
         }
-        if segment.end.stage() == Stage::Early && touches(to + 0.5) {
+        if segment.end.kind() == PointKind::Early && touches(to + 0.5) {
             to += 0.5;
         }
         match spans.last_mut() {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use regsplit_greedy::{Event, PieceId};
-use regsplit_liveness::{SlotIndex, Stage};
+use regsplit_liveness::{PointKind, SlotIndex};
 use regsplit_machine_ir::{ClassInfo, PReg, RegMask, RegSet};
 
 use crate::subject::Subject;
@@ -18,7 +18,7 @@ pub(crate) enum Occupant {
     /// The instruction destroys it.
     Clobber,
     /// A fixed or physical operand has it.
-    Reservation,
+    FixedRange,
     Piece(PieceId),
 }
 
@@ -38,7 +38,7 @@ impl<'a> Occupancy<'a> {
     pub(crate) fn new(subject: Subject<'a>) -> Self {
         let length = subject.function.inst_count() * SlotIndex::PER_INST as usize;
         let mut taken = vec![RegSet::EMPTY; length];
-        for reservation in subject.history.reservations() {
+        for reservation in subject.history.fixed_ranges() {
             let range = position(reservation.start)..position(reservation.end);
             taken[range].iter_mut().for_each(|regs| regs.insert(reservation.reg));
         }
@@ -95,13 +95,13 @@ impl<'a> Occupancy<'a> {
         }
         match self.segments.range((reg, SlotIndex::default())..=(reg, at)).next_back() {
             Some((_, &(end, piece))) if at < end => Occupant::Piece(piece),
-            _ => Occupant::Reservation,
+            _ => Occupant::FixedRange,
         }
     }
 
     fn clobbered(&self, class: &ClassInfo, at: SlotIndex) -> RegMask {
         let clobbers =
-            (at.stage() == Stage::Late).then(|| self.subject.function.clobbers(at.inst()));
+            (at.kind() == PointKind::Late).then(|| self.subject.function.clobbers(at.inst()));
         clobbers.flatten().map_or(RegMask::EMPTY, |it| it.destroying(class.lane_bytes)[class.bank])
     }
 }

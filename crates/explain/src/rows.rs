@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Not;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use regsplit_liveness::{SlotIndex, Stage};
+use regsplit_liveness::{PointKind, SlotIndex};
 use regsplit_machine_ir::analysis::{DepthFirst, Frequencies, Loops};
 use regsplit_machine_ir::{Block, EditKind, Inst, Lanes, Location, Operand, Value};
 use serde::Serialize;
@@ -221,12 +221,12 @@ impl<'a> Rows<'a> {
         let own = self.inserted_for(variable);
         let own = &own[own.partition_point(|&r| r < top)..own.partition_point(|&r| r < row)];
         let middle = |row: &usize| *row as f32 + 0.5;
-        match at.stage() {
-            Stage::Entry if self.is_label(top) => top as f32,
-            Stage::Entry => own.first().map_or(top as f32, middle),
-            Stage::Gap => own.first().map_or(row as f32, middle),
-            Stage::Early => own.last().map_or(row as f32, middle),
-            Stage::Late => middle(&row),
+        match at.kind() {
+            PointKind::Entry if self.is_label(top) => top as f32,
+            PointKind::Entry => own.first().map_or(top as f32, middle),
+            PointKind::Gap => own.first().map_or(row as f32, middle),
+            PointKind::Early => own.last().map_or(row as f32, middle),
+            PointKind::Late => middle(&row),
         }
     }
 

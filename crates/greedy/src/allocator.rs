@@ -47,13 +47,13 @@ impl Allocator {
         options: &Options,
     ) -> Result<&Allocation, AllocError> {
         self.analyses.set_budget_percent(options.budget_percent);
-        let flow = match options.effort {
+        let cfg = match options.effort {
             Effort::Full => self.analyses.compute(function),
             Effort::Low => self.analyses.compute_roughly(function),
         };
         debug!("allocating {} instructions with {options:?}", function.inst_count());
         let (state, report) = (&mut self.state, &mut self.report);
-        state.exclusive.compute(flow);
+        state.exclusive.compute(cfg);
         self.precolours.reset();
         // If an operand finds no register, its instruction is precoloured, and everything starts
         // over.
@@ -61,41 +61,41 @@ impl Allocator {
             report.stats = Stats::default();
             report.history.reset(options.record);
 
-            self.liveness.compute(flow, self.precolours.as_slice(), &mut state.intervals)?;
+            self.liveness.compute(cfg, self.precolours.as_slice(), &mut state.intervals)?;
             report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
             debug!("liveness: {} intervals", state.intervals.iter().len());
 
             if coalesces(function, options.effort) {
-                report.stats.coalesced = self.coalescer.run(flow, &mut state.intervals);
+                report.stats.coalesced = self.coalescer.run(cfg, &mut state.intervals);
                 report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
                 debug!("coalescing: {} copies removed", report.stats.coalesced);
             }
             state.reset_infos();
-            mark_trivial_remats(flow, &state.intervals, &mut state.infos);
-            self.rewriter.start(flow, self.precolours.as_slice(), &mut self.allocation);
+            mark_trivial_remats(cfg, &state.intervals, &mut state.infos);
+            self.rewriter.start(cfg, self.precolours.as_slice(), &mut self.allocation);
 
             for bank in Bank::ALL {
                 if !state.select(function, bank) {
                     continue;
                 }
                 debug!("assigning: {} intervals in {bank:?}", state.in_bank.len());
-                let failed = self.assigner.run(flow, options, state, report)?;
+                let failed = self.assigner.run(cfg, options, state, report)?;
                 if !failed.is_empty() {
                     debug!("precolouring: {failed:?}");
-                    self.precolours.add(flow, state, failed)?;
+                    self.precolours.add(cfg, state, failed)?;
                     continue 'attempt;
                 }
-                self.rewriter.rewrite(flow, options.effort, state, &mut self.allocation)?;
+                self.rewriter.rewrite(cfg, options.effort, state, &mut self.allocation)?;
                 debug!("rewriting: {} edits so far", self.allocation.edits.len());
             }
             break;
         }
-        self.rewriter.finish(flow, state, &mut self.allocation, &mut report.stats);
+        self.rewriter.finish(cfg, state, &mut self.allocation, &mut report.stats);
 
         report.stats.instructions = function.inst_count() as u64;
         report.stats.count_inserted(&self.allocation);
         self.precolours.count(&mut report.stats);
-        report.history.finish(flow, state);
+        report.history.finish(cfg, state);
         debug!("done: {:?}", report.stats);
         Ok(&self.allocation)
     }

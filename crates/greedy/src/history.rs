@@ -5,14 +5,14 @@ use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use regsplit_contract::{PReg, RegClass, RegMask, Value};
-use regsplit_liveness::{Flow, Interval, Reservation, SlotIndex};
+use regsplit_liveness::{CfgInfo, FixedRange, Interval, SlotIndex};
 
 use crate::state::{AllocState, Assignment};
 
 /// A [`Piece`]'s position in [`History::pieces`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PieceId(u32);
-entity_impl!(PieceId, "piece");
+entity_impl!(PieceId, "iv");
 
 impl From<Interval> for PieceId {
     fn from(interval: Interval) -> Self {
@@ -20,7 +20,7 @@ impl From<Interval> for PieceId {
     }
 }
 
-/// An interval that existed at some time.
+/// The record of an interval that existed at some time: a whole value, or a piece of one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Piece {
@@ -62,7 +62,8 @@ pub enum SplitKind {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// No register is free wherever it is live, and it may evict nothing from one.
+    /// No register is free wherever it is live, and it does not evict: it spans blocks and is
+    /// unsplit, or no register has only victims that it may evict.
     Interference,
     /// A callee-saved register is free, but costs more than the split.
     CalleeSaved {
@@ -99,7 +100,7 @@ pub enum Event {
     },
     /// A piece gets no register as a whole. Its [`Event::Split`] or [`Event::Spilled`] follows,
     /// unless an operand leaves no choice. Replaying the earlier events over the
-    /// [reservations](History::reservations) and clobbers shows what was in its way.
+    /// [fixed ranges](History::fixed_ranges) and clobbers shows what was in its way.
     Unassigned {
         /// The piece.
         piece: PieceId,
@@ -137,7 +138,7 @@ pub struct History {
     pieces: PrimaryMap<PieceId, Piece>,
     events: Vec<Event>,
     parents: Vec<(PieceId, PieceId)>,
-    reservations: Vec<Reservation>,
+    fixed_ranges: Vec<FixedRange>,
 }
 
 impl History {
@@ -152,8 +153,8 @@ impl History {
     }
 
     /// Where fixed and physical operands take registers.
-    pub fn reservations(&self) -> &[Reservation] {
-        &self.reservations
+    pub fn fixed_ranges(&self) -> &[FixedRange] {
+        &self.fixed_ranges
     }
 
     pub(crate) fn reset(&mut self, is_on: bool) {
@@ -161,7 +162,7 @@ impl History {
         self.pieces.clear();
         self.events.clear();
         self.parents.clear();
-        self.reservations.clear();
+        self.fixed_ranges.clear();
     }
 
     #[inline]
@@ -185,7 +186,7 @@ impl History {
     }
 
     /// Describes the pieces, once all have their assignments.
-    pub(crate) fn finish(&mut self, flow: Flow, state: &mut AllocState) {
+    pub(crate) fn finish(&mut self, cfg: CfgInfo, state: &mut AllocState) {
         if !self.is_on {
             return;
         }
@@ -197,15 +198,15 @@ impl History {
                 values: Vec::new(),
                 class: state.intervals[interval].class(),
                 segments: segments.map(|segment| segment.start..segment.end).collect(),
-                weight: state.weight(flow, interval),
+                weight: state.weight(cfg, interval),
                 assignment: state[interval].assignment,
             });
         }
-        self.reservations.extend(state.intervals.reservations());
+        self.fixed_ranges.extend(state.intervals.fixed_ranges());
         for &(child, parent) in &self.parents {
             self.pieces[child].parent = Some(parent);
         }
-        for value in (0..flow.function.value_count()).map(Value::new) {
+        for value in (0..cfg.function.value_count()).map(Value::new) {
             if let Some(interval) = state.intervals.of_value(value) {
                 self.pieces[interval.into()].values.push(value);
             }

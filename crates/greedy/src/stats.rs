@@ -4,6 +4,8 @@ use core::ops::AddAssign;
 
 use regsplit_contract::{Allocation, EditKind};
 
+use crate::history::SplitKind;
+
 macro_rules! counters {
     ($($(#[$doc:meta])* $field:ident $name:literal,)*) => {
         /// Counts of what the allocator did. Add them up over the functions of a module.
@@ -35,27 +37,27 @@ counters! {
     coalesced "coalesced",
     /// Intervals that lost their register to another.
     evictions "evictions",
-    /// Splits of kind [`SplitKind::Region`](crate::SplitKind::Region).
+    /// Splits of kind [`SplitKind::Region`].
     region_splits "region-splits",
-    /// Splits of kind [`SplitKind::Block`](crate::SplitKind::Block).
+    /// Splits of kind [`SplitKind::Block`] or [`SplitKind::Exclusive`].
     block_splits "block-splits",
-    /// Splits of kind [`SplitKind::Local`](crate::SplitKind::Local).
+    /// Splits of kind [`SplitKind::Local`].
     local_splits "local-splits",
-    /// Splits of kind [`SplitKind::AroundCalls`](crate::SplitKind::AroundCalls).
+    /// Splits of kind [`SplitKind::AroundCalls`].
     call_splits "call-splits",
     /// Pieces whose segments the split editor recomputed instead of copying.
     complex_mappings "complex-mappings",
     /// Phi values that `update_ssa` made for such pieces.
     phis "phis",
-    /// Instructions whose operands only the exact solver could place.
-    pinned "pinned-instructions",
+    /// Instructions that were precoloured, since only the exact search could place their operands.
+    precoloured "pinned-instructions",
     /// Inserted moves between registers.
     moves "moves",
     /// Inserted stores.
     spills "spills",
     /// Inserted loads.
     reloads "reloads",
-    /// Repeated instructions.
+    /// Rematerialised instructions.
     remats "rematerialisations",
     /// Spill slots.
     slots "slots",
@@ -78,6 +80,15 @@ counters! {
 }
 
 impl Stats {
+    pub(crate) fn count_split(&mut self, kind: SplitKind) {
+        *match kind {
+            SplitKind::Region => &mut self.region_splits,
+            SplitKind::Block | SplitKind::Exclusive => &mut self.block_splits,
+            SplitKind::Local => &mut self.local_splits,
+            SplitKind::AroundCalls => &mut self.call_splits,
+        } += 1;
+    }
+
     pub(crate) fn count_inserted(&mut self, allocation: &Allocation) {
         self.slots = allocation.slots.len() as u64;
         for edit in &allocation.edits {

@@ -4,16 +4,16 @@
 /// poor code to save microseconds; too many, and they take milliseconds.
 const BASE_STEPS: u64 = 1 << 16;
 
-/// The steps that one kind of search has left in a function. [`Flow::budget`](crate::Flow::budget)
-/// makes one.
+/// The steps that one kind of search has left in a function.
+/// [`CfgInfo::budget`](crate::CfgInfo::budget) makes one.
 ///
 /// A pass whose budget is spent takes cheaper decisions, and still succeeds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Budget(u64);
 
 impl Budget {
-    pub(crate) fn new(steps_per_unit: u32, size: usize, percent: u16) -> Self {
-        Self((BASE_STEPS + u64::from(steps_per_unit) * size as u64) * u64::from(percent) / 100)
+    pub(crate) fn new(multiple: u32, size: usize, percent: u16) -> Self {
+        Self((BASE_STEPS + u64::from(multiple) * size as u64) * u64::from(percent) / 100)
     }
 
     /// Takes `steps` away, or all that are left.

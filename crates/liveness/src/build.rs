@@ -12,15 +12,15 @@ use crate::lower::{Lowered, Lowering};
 use crate::physical::{PhysicalLiveness, check_fixed_operands};
 use crate::single_def::{SingleDefBatch, sole_definition};
 use crate::{
-    Budget, CopyKind, Effect, Flow, Interval, Intervals, LivenessError, RangeCalc, Segment,
+    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LivenessError, RangeCalc, Segment,
     SlotIndex, Undefined, UseKind, UsePosition, ValueInfo,
 };
 
-/// Edges and segments that the walks for variables with one definition may visit, for each unit of
+/// Edges and segments that the walks for variables with one definition may visit, as a multiple of
 /// the function's size. Too low, and ordinary functions get coarse ranges, which spill more; too
 /// high, and thousands of values that live through thousands of blocks take that much more time and
 /// memory.
-const STEPS_PER_UNIT: u32 = 6;
+const LIVENESS_STEPS: u32 = 6;
 
 /// The pass that computes [`Intervals`], with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,7 @@ pub struct Liveness {
     budget: Budget,
     /// What variables with copies may spend beyond `budget`. A coarse range can keep all of those
     /// from being coalesced, which costs a move for each block argument.
-    reserve: Budget,
+    extra_budget: Budget,
 }
 
 impl Liveness {
@@ -47,25 +47,25 @@ impl Liveness {
     /// dead.
     pub fn compute(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         precolours: &[Option<PReg>],
         intervals: &mut Intervals,
     ) -> Result<(), LivenessError> {
-        let function = flow.function;
-        (self.budget, self.reserve) = (flow.budget(STEPS_PER_UNIT), flow.budget(STEPS_PER_UNIT));
+        let function = cfg.function;
+        (self.budget, self.extra_budget) = (cfg.budget(LIVENESS_STEPS), cfg.budget(LIVENESS_STEPS));
         intervals.reset(function.value_count());
         Lowering { function, precolours, intervals, out: &mut self.lowered }.run();
         for &inst in &self.lowered.fixed_overlaps {
             check_fixed_operands(function, precolours, inst)?;
         }
-        self.physical.reserve(flow, self.lowered.physical, &mut intervals.reservations)?;
+        self.physical.add_fixed_ranges(cfg, self.lowered.physical, &mut intervals.fixed_ranges)?;
         group_uses(&self.lowered.uses, intervals);
 
         let mut uses = core::mem::take(&mut intervals.uses);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = self.build_all(flow, intervals, &mut uses, &mut segments);
+        let outcome = self.build_all(cfg, intervals, &mut uses, &mut segments);
         (intervals.uses, intervals.segments) = (uses, segments);
-        outcome.map_err(|interval| self.undefined(flow, intervals, interval))?;
+        outcome.map_err(|interval| self.undefined(cfg, intervals, interval))?;
 
         debug_assert!(intervals.iter().all(|it| intervals.is_well_formed(it)));
 
@@ -76,7 +76,9 @@ impl Liveness {
             }
         }
         if function.remats().iter().any(|remat| function.operands(remat.inst).len() > 1) {
-            intervals.own_segments.extend(intervals.intervals.values().map(|it| it.segments));
+            intervals
+                .precoalesce_segments
+                .extend(intervals.intervals.values().map(|it| it.segments));
         }
         for request in function.debug_values() {
             let segments = intervals.of_value(request.value).map(|it| intervals[it].segments);
@@ -93,24 +95,24 @@ impl Liveness {
     /// Computes the segments of every interval, or finds one that may be undefined.
     fn build_all(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         all_uses: &mut [UsePosition],
         segments: &mut Vec<Segment>,
     ) -> Result<(), Interval> {
-        self.batch.prepare(flow);
+        self.batch.prepare(cfg);
         // Whether a terminator's result is live across that terminator decides if the function is
         // valid. A dead reference goes stale at a safepoint, so no debug range may show it there.
         let results = self.lowered.edge_results.iter().map(|result| result.0);
-        let watched = flow.function.debug_values().iter().map(|request| request.value);
-        let exact = results.chain(watched.filter(|&it| flow.function.reference(it).is_some()));
+        let watched = cfg.function.debug_values().iter().map(|request| request.value);
+        let exact = results.chain(watched.filter(|&it| cfg.function.reference(it).is_some()));
         self.coarse.reset(exact.filter_map(|value| intervals.of_value(value)));
         let outcome = intervals.iter().try_for_each(|interval| {
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();
             let writes = usize::from(intervals[interval].writes);
             if writes == 1
-                && let Some((start, end)) = local_extent(flow, uses)
+                && let Some((start, end)) = local_extent(cfg, uses)
             {
                 set_only_segment(intervals, interval, start..end, segments);
                 return Ok(());
@@ -118,42 +120,42 @@ impl Liveness {
             if !uses.is_sorted_by(|a, b| a.point < b.point || a.sort_key() <= b.sort_key()) {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
-            if let Some(def) = sole_definition(flow, uses, writes) {
+            if let Some(def) = sole_definition(cfg, uses, writes) {
                 if self.budget.is_spent()
-                    && (self.reserve.is_spent() || !uses.iter().any(is_copy))
-                    && let Some(end) = self.coarse.end(flow, interval, def, uses)
+                    && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
+                    && let Some(end) = self.coarse.end(cfg, interval, def, uses)
                 {
                     set_only_segment(intervals, interval, def.def..end, segments);
                     return Ok(());
                 }
-                self.batch.add(flow, intervals, interval, def, uses);
+                self.batch.add(cfg, intervals, interval, def, uses);
                 if self.batch.is_full() {
-                    let steps = self.batch.finish(flow, intervals, all_uses, segments)?;
-                    if self.budget.is_spent() { &mut self.reserve } else { &mut self.budget }
+                    let steps = self.batch.finish(cfg, intervals, all_uses, segments)?;
+                    if self.budget.is_spent() { &mut self.extra_budget } else { &mut self.budget }
                         .spend(steps);
                 }
                 return Ok(());
             }
-            self.calc.compute(flow, intervals, uses, segments).map_err(|_| interval)?;
+            self.calc.compute(cfg, intervals, uses, segments).map_err(|_| interval)?;
             let kept = drop_dead_copies(intervals, uses, segments, first);
             let info = &mut intervals.intervals[interval];
             info.uses.end = info.uses.start + kept as u32;
             info.segments = Span::new(first, segments.len());
             Ok(())
         });
-        self.batch.finish(flow, intervals, all_uses, segments).and(outcome)
+        self.batch.finish(cfg, intervals, all_uses, segments).and(outcome)
     }
 
     /// Names the value behind `interval`, and the read that no definition reaches.
     #[cold]
     fn undefined(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         interval: Interval,
     ) -> LivenessError {
         let uses = intervals.uses(interval).to_vec();
-        let outcome = self.calc.compute(flow, intervals, &uses, &mut Vec::new());
+        let outcome = self.calc.compute(cfg, intervals, &uses, &mut Vec::new());
         let point = outcome.map_or_else(|Undefined(point)| point, |()| uses[0].point);
         // Temporaries are always defined, so some value has this interval.
         let position = intervals.by_value.iter().position(|&of| of == interval.into());
@@ -186,14 +188,14 @@ fn group_uses(uses: &[(Interval, UsePosition)], intervals: &mut Intervals) {
 /// The one segment of the usual interval: its only definition, and then reads in order in its
 /// block.
 #[inline]
-fn local_extent(flow: Flow, uses: &[UsePosition]) -> Option<(SlotIndex, SlotIndex)> {
+fn local_extent(cfg: CfgInfo, uses: &[UsePosition]) -> Option<(SlotIndex, SlotIndex)> {
     let (def, reads) = uses.split_first()?;
     let last = reads.last()?.point;
-    if def.effect() != Effect::Write || flow.block_at(def.point) != flow.block_at(last) {
+    if def.effect() != Effect::Write || cfg.block_at(def.point) != cfg.block_at(last) {
         return None;
     }
     let mut previous = def.point;
-    let in_order = reads.iter().all(|m| core::mem::replace(&mut previous, m.point) <= m.point);
+    let in_order = reads.iter().all(|it| core::mem::replace(&mut previous, it.point) <= it.point);
     in_order.then(|| (def.point, last.next()))
 }
 
@@ -225,11 +227,12 @@ fn drop_dead_copies(
     let (mut kept_uses, mut kept_segments, mut next) = (0, first, 0);
     for index in first..segments.len() {
         let segment = segments[index];
-        let count = uses[next..].iter().take_while(|m| m.point < segment.end).count();
+        let count = uses[next..].iter().take_while(|it| it.point < segment.end).count();
         let own = next..next + count;
         next += count;
-        let is_updated = uses.get(next).is_some_and(|m| m.read_point() == Some(segment.start));
-        let is_copy_in = |m: &UsePosition| matches!(m.kind, UseKind::Dest(_) | UseKind::FromReg(_));
+        let is_updated = uses.get(next).is_some_and(|it| it.read_point() == Some(segment.start));
+        let is_copy_in =
+            |it: &UsePosition| matches!(it.kind, UseKind::Dest(_) | UseKind::FromReg(_));
         // Only a copy instruction writes a late point, and none ends a block: so this is no
         // live-out.
         if is_short(&segment)

@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
 
-use crate::{Flow, Interval, SlotIndex, UsePosition, ValueInfo};
+use crate::{CfgInfo, Interval, SlotIndex, UsePosition, ValueInfo};
 
 /// How many times a coarse range may grow to take in a loop. Loops that nest need one, and each
 /// that overlaps the last needs another. Too low, and irreducible flow is walked; too high, and a
@@ -65,7 +65,7 @@ impl CoarseRanges {
     #[cold]
     pub(crate) fn end(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         interval: Interval,
         info: ValueInfo,
         uses: &[UsePosition],
@@ -75,12 +75,12 @@ impl CoarseRanges {
             return None;
         }
         if self.tree.is_empty() {
-            self.build(flow);
+            self.build(cfg);
         }
-        let (def_block, mut end) = (flow.block_at(info.def), uses.last()?.end());
+        let (def_block, mut end) = (cfg.block_at(info.def), uses.last()?.end());
         for _ in 0..=MAX_GROWTH {
-            let preds = self.preds(def_block, flow.block_at(end.prev()));
-            let needed = flow.end(Block::from_u32(preds.last));
+            let preds = self.preds(def_block, cfg.block_at(end.prev()));
+            let needed = cfg.end(Block::from_u32(preds.last));
             if preds.first < def_block.as_u32() {
                 break;
             } else if preds.first > preds.last || needed <= end {
@@ -91,11 +91,11 @@ impl CoarseRanges {
         None
     }
 
-    fn build(&mut self, flow: Flow) {
-        let count = flow.function.block_count();
+    fn build(&mut self, cfg: CfgInfo) {
+        let count = cfg.function.block_count();
         self.tree.resize(count, PredRange::NONE);
-        self.tree.extend(flow.function.blocks().map(|block| {
-            flow.preds(block)
+        self.tree.extend(cfg.function.blocks().map(|block| {
+            cfg.preds(block)
                 .iter()
                 .copied()
                 .map(PredRange::of)

@@ -7,7 +7,9 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::Block;
 
-use crate::{BlockSet, Flow, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber};
+use crate::{
+    BlockSet, CfgInfo, Intervals, Segment, SlotIndex, UsePosition, ValueInfo, ValueNumber,
+};
 
 /// A path from the entry reaches the read at this point without passing a definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +50,8 @@ pub struct RangeCalc {
 impl RangeCalc {
     /// Starts on a new variable.
     #[inline]
-    pub fn reset(&mut self, flow: Flow) {
-        let count = flow.function.block_count();
+    pub fn reset(&mut self, cfg: CfgInfo) {
+        let count = cfg.function.block_count();
         if self.blocks.len() < count || self.generation == u32::MAX {
             self.generation = 0;
             self.blocks.clear();
@@ -79,7 +81,7 @@ impl RangeCalc {
     #[inline]
     pub fn define(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         start: SlotIndex,
         end: SlotIndex,
@@ -92,7 +94,7 @@ impl RangeCalc {
             return;
         }
         let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
-        self.state(flow.block_at(start)).last_def = self.defs.len() as u32;
+        self.state(cfg.block_at(start)).last_def = self.defs.len() as u32;
         self.defs.push(Segment { start, end, value });
     }
 
@@ -100,11 +102,11 @@ impl RangeCalc {
     #[inline]
     pub fn extend_range(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         point: SlotIndex,
     ) -> Result<(), Undefined> {
-        let block = flow.block_at(point);
+        let block = cfg.block_at(point);
         let state = *self.state(block);
         if state.last_def != NO_DEF {
             let defs = &mut self.defs[..=state.last_def as usize];
@@ -112,8 +114,7 @@ impl RangeCalc {
                 Some(last) if last.start <= point => defs.len(),
                 _ => defs.partition_point(|def| def.start <= point),
             };
-            if let Some(def) =
-                defs[..before].last_mut().filter(|def| def.start >= flow.start(block))
+            if let Some(def) = defs[..before].last_mut().filter(|def| def.start >= cfg.start(block))
             {
                 def.end = def.end.max(point.next());
                 return Ok(());
@@ -121,13 +122,13 @@ impl RangeCalc {
         }
         self.blocks[block.index()].live_in_end = state.live_in_end.max(point.next());
         if state.live_in_end == SlotIndex::default() {
-            match self.find_reaching_defs(flow, block).ok_or(Undefined(point))? {
+            match self.find_reaching_defs(cfg, block).ok_or(Undefined(point))? {
                 Reaching::One(value) => {
                     self.pending
                         .iter()
                         .for_each(|block| self.blocks[block.index()].live_in = value);
                 }
-                Reaching::Several => self.update_ssa(flow, intervals),
+                Reaching::Several => self.update_ssa(cfg, intervals),
             }
         }
         Ok(())
@@ -135,7 +136,7 @@ impl RangeCalc {
 
     /// Searches backwards from the top of `first` until every path has met a definition, or a
     /// block whose value is known already. Gives `None` if a path reaches the entry instead.
-    fn find_reaching_defs(&mut self, flow: Flow, first: Block) -> Option<Reaching> {
+    fn find_reaching_defs(&mut self, cfg: CfgInfo, first: Block) -> Option<Reaching> {
         self.pending.clear();
         self.pending.push(first);
         let mut reaching = None;
@@ -146,11 +147,11 @@ impl RangeCalc {
                 return None;
             }
             self.live_in.insert(block);
-            for &pred in flow.preds(block) {
+            for &pred in cfg.preds(block) {
                 let state = self.state(pred);
                 let value = if state.last_def != NO_DEF {
                     let last_def = state.last_def as usize;
-                    self.defs[last_def].end = flow.end(pred);
+                    self.defs[last_def].end = cfg.end(pred);
                     self.defs[last_def].value
                 } else {
                     let (value, was_live) =
@@ -172,16 +173,16 @@ impl RangeCalc {
     /// Gives each pending block the value that leaves its immediate dominator, or a phi value of
     /// its own if a definition below that dominator reaches it too. Repeats until nothing changes,
     /// since a new phi is such a definition.
-    fn update_ssa(&mut self, flow: Flow, intervals: &mut Intervals) {
+    fn update_ssa(&mut self, cfg: CfgInfo, intervals: &mut Intervals) {
         let mut pending = core::mem::take(&mut self.pending);
-        pending.sort_unstable_by_key(|&block| flow.order().rpo_number(block));
+        pending.sort_unstable_by_key(|&block| cfg.order().rpo_number(block));
         let mut changed = true;
         while core::mem::take(&mut changed) {
             pending.retain(|&block| {
-                let inherited = self.inherited_value(flow, intervals, block);
+                let inherited = self.inherited_value(cfg, intervals, block);
                 let value = inherited.unwrap_or_else(|| {
                     self.phis_made += 1;
-                    intervals.add_value(ValueInfo { def: flow.start(block), is_phi: true })
+                    intervals.add_value(ValueInfo { def: cfg.start(block), is_phi: true })
                 });
                 changed |=
                     core::mem::replace(&mut self.blocks[block.index()].live_in, value) != value;
@@ -194,17 +195,17 @@ impl RangeCalc {
     /// The value that `block` gets from its immediate dominator, or `None` if it needs a phi.
     fn inherited_value(
         &self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &Intervals,
         block: Block,
     ) -> Option<ValueNumber> {
-        let idom = flow.dominators().idom(block)?;
+        let idom = cfg.dominators().idom(block)?;
         let inherited = self.live_out(idom)?;
         let is_rival = |value: ValueNumber| {
             value != inherited
-                && flow.dominators().dominates(idom, flow.block_at(intervals[value].def))
+                && cfg.dominators().dominates(idom, cfg.block_at(intervals[value].def))
         };
-        let mut entering = flow.preds(block).iter().filter_map(|&pred| self.live_out(pred));
+        let mut entering = cfg.preds(block).iter().filter_map(|&pred| self.live_out(pred));
         (!entering.any(is_rival)).then_some(inherited)
     }
 
@@ -217,15 +218,15 @@ impl RangeCalc {
     }
 
     /// Appends the variable's segments to `out`, ascending.
-    pub fn finish(&mut self, flow: Flow, intervals: &Intervals, out: &mut Vec<Segment>) {
+    pub fn finish(&mut self, cfg: CfgInfo, intervals: &Intervals, out: &mut Vec<Segment>) {
         let first = out.len();
         let mut defs = self.defs.iter().peekable();
         while let Some(block) = self.live_in.pop_first() {
-            let (state, start) = (&self.blocks[block.index()], flow.start(block));
+            let (state, start) = (&self.blocks[block.index()], cfg.start(block));
             while let Some(def) = defs.next_if(|def| def.start < start) {
                 def.append_to(out, first, intervals);
             }
-            let end = state.live_in_end.min(flow.end(block));
+            let end = state.live_in_end.min(cfg.end(block));
             Segment { start, end, value: state.live_in }.append_to(out, first, intervals);
         }
         defs.for_each(|def| def.append_to(out, first, intervals));
@@ -234,19 +235,19 @@ impl RangeCalc {
     /// Appends to `out` the segments of the variable that has these sorted uses.
     pub fn compute(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         uses: &[UsePosition],
         out: &mut Vec<Segment>,
     ) -> Result<(), Undefined> {
-        self.reset(flow);
+        self.reset(cfg);
         for use_pos in uses.iter().filter(|use_pos| use_pos.writes()) {
-            self.define(flow, intervals, use_pos.point, use_pos.end());
+            self.define(cfg, intervals, use_pos.point, use_pos.end());
         }
         for point in uses.iter().filter_map(UsePosition::read_point) {
-            self.extend_range(flow, intervals, point)?;
+            self.extend_range(cfg, intervals, point)?;
         }
-        self.finish(flow, intervals, out);
+        self.finish(cfg, intervals, out);
         Ok(())
     }
 

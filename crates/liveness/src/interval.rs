@@ -8,12 +8,13 @@ use regsplit_contract::{PReg, RegClass, Value};
 
 use crate::{CopyId, CopyInfo, CopyKind, SlotIndex, UseKind, UsePosition};
 
-/// A [`LiveInterval`]'s number.
+/// The index of a [`LiveInterval`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Interval(u32);
 entity_impl!(Interval, "iv");
 
-/// One definition of an interval, or a point where several meet.
+/// One definition of an interval, or a point where several meet: LLVM's `VNInfo`. A [`Value`], in
+/// contrast, is a virtual register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ValueNumber(u32);
 entity_impl!(ValueNumber, "vn");
@@ -47,7 +48,7 @@ impl Segment {
         segments.get(index).filter(|segment| segment.start <= point)
     }
 
-    /// Appends to the sorted segments from `first` on, and joins the last if it continues that.
+    /// Appends to `segments[first..]`, which are sorted. If it continues the last, the two merge.
     #[inline]
     pub fn append_to(self, segments: &mut Vec<Self>, first: usize, intervals: &Intervals) {
         // The block before a definition in the layout may well run after it, and hold its value.
@@ -64,7 +65,7 @@ impl Segment {
 
 /// Points at which the function itself occupies a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reservation {
+pub struct FixedRange {
     /// The register.
     pub reg: PReg,
     /// The first point.
@@ -108,8 +109,9 @@ pub struct LiveInterval {
 }
 
 impl LiveInterval {
-    /// The interval that this one was split from, through any number of splits, or was coalesced
-    /// into; else itself. All pieces of one origin stand for one variable, and share a spill slot.
+    /// LLVM's "original": the interval that this one was split from, through any number of splits,
+    /// or was coalesced into; else itself. All pieces of one origin stand for one variable, and
+    /// share a spill slot.
     #[inline]
     pub fn origin(&self) -> Interval {
         self.origin
@@ -138,12 +140,12 @@ pub struct Intervals {
     pub(crate) uses: Vec<UsePosition>,
     pub(crate) values: PrimaryMap<ValueNumber, ValueInfo>,
     pub(crate) copies: PrimaryMap<CopyId, CopyInfo>,
-    pub(crate) reservations: Vec<Reservation>,
+    pub(crate) fixed_ranges: Vec<FixedRange>,
     pub(crate) by_value: Vec<PackedOption<Interval>>,
     /// For each of the function's debug values, that value's segments before coalescing.
     pub(crate) debug_segments: Vec<Span>,
     /// By interval, its segments before coalescing. Empty unless some remat has an input.
-    pub(crate) own_segments: Vec<Span>,
+    pub(crate) precoalesce_segments: Vec<Span>,
 }
 
 impl Intervals {
@@ -152,9 +154,9 @@ impl Intervals {
         self.segments.clear();
         self.values.clear();
         self.copies.clear();
-        self.reservations.clear();
+        self.fixed_ranges.clear();
         self.debug_segments.clear();
-        self.own_segments.clear();
+        self.precoalesce_segments.clear();
         self.by_value.clear();
         self.by_value.resize(value_count, None.into());
     }
@@ -178,8 +180,7 @@ impl Intervals {
         &self.segments[self[interval].segments.range()]
     }
 
-    /// Where the value of the function's debug value number `request` is live, apart from others
-    /// that it was coalesced with.
+    /// The segments that `function.debug_values()[request]` had before coalescing.
     pub fn debug_segments(&self, request: usize) -> &[Segment] {
         &self.segments[self.debug_segments[request].range()]
     }
@@ -200,7 +201,7 @@ impl Intervals {
     /// with value numbers, a copy that was coalesced counts as a definition.
     pub fn has_same_definition(&self, input: Value, points: [SlotIndex; 2]) -> bool {
         let Some(interval) = self.by_value[input.index()].expand() else { return false };
-        let span = self.own_segments.get(interval.index()).copied().unwrap_or_default();
+        let span = self.precoalesce_segments.get(interval.index()).copied().unwrap_or_default();
         let [first, second] = points.map(|point| {
             Segment::containing(&self.segments[span.range()], point).map(|it| it.value)
         });
@@ -209,7 +210,7 @@ impl Intervals {
 
     /// The number of value numbers so far.
     #[inline]
-    pub fn value_count(&self) -> usize {
+    pub fn value_number_count(&self) -> usize {
         self.values.len()
     }
 
@@ -221,8 +222,8 @@ impl Intervals {
 
     /// The registers that fixed operands and physical operands occupy, in no particular order.
     #[inline]
-    pub fn reservations(&self) -> &[Reservation] {
-        &self.reservations
+    pub fn fixed_ranges(&self) -> &[FixedRange] {
+        &self.fixed_ranges
     }
 
     /// The invariant of every interval: its segments ascend, do not overlap and are not empty, and
@@ -240,7 +241,7 @@ impl Intervals {
         self.values.push(info)
     }
 
-    /// Adds a copy within `parent`, whose sides [`Intervals::add_piece`] will hand to its pieces.
+    /// Adds a copy within `parent`, whose sides [`Intervals::add_child`] will hand to its pieces.
     #[inline]
     pub fn add_copy(&mut self, parent: Interval, at: SlotIndex, kind: CopyKind) -> CopyId {
         self.copies.push(CopyInfo { source: parent, dest: parent, at, kind })
@@ -248,7 +249,7 @@ impl Intervals {
 
     /// Adds a piece of `parent` that takes over `uses`. Without segments of its own, it has
     /// all of the parent's.
-    pub fn add_piece(
+    pub fn add_child(
         &mut self,
         parent: Interval,
         segments: Option<&[Segment]>,

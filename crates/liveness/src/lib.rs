@@ -30,11 +30,11 @@ extern crate alloc;
 mod block_set;
 mod budget;
 mod build;
+mod cfg_info;
 mod coalesce;
 mod coarse;
 mod error;
 mod extend;
-mod flow;
 mod interval;
 mod lower;
 mod physical;
@@ -46,13 +46,13 @@ mod uses;
 pub use block_set::BlockSet;
 pub use budget::Budget;
 pub use build::Liveness;
+pub use cfg_info::{Analyses, CfgInfo};
 pub use coalesce::Coalescer;
 pub use error::LivenessError;
 pub use extend::{RangeCalc, Undefined};
-pub use flow::{Analyses, Flow};
 pub use interval::{
-    Interval, Intervals, LiveInterval, Reservation, Segment, ValueInfo, ValueNumber,
+    FixedRange, Interval, Intervals, LiveInterval, Segment, ValueInfo, ValueNumber,
 };
-pub use slot_index::{SlotIndex, Stage};
+pub use slot_index::{PointKind, SlotIndex};
 pub use union_find::UnionFind;
 pub use uses::{CopyId, CopyInfo, CopyKind, Effect, Requirement, UseKind, UsePosition};

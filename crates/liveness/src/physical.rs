@@ -6,48 +6,48 @@ use regsplit_contract::analysis::LiveRegs;
 use regsplit_contract::{Access, Constraint, Function, Inst, PReg, RegSet};
 
 use crate::lower::{constraint_of, occupied};
-use crate::{Flow, LivenessError, Reservation, SlotIndex};
+use crate::{CfgInfo, FixedRange, LivenessError, SlotIndex};
 
 /// Reserves each named register from its writes to the reads that they reach.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PhysicalLiveness {
     live: LiveRegs<RegSet>,
-    /// By register, where its reservation ends; holds while the backward scan has it live.
+    /// By register, where its fixed range ends; holds while the backward scan has it live.
     ends: Vec<SlotIndex>,
 }
 
 impl PhysicalLiveness {
-    /// Adds the reservations of the `physical` registers to `out`, which has those of fixed
+    /// Adds the fixed ranges of the `physical` registers to `out`, which has those of fixed
     /// operands.
-    pub(crate) fn reserve(
+    pub(crate) fn add_fixed_ranges(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         physical: RegSet,
-        out: &mut Vec<Reservation>,
+        out: &mut Vec<FixedRange>,
     ) -> Result<(), LivenessError> {
-        let fixed: RegSet = out.iter().map(|reservation| reservation.reg).collect();
-        let tracked = physical & (flow.function.reg_file().allocatable | fixed);
+        let fixed: RegSet = out.iter().map(|fixed_range| fixed_range.reg).collect();
+        let tracked = physical & (cfg.function.reg_file().allocatable | fixed);
         if tracked.is_empty() {
             return Ok(());
         }
         let fixed_count = out.len();
-        self.live.reset(flow.function.block_count());
+        self.live.reset(cfg.function.block_count());
         self.ends.resize(PReg::COUNT, SlotIndex::MAX);
-        self.scan(flow, tracked, out);
+        self.scan(cfg, tracked, out);
         // Named registers seldom cross an edge, and then one scan is enough.
-        if self.live.solve(flow.function.cfg()) {
+        if self.live.solve(cfg.function.cfg()) {
             out.truncate(fixed_count);
-            self.scan(flow, tracked, out);
+            self.scan(cfg, tracked, out);
         }
         if (tracked & fixed).is_empty() { Ok(()) } else { check_against_fixed(out, fixed_count) }
     }
 
-    fn scan(&mut self, flow: Flow, tracked: RegSet, out: &mut Vec<Reservation>) {
-        let function = flow.function;
+    fn scan(&mut self, cfg: CfgInfo, tracked: RegSet, out: &mut Vec<FixedRange>) {
+        let function = cfg.function;
         let mut calls = function.all_clobbers().rev().peekable();
         for block in function.blocks().rev() {
             let (mut live, mut written) = (self.live.live_out(block), RegSet::EMPTY);
-            live.iter().for_each(|reg| self.ends[reg.index()] = flow.end(block));
+            live.iter().for_each(|reg| self.ends[reg.index()] = cfg.end(block));
             for inst in function.insts(block).iter().rev() {
                 let physical =
                     function.operands(inst).iter().filter_map(|op| match op.constraint() {
@@ -64,10 +64,10 @@ impl PhysicalLiveness {
                         live.remove(reg);
                         written.insert(reg);
                     }
-                    out.push(Reservation { reg, start, end });
+                    out.push(FixedRange { reg, start, end });
                 }
                 if let Some((_, clobbers)) = calls.next_if(|call| call.0 == inst) {
-                    out.extend(self.reservations(live & clobbers.whole, SlotIndex::after(inst)));
+                    out.extend(self.fixed_ranges(live & clobbers.whole, SlotIndex::after(inst)));
                     live -= clobbers.whole;
                     written |= clobbers.whole;
                 }
@@ -78,20 +78,20 @@ impl PhysicalLiveness {
                     }
                 }
             }
-            out.extend(self.reservations(live, flow.start(block)));
+            out.extend(self.fixed_ranges(live, cfg.start(block)));
             self.live.set_block(block, live, written);
         }
     }
 
-    fn reservations(&self, regs: RegSet, start: SlotIndex) -> impl Iterator<Item = Reservation> {
+    fn fixed_ranges(&self, regs: RegSet, start: SlotIndex) -> impl Iterator<Item = FixedRange> {
         let all =
-            regs.iter().map(move |reg| Reservation { reg, start, end: self.ends[reg.index()] });
-        all.filter(|reservation| reservation.start < reservation.end)
+            regs.iter().map(move |reg| FixedRange { reg, start, end: self.ends[reg.index()] });
+        all.filter(|fixed_range| fixed_range.start < fixed_range.end)
     }
 }
 
-/// Checks that none of the first `fixed_count` reservations meets one of the others.
-fn check_against_fixed(all: &mut [Reservation], fixed_count: usize) -> Result<(), LivenessError> {
+/// Checks that none of the first `fixed_count` fixed ranges meets one of the others.
+fn check_against_fixed(all: &mut [FixedRange], fixed_count: usize) -> Result<(), LivenessError> {
     let (fixed, physical) = all.split_at_mut(fixed_count);
     // Reservations of one named register may overlap, so make the ends ascend with the starts.
     physical.sort_unstable_by_key(|r| (r.reg, r.start, r.end));
@@ -100,7 +100,7 @@ fn check_against_fixed(all: &mut [Reservation], fixed_count: usize) -> Result<()
             physical[index].end = physical[index].end.max(physical[index - 1].end);
         }
     }
-    for &mut Reservation { reg, start, end } in fixed {
+    for &mut FixedRange { reg, start, end } in fixed {
         let before = physical.partition_point(|r| (r.reg, r.start) < (reg, end));
         if physical[..before].last().is_some_and(|r| r.reg == reg && r.end > start) {
             return Err(LivenessError::FixedConflict { reg, inst: start.inst() });

@@ -11,7 +11,7 @@ use regsplit_contract::Block;
 
 use crate::interval::Span;
 use crate::{
-    BlockSet, Effect, Flow, Interval, Intervals, Segment, SlotIndex, UsePosition, ValueInfo,
+    BlockSet, CfgInfo, Effect, Interval, Intervals, Segment, SlotIndex, UsePosition, ValueInfo,
     ValueNumber,
 };
 
@@ -53,8 +53,8 @@ pub(crate) struct SingleDefBatch {
 
 impl SingleDefBatch {
     /// Makes room for the blocks of a function.
-    pub(crate) fn prepare(&mut self, flow: Flow) {
-        let count = flow.function.block_count();
+    pub(crate) fn prepare(&mut self, cfg: CfgInfo) {
+        let count = cfg.function.block_count();
         self.blocks.resize(self.blocks.len().max(count), BlockBits::default());
         self.pending.reset(count);
         self.touched.reset(count);
@@ -68,18 +68,18 @@ impl SingleDefBatch {
     #[inline]
     pub(crate) fn add(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         interval: Interval,
         info: ValueInfo,
         uses: &[UsePosition],
     ) {
         let def = info.def;
-        let (bit, def_block) = (1 << self.variables.len(), flow.block_at(def));
+        let (bit, def_block) = (1 << self.variables.len(), cfg.block_at(def));
         self.blocks[def_block.index()].defined |= bit;
         self.touched.insert(def_block);
         for use_pos in uses {
-            let block = flow.block_at(use_pos.point);
+            let block = cfg.block_at(use_pos.point);
             if info.is_phi && use_pos.writes() {
                 self.blocks[block.index()].passed |= bit;
                 self.touched.insert(block);
@@ -100,17 +100,23 @@ impl SingleDefBatch {
     /// An interval that is read where it may be undefined.
     pub(crate) fn finish(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         uses: &[UsePosition],
         out: &mut Vec<Segment>,
     ) -> Result<usize, Interval> {
         let Some(first) = self.variables.first() else { return Ok(0) };
         let filler = Segment { start: first.def, end: first.def, value: first.value };
-        let edges = self.propagate(flow);
-        let undefined = bits(self.blocks[Block::ENTRY.index()].live_in).next();
-        let undefined = undefined.map(|position| self.variables[position].interval);
-        self.scan(flow, intervals, uses);
+        let edges = self.propagate(cfg);
+        if let Some(position) = bits(self.blocks[Block::ENTRY.index()].live_in).next() {
+            let undefined = self.variables[position].interval;
+            while let Some(block) = self.touched.pop_last() {
+                self.blocks[block.index()] = BlockBits::default();
+            }
+            self.variables.clear();
+            return Err(undefined);
+        }
+        self.scan(cfg, intervals, uses);
         let steps = edges + self.found.len();
 
         let mut next = out.len();
@@ -127,18 +133,18 @@ impl SingleDefBatch {
             out[variable.segment_count] = segment;
         }
         self.variables.clear();
-        undefined.map_or(Ok(steps), Err)
+        Ok(steps)
     }
 
     /// Makes what is live into a block live out of its predecessors. Taking the last block first,
     /// most are visited once. Gives the number of edges followed.
-    fn propagate(&mut self, flow: Flow) -> usize {
+    fn propagate(&mut self, cfg: CfgInfo) -> usize {
         let mut edges = 0;
         while let Some(block) = self.pending.pop_last() {
             self.touched.insert(block);
             let live = self.blocks[block.index()].live_in;
-            edges += flow.preds(block).len();
-            for &pred in flow.preds(block) {
+            edges += cfg.preds(block).len();
+            for &pred in cfg.preds(block) {
                 let state = &mut self.blocks[pred.index()];
                 state.live_out |= live;
                 let passing = live & !state.defined & !state.live_in;
@@ -152,17 +158,17 @@ impl SingleDefBatch {
     }
 
     /// Walks the blocks backwards, and finds a segment's ends where its bit changes.
-    fn scan(&mut self, flow: Flow, intervals: &mut Intervals, uses: &[UsePosition]) {
+    fn scan(&mut self, cfg: CfgInfo, intervals: &mut Intervals, uses: &[UsePosition]) {
         // The variables that are live into the block visited last, and where that starts.
         let (mut open, mut boundary) = (0, SlotIndex::MAX);
         while let Some(block) = self.touched.pop_last() {
             let BlockBits { live_in, live_out, defined, passed } =
                 core::mem::take(&mut self.blocks[block.index()]);
-            let end = flow.end(block);
+            let end = cfg.end(block);
             let continuing = if end == boundary { open & live_out } else { 0 };
             bits(open & !continuing).for_each(|position| self.close(position, boundary));
             for position in bits(passed) {
-                let start = flow.last_split_point(block);
+                let start = cfg.last_split_point(block);
                 let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
                 self.add_segment(position, Segment { start, end, value });
             }
@@ -170,14 +176,14 @@ impl SingleDefBatch {
             for position in bits((live_in | defined) & !live_out) {
                 let variable = &mut self.variables[position];
                 let limit =
-                    if passed >> position & 1 == 0 { end } else { flow.last_split_point(block) };
+                    if passed >> position & 1 == 0 { end } else { cfg.last_split_point(block) };
                 while uses[variable.use_end - 1].point >= limit {
                     variable.use_end -= 1;
                 }
                 variable.end = uses[variable.use_end - 1].end();
             }
             bits(defined).for_each(|position| self.close(position, self.variables[position].def));
-            (open, boundary) = (live_in & !defined, flow.start(block));
+            (open, boundary) = (live_in & !defined, cfg.start(block));
         }
         bits(open).for_each(|position| self.close(position, boundary));
     }
@@ -198,7 +204,11 @@ impl SingleDefBatch {
 /// The one place that defines the variable with these sorted `uses`, of which `count` write,
 /// if it is read too.
 #[inline]
-pub(crate) fn sole_definition(flow: Flow, uses: &[UsePosition], count: usize) -> Option<ValueInfo> {
+pub(crate) fn sole_definition(
+    cfg: CfgInfo,
+    uses: &[UsePosition],
+    count: usize,
+) -> Option<ValueInfo> {
     let writes = uses.iter().filter(|use_pos| use_pos.writes());
     let first = writes.clone().next()?;
     if count == uses.len() || count == u16::MAX.into() || first.effect() == Effect::Update {
@@ -206,14 +216,14 @@ pub(crate) fn sole_definition(flow: Flow, uses: &[UsePosition], count: usize) ->
     } else if count == 1 {
         return Some(ValueInfo { def: first.point, is_phi: false });
     }
-    let &[join] = flow.succs(flow.block_at(first.point)) else { return None };
+    let &[join] = cfg.succs(cfg.block_at(first.point)) else { return None };
     let is_passed = |(write, &pred): (&UsePosition, &Block)| {
-        write.point == flow.last_split_point(pred)
-            && flow.succs(pred).len() == 1
-            && flow.function.operands(flow.function.terminator(pred)).is_empty()
+        write.point == cfg.last_split_point(pred)
+            && cfg.succs(pred).len() == 1
+            && cfg.function.operands(cfg.function.terminator(pred)).is_empty()
     };
-    let is_param = flow.preds(join).len() == count && writes.zip(flow.preds(join)).all(is_passed);
-    (is_param && join != Block::ENTRY).then(|| ValueInfo { def: flow.start(join), is_phi: true })
+    let is_param = cfg.preds(join).len() == count && writes.zip(cfg.preds(join)).all(is_passed);
+    (is_param && join != Block::ENTRY).then(|| ValueInfo { def: cfg.start(join), is_phi: true })
 }
 
 /// The positions of the bits that are set.

@@ -16,15 +16,15 @@ use regsplit_contract::Inst;
 /// Inserted code runs at the boundaries between points: all copies at one boundary read the point
 /// before it and write the point after it, in parallel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum PointKind {
     /// After the previous instruction's results have been moved out of fixed registers. In a
     /// block's first instruction, the state that all edges into the block agree on.
     Entry,
     /// Between the copies that follow the previous instruction and those that precede this one.
     Gap,
-    /// The instruction reads.
+    /// The instruction reads, and an early definition starts.
     Early,
-    /// The instruction writes.
+    /// The instruction writes and clobbers, and a late read ends.
     Late,
 }
 
@@ -38,34 +38,34 @@ impl SlotIndex {
     /// A position after every function's end.
     pub const MAX: Self = Self(u32::MAX);
 
-    /// The point of `inst` at `stage`.
+    /// The point of `inst` at `kind`.
     #[inline]
-    pub fn new(inst: Inst, stage: Stage) -> Self {
-        Self(inst.as_u32() * Self::PER_INST + stage as u32)
+    pub fn new(inst: Inst, kind: PointKind) -> Self {
+        Self(inst.as_u32() * Self::PER_INST + kind as u32)
     }
 
-    /// The [`Stage::Entry`] point of `inst`.
+    /// The [`PointKind::Entry`] point of `inst`.
     #[inline]
     pub fn entry(inst: Inst) -> Self {
-        Self::new(inst, Stage::Entry)
+        Self::new(inst, PointKind::Entry)
     }
 
-    /// The [`Stage::Gap`] point of `inst`.
+    /// The [`PointKind::Gap`] point of `inst`.
     #[inline]
     pub fn gap(inst: Inst) -> Self {
-        Self::new(inst, Stage::Gap)
+        Self::new(inst, PointKind::Gap)
     }
 
-    /// The [`Stage::Early`] point of `inst`.
+    /// The [`PointKind::Early`] point of `inst`.
     #[inline]
     pub fn early(inst: Inst) -> Self {
-        Self::new(inst, Stage::Early)
+        Self::new(inst, PointKind::Early)
     }
 
-    /// The [`Stage::Late`] point of `inst`.
+    /// The [`PointKind::Late`] point of `inst`.
     #[inline]
     pub fn late(inst: Inst) -> Self {
-        Self::new(inst, Stage::Late)
+        Self::new(inst, PointKind::Late)
     }
 
     /// The boundary after `inst`.
@@ -82,8 +82,9 @@ impl SlotIndex {
 
     /// Which of the instruction's points this is.
     #[inline]
-    pub fn stage(self) -> Stage {
-        [Stage::Entry, Stage::Gap, Stage::Early, Stage::Late][(self.0 % Self::PER_INST) as usize]
+    pub fn kind(self) -> PointKind {
+        [PointKind::Entry, PointKind::Gap, PointKind::Early, PointKind::Late]
+            [(self.0 % Self::PER_INST) as usize]
     }
 
     /// The following point.
@@ -116,7 +117,7 @@ impl SlotIndex {
 /// Prints the instruction's number and a letter: `e`ntry, `g`ap, `r`ead or `w`rite.
 impl fmt::Display for SlotIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0 / Self::PER_INST, ['e', 'g', 'r', 'w'][self.stage() as usize])
+        write!(f, "{}{}", self.0 / Self::PER_INST, ['e', 'g', 'r', 'w'][self.kind() as usize])
     }
 }
 

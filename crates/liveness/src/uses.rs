@@ -5,7 +5,8 @@ use regsplit_contract::{Inst, PReg, RegClass};
 
 use crate::{Interval, SlotIndex};
 
-/// What a use does to its interval.
+/// What a use does to its interval: an [`Access`](regsplit_contract::Access), less the timing that
+/// its point has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     /// The value must be there during the point.
@@ -59,7 +60,7 @@ pub enum UseKind {
     /// The written side of a [`CopyKind::Hint`], whose read side is a [`UseKind::Source`].
     HintDest(CopyId),
     /// A hint for this register, which nothing enforces.
-    Prefer(PReg),
+    RegHint(PReg),
 }
 
 /// One read or write of an interval.
@@ -93,7 +94,7 @@ impl UsePosition {
         match self.kind {
             UseKind::Operand { effect, .. } => effect,
             UseKind::FromReg(_) | UseKind::Dest(_) => Effect::Write,
-            UseKind::ToReg(_) | UseKind::Source(_) | UseKind::HintDest(_) | UseKind::Prefer(_) => {
+            UseKind::ToReg(_) | UseKind::Source(_) | UseKind::HintDest(_) | UseKind::RegHint(_) => {
                 Effect::Read
             }
         }
@@ -139,9 +140,9 @@ entity_impl!(CopyId, "copy");
 #[non_exhaustive]
 pub enum CopyKind {
     /// A copy instruction, a block argument or a tie, which coalescing may remove.
-    Joinable,
+    Coalescable,
     /// It keeps an interval around one instruction small, and must stay.
-    Separate,
+    NoCoalesce,
     /// It passes a value between two pieces of one interval.
     Split,
     /// The destination is defined by rematerialising this instruction; the source is not read.
@@ -149,7 +150,7 @@ pub enum CopyKind {
     /// No copy, but a hint that the destination start this many registers after the source.
     Hint(i8),
     /// Coalescing removed it, with its uses.
-    Joined,
+    Coalesced,
     /// Nobody reads its destination. Only its source's use remains.
     Dead,
 }

@@ -13,10 +13,10 @@ use regsplit_testgen::Sketch;
 
 fn try_compute(sketch: Sketch, coalesces: bool) -> Result<Intervals, LivenessError> {
     let (function, mut analyses) = (sketch.finish(), Analyses::default());
-    let (flow, mut intervals) = (analyses.compute(&function), Intervals::default());
-    Liveness::default().compute(flow, &[], &mut intervals)?;
+    let (cfg, mut intervals) = (analyses.compute(&function), Intervals::default());
+    Liveness::default().compute(cfg, &[], &mut intervals)?;
     if coalesces {
-        Coalescer::default().run(flow, &mut intervals);
+        Coalescer::default().run(cfg, &mut intervals);
     }
     Ok(intervals)
 }
@@ -147,18 +147,18 @@ fn extend_range_grows_a_variable_use_by_use() {
     let (mut sketch, _) = diamond(|_| vec![]);
     sketch.ret(&[]);
     let (function, mut analyses) = (sketch.finish(), Analyses::default());
-    let (flow, mut intervals) = (analyses.compute(&function), Intervals::default());
+    let (cfg, mut intervals) = (analyses.compute(&function), Intervals::default());
     let mut calc = RangeCalc::default();
     let mut extend = |defs: &[usize], reads: &[usize]| {
-        calc.reset(flow);
+        calc.reset(cfg);
         for def in defs.iter().map(|&def| SlotIndex::late(Inst::new(def))) {
-            calc.define(flow, &mut intervals, def, def.next());
+            calc.define(cfg, &mut intervals, def, def.next());
         }
         for &read in reads {
-            calc.extend_range(flow, &mut intervals, SlotIndex::early(Inst::new(read)))?;
+            calc.extend_range(cfg, &mut intervals, SlotIndex::early(Inst::new(read)))?;
         }
         let mut segments = Vec::new();
-        calc.finish(flow, &intervals, &mut segments);
+        calc.finish(cfg, &intervals, &mut segments);
         Ok((describe(&intervals, &segments), calc.take_phi_count()))
     };
     assert_eq!(extend(&[0], &[]), Ok(("0w..1e".into(), 0)));
@@ -179,7 +179,7 @@ fn fixed_operands_and_named_registers_become_reservations() {
     sketch.ret(&[]);
     let intervals = compute(sketch);
     let reserved =
-        intervals.reservations().iter().map(|r| format!("{} {}..{}", r.reg, r.start, r.end));
+        intervals.fixed_ranges().iter().map(|r| format!("{} {}..{}", r.reg, r.start, r.end));
     let mut reserved: Vec<_> = reserved.collect();
     reserved.sort();
     assert_eq!(reserved, ["x0 0w..1e", "x1 3r..3w", "x5 1w..3e", "x5 3e..3w"]);
@@ -201,7 +201,7 @@ fn copy_that_nobody_reads_is_dead() {
 
 #[test]
 fn overlapping_copy_is_joined_unless_a_side_changes() {
-    for (changes, expected) in [(false, CopyKind::Joined), (true, CopyKind::Joinable)] {
+    for (changes, expected) in [(false, CopyKind::Coalesced), (true, CopyKind::Coalescable)] {
         let mut sketch = Sketch::new();
         let value = sketch.op(&[]);
         let copy = sketch.copy(value);
@@ -225,7 +225,7 @@ fn tie_and_block_parameter_join_into_one_loop_variable() {
     sketch.repeat(next, header, &[next]);
     sketch.ret(&[]);
     let intervals = coalesce(sketch);
-    assert_eq!(copy_kinds(&intervals), [CopyKind::Joined; 3]);
+    assert_eq!(copy_kinds(&intervals), [CopyKind::Coalesced; 3]);
     assert_eq!(segments(&intervals, param), "0w..2e *2e..2w 2w..5e");
 }
 
@@ -281,4 +281,21 @@ fn fixed_operand_in_a_live_named_register_is_refused() {
     sketch.push_inst([Operand::physical(x(1), Access::Read)]);
     sketch.ret(&[]);
     assert_eq!(refusal(sketch), "inst2: x1 must hold two things at once");
+}
+
+#[test]
+fn a_parameter_that_is_read_only_before_its_block_runs_is_undefined() {
+    let mut sketch = Sketch::new();
+    let (join, start) = (sketch.ahead(1), sketch.ahead(2));
+    sketch.jump(start, &[]);
+    let param = sketch.params(1)[0];
+    sketch.ret(&[]);
+    let inst = sketch.read(&[param]);
+    let value = sketch.op(&[]);
+    sketch.fork(value);
+    (0..2).for_each(|_| sketch.jump(join, &[value]));
+    assert_eq!(
+        try_compute(sketch, false).unwrap_err(),
+        LivenessError::Undefined { value: param, inst }
+    );
 }

@@ -6,7 +6,7 @@ use core::ops::Range;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
 use regsplit_liveness::{
-    BlockSet, Effect, Flow, Interval, Intervals, Requirement, SlotIndex, Stage, UseKind,
+    BlockSet, CfgInfo, Effect, Interval, Intervals, PointKind, Requirement, SlotIndex, UseKind,
     UsePosition,
 };
 
@@ -33,7 +33,7 @@ impl UseSite {
     /// only reads, that is before it: the site's piece then overlaps the next.
     #[inline]
     pub fn first_exit(&self) -> SlotIndex {
-        if !self.writes && self.start.stage() == Stage::Early { self.start } else { self.end }
+        if !self.writes && self.start.kind() == PointKind::Early { self.start } else { self.end }
     }
 }
 
@@ -63,27 +63,26 @@ pub struct SplitAnalysis {
 
 impl SplitAnalysis {
     /// Looks at `interval`.
-    pub fn analyze(&mut self, flow: Flow, intervals: &Intervals, interval: Interval) {
-        self.live_in.reset(flow.function.block_count());
-        self.used.reset(flow.function.block_count());
+    pub fn analyze(&mut self, cfg: CfgInfo, intervals: &Intervals, interval: Interval) {
+        self.live_in.reset(cfg.function.block_count());
+        self.used.reset(cfg.function.block_count());
         for segment in intervals.segments(interval) {
-            let (first, info) = (flow.block_at(segment.start), intervals[segment.value]);
+            let (first, info) = (cfg.block_at(segment.start), intervals[segment.value]);
             let enters =
-                segment.start == flow.start(first) && (info.is_phi || info.def != segment.start);
-            let last = flow.block_at(segment.end.prev());
+                segment.start == cfg.start(first) && (info.is_phi || info.def != segment.start);
+            let last = cfg.block_at(segment.end.prev());
             self.live_in.insert_range(first.index() + usize::from(!enters)..last.index() + 1);
         }
         self.find_sites(intervals.uses(interval));
 
         self.use_blocks.clear();
         for (index, site) in self.sites.iter().enumerate() {
-            let block = flow.block_at(site.start);
+            let block = cfg.block_at(site.start);
             match self.use_blocks.last_mut().filter(|last| last.block == block) {
                 Some(last) => last.sites.end = index + 1,
                 None => {
                     let live_in = self.live_in.contains(block);
-                    let live_out =
-                        flow.succs(block).iter().any(|&succ| self.live_in.contains(succ));
+                    let live_out = cfg.succs(block).iter().any(|&succ| self.live_in.contains(succ));
                     self.use_blocks.push(UseBlock {
                         block,
                         sites: index..index + 1,
@@ -96,7 +95,7 @@ impl SplitAnalysis {
         }
         // Liveness that has spent its budget keeps a value beyond its last read in a dead end.
         for used in self.use_blocks.iter_mut().filter(|used| !used.live_out) {
-            let last = flow.end(used.block).prev();
+            let last = cfg.end(used.block).prev();
             used.live_out = self.sites[used.sites.end - 1].end <= last
                 && intervals.value_at(interval, last).is_some();
         }
@@ -106,12 +105,12 @@ impl SplitAnalysis {
         self.sites.clear();
         for (index, use_pos) in uses.iter().enumerate() {
             let (point, effect) = (use_pos.point, use_pos.effect());
-            let is_in_inst = point.stage() == Stage::Late && effect != Effect::Write;
+            let is_in_inst = point.kind() == PointKind::Late && effect != Effect::Write;
             let start = if is_in_inst { point.prev() } else { point };
             let needs_reg =
                 matches!(use_pos.kind, UseKind::Operand { requirement: Requirement::Reg, .. });
             // What is written in the early point cannot be copied on before the instruction ends.
-            let stays = use_pos.writes() && point.stage() == Stage::Early;
+            let stays = use_pos.writes() && point.kind() == PointKind::Early;
             let end = if stays { SlotIndex::after(point.inst()) } else { point.next() };
             match self.sites.last_mut() {
                 Some(site) if site.start >= start => {

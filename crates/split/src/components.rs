@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, UnionFind, UsePosition};
+use regsplit_liveness::{CfgInfo, Effect, Interval, Intervals, Segment, UnionFind, UsePosition};
 
 use crate::buckets::Buckets;
 
@@ -18,7 +18,7 @@ pub(crate) struct Components {
 
 /// A finished piece. Its value numbers are the latest in the store, from `first_value` on.
 #[derive(Clone, Copy)]
-pub(crate) struct Whole<'a> {
+pub(crate) struct FinishedPiece<'a> {
     pub(crate) parent: Interval,
     pub(crate) segments: &'a [Segment],
     pub(crate) uses: &'a [UsePosition],
@@ -29,14 +29,14 @@ impl Components {
     /// Adds an interval for each connected part of `whole`.
     pub(crate) fn add_intervals(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
-        whole: Whole,
+        whole: FinishedPiece,
         mut added: impl FnMut(Interval),
     ) {
-        let count = if whole.segments.len() == 1 { 1 } else { self.number(flow, intervals, whole) };
+        let count = if whole.segments.len() == 1 { 1 } else { self.number(cfg, intervals, whole) };
         if count == 1 {
-            return added(intervals.add_piece(whole.parent, Some(whole.segments), whole.uses));
+            return added(intervals.add_child(whole.parent, Some(whole.segments), whole.uses));
         }
         let mut uses = whole.uses.iter().peekable();
         for &segment in whole.segments {
@@ -51,21 +51,21 @@ impl Components {
         self.uses.sort(count);
         for component in 0..count {
             let (segments, uses) = (self.segments.get(component), self.uses.get(component));
-            added(intervals.add_piece(whole.parent, Some(segments), uses));
+            added(intervals.add_child(whole.parent, Some(segments), uses));
         }
     }
 
     /// Joins each phi and each update to the values that it continues, and counts the components.
-    fn number(&mut self, flow: Flow, intervals: &Intervals, whole: Whole) -> usize {
-        let value_count = intervals.value_count() - whole.first_value;
+    fn number(&mut self, cfg: CfgInfo, intervals: &Intervals, whole: FinishedPiece) -> usize {
+        let value_count = intervals.value_number_count() - whole.first_value;
         let local = |segment: &Segment| segment.value.index() - whole.first_value;
         let value_at = |point| Segment::containing(whole.segments, point).map(local);
         self.values.reset(value_count);
         for segment in whole.segments {
             let info = intervals[segment.value];
             if info.is_phi && info.def == segment.start {
-                let preds = flow.preds(flow.block_at(info.def)).iter();
-                for entering in preds.filter_map(|&pred| value_at(flow.end(pred).prev())) {
+                let preds = cfg.preds(cfg.block_at(info.def)).iter();
+                for entering in preds.filter_map(|&pred| value_at(cfg.end(pred).prev())) {
                     self.values.join(entering, local(segment));
                 }
             }

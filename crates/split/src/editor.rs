@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::{Block, Inst};
-use regsplit_liveness::{Flow, Interval, Intervals, Segment, SlotIndex, UsePosition};
+use regsplit_liveness::{CfgInfo, Interval, Intervals, Segment, SlotIndex, UsePosition};
 
-use crate::components::{Components, Whole};
+use crate::components::{Components, FinishedPiece};
 use crate::hoist::hoist_back_copies;
 use crate::script::{PieceRange, Script, SplitCopy};
 use crate::transfer::Transfer;
@@ -54,10 +54,10 @@ pub struct SplitStats {
 /// wherever a live value changes pieces, and the two ends of every edge agree on the piece;
 /// [`SplitEditor::verify`] checks that.
 ///
-/// A copy names only its destination, and reads whichever piece holds the value on entry to its
-/// gap. So leaving one piece and entering another at one boundary is a single copy between the two,
-/// and a child can be split again in the gap where it was entered. A copy where the parent is dead
-/// is ignored.
+/// A copy names only its destination, and reads whichever piece holds the value at the point before
+/// its boundary. So leaving one piece and entering another at one boundary is a single copy between
+/// the two, and a child can be split again at the boundary where it was entered. A copy where the
+/// parent is dead is ignored.
 ///
 /// In the timelines, `r` is a read, `=` the open piece and `-` the complement.
 #[derive(Clone, Debug)]
@@ -157,9 +157,9 @@ impl SplitEditor {
     ///   |-----------
     ///               =|
     /// ```
-    pub fn enter_intv_at_end(&mut self, flow: Flow, block: Block) -> SlotIndex {
-        let at = self.enter_intv_at(flow.last_split_point(block));
-        self.use_intv(at, flow.end(block));
+    pub fn enter_intv_at_end(&mut self, cfg: CfgInfo, block: Block) -> SlotIndex {
+        let at = self.enter_intv_at(cfg.last_split_point(block));
+        self.use_intv(at, cfg.end(block));
         at
     }
 
@@ -202,8 +202,8 @@ impl SplitEditor {
     ///   |=
     ///     -----------|
     /// ```
-    pub fn leave_intv_at_top(&mut self, flow: Flow, block: Block) -> SlotIndex {
-        let start = flow.start(block);
+    pub fn leave_intv_at_top(&mut self, cfg: CfgInfo, block: Block) -> SlotIndex {
+        let start = cfg.start(block);
         self.use_intv(start, start.next());
         self.leave_intv_at(start.next())
     }
@@ -226,14 +226,14 @@ impl SplitEditor {
     ///
     /// # Panics
     /// If the parent is not one of `intervals`.
-    pub fn verify(&mut self, flow: Flow, intervals: &Intervals) -> Result<(), SplitError> {
-        self.find_split_copies(flow, intervals)?;
-        verify(flow, intervals, self.parent, &self.script, &self.split_copies)
+    pub fn verify(&mut self, cfg: CfgInfo, intervals: &Intervals) -> Result<(), SplitError> {
+        self.find_split_copies(cfg, intervals)?;
+        verify(cfg, intervals, self.parent, &self.script, &self.split_copies)
     }
 
-    fn find_split_copies(&mut self, flow: Flow, intervals: &Intervals) -> Result<(), SplitError> {
+    fn find_split_copies(&mut self, cfg: CfgInfo, intervals: &Intervals) -> Result<(), SplitError> {
         self.script.normalize()?;
-        self.script.split_copies(flow, intervals.segments(self.parent), &mut self.split_copies);
+        self.script.split_copies(cfg, intervals.segments(self.parent), &mut self.split_copies);
         Ok(())
     }
 
@@ -247,11 +247,11 @@ impl SplitEditor {
     /// If the parent is not one of `intervals`.
     pub fn finish(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         complement: Complement,
     ) -> Result<&[Child], SplitError> {
-        self.find_split_copies(flow, intervals)?;
+        self.find_split_copies(cfg, intervals)?;
         let (parent, transfer) = (self.parent, &mut self.transfer);
         transfer.reset(self.piece_count);
         if complement != Complement::Exact {
@@ -260,7 +260,7 @@ impl SplitEditor {
         if complement == Complement::Hoisted {
             let (segments, owners) = (intervals.segments(parent), &self.script.owners);
             let shortened = |piece| transfer.mark_complex_mapped(piece);
-            hoist_back_copies(flow, intervals, segments, owners, &mut self.split_copies, shortened);
+            hoist_back_copies(cfg, intervals, segments, owners, &mut self.split_copies, shortened);
         }
         for &split_copy in &self.split_copies {
             transfer.def_from_parent(intervals, parent, split_copy, self.remat);
@@ -270,14 +270,14 @@ impl SplitEditor {
 
         self.children.clear();
         for piece in (0..self.piece_count).map(Piece::new) {
-            self.add_children(flow, intervals, piece, complement)?;
+            self.add_children(cfg, intervals, piece, complement)?;
         }
         Ok(&self.children)
     }
 
     fn add_children(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         piece: Piece,
         complement: Complement,
@@ -289,16 +289,17 @@ impl SplitEditor {
         uses.sort_unstable_by_key(UsePosition::sort_key);
         if (piece, complement) == (Piece::COMPLEMENT, Complement::Spilled) {
             self.children
-                .push(Child { interval: intervals.add_piece(self.parent, None, uses), piece });
+                .push(Child { interval: intervals.add_child(self.parent, None, uses), piece });
             return Ok(());
         }
-        let first_value = intervals.value_count();
-        self.transfer.segments(flow, intervals, piece, &mut self.segments)?;
+        let first_value = intervals.value_number_count();
+        self.transfer.segments(cfg, intervals, piece, &mut self.segments)?;
         self.complex_mappings += u64::from(self.transfer.is_complex(piece));
         let uses = self.transfer.uses.get(piece.index());
-        let whole = Whole { parent: self.parent, segments: &self.segments, uses, first_value };
+        let whole =
+            FinishedPiece { parent: self.parent, segments: &self.segments, uses, first_value };
         let added = |interval| self.children.push(Child { interval, piece });
-        self.components.add_intervals(flow, intervals, whole, added);
+        self.components.add_intervals(cfg, intervals, whole, added);
         Ok(())
     }
 

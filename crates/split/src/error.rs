@@ -10,7 +10,7 @@ use regsplit_liveness::SlotIndex;
 #[non_exhaustive]
 pub enum SplitError {
     /// Two pieces claim this point.
-    Claimed(SlotIndex),
+    OverlappingPieces(SlotIndex),
     /// The value changes pieces at this boundary, where no copy was recorded or none can go.
     MissingCopy(SlotIndex),
     /// The value is in different pieces at the two ends of the edge between these blocks.
@@ -24,7 +24,7 @@ pub enum SplitError {
 impl fmt::Display for SplitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Claimed(point) => write!(f, "two pieces claim point {point}"),
+            Self::OverlappingPieces(point) => write!(f, "two pieces claim point {point}"),
             Self::MissingCopy(point) => {
                 write!(f, "the value changes pieces at {point} without a copy")
             }

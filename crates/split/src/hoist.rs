@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use regsplit_contract::Block;
-use regsplit_liveness::{Flow, Intervals, Segment};
+use regsplit_liveness::{CfgInfo, Intervals, Segment};
 
 use crate::Piece;
 use crate::script::{PieceMap, SplitCopy};
@@ -17,21 +17,21 @@ const MAX_HOIST_STEPS: usize = 32;
 ///
 /// Calls `shortened` with the source of each copy that goes.
 pub(crate) fn hoist_back_copies(
-    flow: Flow,
+    cfg: CfgInfo,
     intervals: &Intervals,
     segments: &[Segment],
     owners: &PieceMap,
     split_copies: &mut Vec<SplitCopy>,
     mut shortened: impl FnMut(Piece),
 ) {
-    let dominators = flow.dominators();
-    split_copies.sort_unstable_by_key(|h| {
+    let dominators = cfg.dominators();
+    split_copies.sort_unstable_by_key(|copy| {
         (
-            h.to == Piece::COMPLEMENT,
-            h.value,
-            dominators.preorder_number(flow.block_at(h.at)),
-            h.at,
-            h.to,
+            copy.to == Piece::COMPLEMENT,
+            copy.value,
+            dominators.preorder_number(cfg.block_at(copy.at)),
+            copy.at,
+            copy.to,
         )
     });
     let mut kept = split_copies.partition_point(|split_copy| split_copy.to != Piece::COMPLEMENT);
@@ -43,7 +43,7 @@ pub(crate) fn hoist_back_copies(
             next += 1;
             // In this order, only the latest copy kept can dominate the next.
             let is_dominated = split_copies[first..kept].last().is_some_and(|above| {
-                dominators.dominates(flow.block_at(above.at), flow.block_at(copy.at))
+                dominators.dominates(cfg.block_at(above.at), cfg.block_at(copy.at))
             });
             if is_defined_there || is_dominated {
                 shortened(copy.from);
@@ -53,8 +53,8 @@ pub(crate) fn hoist_back_copies(
             }
         }
         let copies = &split_copies[first..kept];
-        let Some(block) = colder_dominator(flow, copies, flow.block_at(def)) else { continue };
-        let at = flow.last_split_point(block);
+        let Some(block) = colder_dominator(cfg, copies, cfg.block_at(def)) else { continue };
+        let at = cfg.last_split_point(block);
         let from = owners.owner(at.prev());
         let is_there =
             |point| Segment::containing(segments, point).is_some_and(|s| s.value == value);
@@ -70,14 +70,14 @@ pub(crate) fn hoist_back_copies(
 
 /// The coldest block between `def_block` and all `copies` in the dominator tree, if it runs less
 /// often than they do together.
-fn colder_dominator(flow: Flow, copies: &[SplitCopy], def_block: Block) -> Option<Block> {
-    let blocks = copies.iter().map(|copy| flow.block_at(copy.at));
-    let common = blocks.clone().reduce(|a, b| flow.dominators().common_dominator(a, b))?;
+fn colder_dominator(cfg: CfgInfo, copies: &[SplitCopy], def_block: Block) -> Option<Block> {
+    let blocks = copies.iter().map(|copy| cfg.block_at(copy.at));
+    let common = blocks.clone().reduce(|a, b| cfg.dominators().common_dominator(a, b))?;
     let upwards = core::iter::successors(Some(common), |&block| {
-        flow.dominators().idom(block).filter(|_| block != def_block)
+        cfg.dominators().idom(block).filter(|_| block != def_block)
     });
     let coldest = upwards
         .take(MAX_HOIST_STEPS)
-        .min_by(|&a, &b| flow.frequency(a).total_cmp(&flow.frequency(b)))?;
-    (flow.frequency(coldest) < blocks.map(|block| flow.frequency(block)).sum()).then_some(coldest)
+        .min_by(|&a, &b| cfg.frequency(a).total_cmp(&cfg.frequency(b)))?;
+    (cfg.frequency(coldest) < blocks.map(|block| cfg.frequency(block)).sum()).then_some(coldest)
 }

@@ -17,8 +17,8 @@
 //! builder.end_block();
 //! let function = builder.finish(aarch64::reg_file(aarch64::Abi::Aapcs64).into())?;
 //! let (mut analyses, mut intervals) = (Analyses::default(), Intervals::default());
-//! let flow = analyses.compute(&function);
-//! Liveness::default().compute(flow, &[], &mut intervals)?;
+//! let cfg = analyses.compute(&function);
+//! Liveness::default().compute(cfg, &[], &mut intervals)?;
 //!
 //! // Give the two reads after the call an interval of their own.
 //! let mut editor = SplitEditor::default();
@@ -27,7 +27,7 @@
 //! let start = editor.enter_intv_before(first);
 //! let end = editor.leave_intv_after(second);
 //! editor.use_intv(start, end);
-//! let children = editor.finish(flow, &mut intervals, Complement::Exact)?;
+//! let children = editor.finish(cfg, &mut intervals, Complement::Exact)?;
 //! assert_eq!(children.len(), 2);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::entity_impl;
-use regsplit_liveness::{Flow, Segment, SlotIndex, Stage, ValueNumber};
+use regsplit_liveness::{CfgInfo, PointKind, Segment, SlotIndex, ValueNumber};
 
 use crate::SplitError;
 
@@ -50,7 +50,7 @@ impl PieceMap {
             if continues {
                 last.end = last.end.max(next.end);
             } else if next.start < last.end {
-                outcome = Err(SplitError::Claimed(next.start));
+                outcome = Err(SplitError::OverlappingPieces(next.start));
             }
             continues
         });
@@ -133,7 +133,7 @@ impl Script {
     /// is left again at once.
     pub(crate) fn split_copies(
         &self,
-        flow: Flow,
+        cfg: CfgInfo,
         mut segments: &[Segment],
         out: &mut Vec<SplitCopy>,
     ) {
@@ -148,7 +148,7 @@ impl Script {
             let from = before.get(at.prev()).unwrap_or(Piece::COMPLEMENT);
             let is_held = after.get(at).unwrap_or(Piece::COMPLEMENT) == to
                 || overlaps.seek(at).is_some_and(|range| (range.start, range.piece) == (at, to));
-            if from != to && is_held && can_copy_at(flow, at) {
+            if from != to && is_held && can_copy_at(cfg, at) {
                 out.push(SplitCopy { at, from, to, value: segment.value });
             }
         }
@@ -157,10 +157,10 @@ impl Script {
 
 /// Whether code can go at a boundary: it is neither within an instruction nor on an edge.
 #[inline]
-pub(crate) fn can_copy_at(flow: Flow, at: SlotIndex) -> bool {
-    match at.stage() {
-        Stage::Entry => at != flow.start(flow.block_at(at)),
-        Stage::Gap | Stage::Early => true,
-        Stage::Late => false,
+pub(crate) fn can_copy_at(cfg: CfgInfo, at: SlotIndex) -> bool {
+    match at.kind() {
+        PointKind::Entry => at != cfg.start(cfg.block_at(at)),
+        PointKind::Gap | PointKind::Early => true,
+        PointKind::Late => false,
     }
 }

@@ -6,7 +6,7 @@ use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Inst;
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex, Undefined, UseKind,
+    CfgInfo, CopyKind, Interval, Intervals, RangeCalc, Segment, SlotIndex, Undefined, UseKind,
     UsePosition, ValueInfo, ValueNumber,
 };
 
@@ -105,7 +105,7 @@ impl Transfer {
                 {
                     // The overlap may take the last read, and need not end at one.
                     self.mark_complex_mapped(piece);
-                    uses = &uses[uses.partition_point(|m| m.point < overlap.end.prev())..];
+                    uses = &uses[uses.partition_point(|it| it.point < overlap.end.prev())..];
                     if uses.first().is_none_or(|use_pos| use_pos.point >= overlap.end) {
                         self.mark_complex_mapped(overlap.piece);
                     }
@@ -122,7 +122,7 @@ impl Transfer {
     /// Replaces `out` by the segments of `piece`, whose uses must be sorted by now.
     pub(crate) fn segments(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         piece: Piece,
         out: &mut Vec<Segment>,
@@ -133,7 +133,7 @@ impl Transfer {
         }
         if self.is_complex(piece) {
             let uses = self.uses.get(piece.index());
-            let computed = self.calc.compute(flow, intervals, uses, out);
+            let computed = self.calc.compute(cfg, intervals, uses, out);
             return computed.map_err(|Undefined(point)| SplitError::Undefined(point));
         }
         for &mut segment in self.inherited.get(piece.index()) {
@@ -152,8 +152,8 @@ impl Transfer {
         for index in 0..self.inherited.get(piece.index()).len() {
             let Segment { start, value, .. } = self.inherited.get(piece.index())[index];
             let uses = self.uses.get(piece.index());
-            next_use += uses[next_use..].iter().take_while(|m| m.point < start).count();
-            let is_written = uses.get(next_use).is_some_and(|m| m.point == start && m.writes());
+            next_use += uses[next_use..].iter().take_while(|it| it.point < start).count();
+            let is_written = uses.get(next_use).is_some_and(|it| it.point == start && it.writes());
             if is_written || intervals[value].def == start {
                 self.def_value(
                     intervals,
@@ -178,7 +178,7 @@ impl Transfer {
         info: ValueInfo,
     ) {
         if self.mappings.len() <= value.index() {
-            self.mappings.resize(intervals.value_count(), Mapping { generation: 0, value });
+            self.mappings.resize(intervals.value_number_count(), Mapping { generation: 0, value });
         }
         let mapping = &mut self.mappings[value.index()];
         if mapping.generation == self.generation {

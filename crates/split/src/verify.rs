@@ -2,26 +2,26 @@
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
-use regsplit_liveness::{Effect, Flow, Interval, Intervals, Segment, SlotIndex};
+use regsplit_liveness::{CfgInfo, Effect, Interval, Intervals, Segment, SlotIndex};
 
 use crate::SplitError;
 use crate::script::{Script, SplitCopy};
 
 pub(crate) fn verify(
-    flow: Flow,
+    cfg: CfgInfo,
     intervals: &Intervals,
     parent: Interval,
     script: &Script,
     split_copies: &[SplitCopy],
 ) -> Result<(), SplitError> {
     let (segments, uses) = (intervals.segments(parent), intervals.uses(parent));
-    let is_on_edge = |at| at == flow.start(flow.block_at(at));
+    let is_on_edge = |at| at == cfg.start(cfg.block_at(at));
     let is_across =
         |at| Segment::containing(segments, at).is_some_and(|s| s.start < at && !is_on_edge(at));
     let require_copy = |at: SlotIndex, to| {
         let here = &split_copies[split_copies.partition_point(|split_copy| split_copy.at < at)..];
         let is_copied =
-            here.iter().take_while(|h| h.at == at).any(|split_copy| split_copy.to == to);
+            here.iter().take_while(|copy| copy.at == at).any(|split_copy| split_copy.to == to);
         if is_copied || script.owners.owner(at.prev()) == to {
             Ok(())
         } else {
@@ -49,16 +49,16 @@ pub(crate) fn verify(
     }
 
     for segment in segments {
-        let (first, last) = (flow.block_at(segment.start), flow.block_at(segment.end.prev()));
+        let (first, last) = (cfg.block_at(segment.start), cfg.block_at(segment.end.prev()));
         for block in (first.index()..=last.index()).map(Block::new) {
-            let (start, info) = (flow.start(block), intervals[segment.value]);
+            let (start, info) = (cfg.start(block), intervals[segment.value]);
             if start < segment.start || (start == info.def && !info.is_phi) {
                 continue;
             }
             let differs = |&&pred: &&Block| {
-                script.owners.owner(flow.end(pred).prev()) != script.owners.owner(start)
+                script.owners.owner(cfg.end(pred).prev()) != script.owners.owner(start)
             };
-            if let Some(&pred) = flow.preds(block).iter().find(differs) {
+            if let Some(&pred) = cfg.preds(block).iter().find(differs) {
                 return Err(SplitError::EdgeMismatch(pred, block));
             }
         }

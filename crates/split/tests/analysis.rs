@@ -12,10 +12,10 @@ fn analyze(function: &Function, value: Value) -> SplitAnalysis {
 fn analyze_within(budget_percent: u16, function: &Function, value: Value) -> SplitAnalysis {
     let (mut analyses, mut intervals) = (Analyses::default(), Intervals::default());
     analyses.set_budget_percent(budget_percent);
-    let flow = analyses.compute(function);
-    Liveness::default().compute(flow, &[], &mut intervals).unwrap();
+    let cfg = analyses.compute(function);
+    Liveness::default().compute(cfg, &[], &mut intervals).unwrap();
     let mut analysis = SplitAnalysis::default();
-    analysis.analyze(flow, &intervals, intervals.of_value(value).unwrap());
+    analysis.analyze(cfg, &intervals, intervals.of_value(value).unwrap());
     analysis
 }
 

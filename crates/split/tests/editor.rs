@@ -3,7 +3,7 @@
 //! A segment prints as `2r..4e`: from instruction 2's read point up to instruction 4's entry.
 
 use cranelift_entity::EntityRef;
-use regsplit_liveness::{Analyses, CopyKind, Flow, Interval, Intervals, Liveness, SlotIndex};
+use regsplit_liveness::{Analyses, CfgInfo, CopyKind, Interval, Intervals, Liveness, SlotIndex};
 use regsplit_machine_ir::{Block, Function, Inst, Operand, Value};
 use regsplit_split::Complement::{Exact, Hoisted, Spilled};
 use regsplit_split::{Child, Complement, Piece, SplitEditor, SplitError, SplitStats};
@@ -57,12 +57,12 @@ fn block(number: usize) -> Block {
 fn start<'a>(
     analyses: &'a mut Analyses,
     function: &'a Function,
-) -> (Flow<'a>, Intervals, SplitEditor) {
-    let (flow, mut intervals) = (analyses.compute(function), Intervals::default());
-    Liveness::default().compute(flow, &[], &mut intervals).unwrap();
+) -> (CfgInfo<'a>, Intervals, SplitEditor) {
+    let (cfg, mut intervals) = (analyses.compute(function), Intervals::default());
+    Liveness::default().compute(cfg, &[], &mut intervals).unwrap();
     let mut editor = SplitEditor::default();
     editor.reset(intervals.of_value(Value::new(0)).unwrap());
-    (flow, intervals, editor)
+    (cfg, intervals, editor)
 }
 
 struct Split {
@@ -75,23 +75,23 @@ struct Split {
 fn split(
     function: &Function,
     mode: Complement,
-    script: impl FnOnce(&mut SplitEditor, Flow),
+    script: impl FnOnce(&mut SplitEditor, CfgInfo),
 ) -> Split {
     let mut analyses = Analyses::default();
-    let (flow, mut intervals, mut editor) = start(&mut analyses, function);
+    let (cfg, mut intervals, mut editor) = start(&mut analyses, function);
     editor.open_intv();
-    script(&mut editor, flow);
-    editor.verify(flow, &intervals).unwrap();
-    let children = editor.finish(flow, &mut intervals, mode).unwrap().to_vec();
+    script(&mut editor, cfg);
+    editor.verify(cfg, &intervals).unwrap();
+    let children = editor.finish(cfg, &mut intervals, mode).unwrap().to_vec();
     Split { intervals, children, stats: editor.take_stats() }
 }
 
-fn refusal(function: &Function, script: impl FnOnce(&mut SplitEditor, Flow)) -> String {
+fn refusal(function: &Function, script: impl FnOnce(&mut SplitEditor, CfgInfo)) -> String {
     let mut analyses = Analyses::default();
-    let (flow, intervals, mut editor) = start(&mut analyses, function);
+    let (cfg, intervals, mut editor) = start(&mut analyses, function);
     editor.open_intv();
-    script(&mut editor, flow);
-    editor.verify(flow, &intervals).unwrap_err().to_string()
+    script(&mut editor, cfg);
+    editor.verify(cfg, &intervals).unwrap_err().to_string()
 }
 
 impl Split {
@@ -135,8 +135,8 @@ fn empty_script_leaves_everything_to_the_complement() {
 
 #[test]
 fn use_intv_over_the_definition_needs_no_copy() {
-    let split = split(&line(), Exact, |editor, flow| {
-        editor.use_intv(flow.start(block(0)), flow.end(block(0)))
+    let split = split(&line(), Exact, |editor, cfg| {
+        editor.use_intv(cfg.start(block(0)), cfg.end(block(0)))
     });
     assert_eq!(split.children(), ["piece1: 0w..5w"]);
     assert!(split.copies().is_empty());
@@ -144,9 +144,9 @@ fn use_intv_over_the_definition_needs_no_copy() {
 
 #[test]
 fn enter_intv_before_copies_just_before_the_read() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let start = editor.enter_intv_before(inst(3));
-        editor.use_intv(start, flow.end(block(0)));
+        editor.use_intv(start, cfg.end(block(0)));
     });
     assert_eq!(split.children(), ["piece0: 0w..3r", "piece1: 3r..5w"]);
     assert_eq!(split.copies(), ["3r: piece0 -> piece1"]);
@@ -155,9 +155,9 @@ fn enter_intv_before_copies_just_before_the_read() {
 
 #[test]
 fn enter_intv_after_copies_once_the_instruction_is_done() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let start = editor.enter_intv_after(inst(3));
-        editor.use_intv(start, flow.end(block(0)));
+        editor.use_intv(start, cfg.end(block(0)));
     });
     assert_eq!(split.children(), ["piece0: 0w..4e", "piece1: 4e..5w"]);
     assert_eq!(split.copies(), ["4e: piece0 -> piece1"]);
@@ -165,9 +165,9 @@ fn enter_intv_after_copies_once_the_instruction_is_done() {
 
 #[test]
 fn enter_intv_at_end_copies_before_the_terminator() {
-    let split = split(&diamond(EVEN), Exact, |editor, flow| {
-        editor.enter_intv_at_end(flow, block(0));
-        editor.use_intv(flow.start(block(1)), flow.end(block(3)));
+    let split = split(&diamond(EVEN), Exact, |editor, cfg| {
+        editor.enter_intv_at_end(cfg, block(0));
+        editor.use_intv(cfg.start(block(1)), cfg.end(block(3)));
     });
     assert_eq!(split.children(), ["piece0: 0w..1r", "piece1: 1r..6w"]);
     assert_eq!(split.copies(), ["1r: piece0 -> piece1"]);
@@ -175,9 +175,9 @@ fn enter_intv_at_end_copies_before_the_terminator() {
 
 #[test]
 fn leave_intv_before_gives_the_read_to_the_complement() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let end = editor.leave_intv_before(inst(3));
-        editor.use_intv(flow.start(block(0)), end);
+        editor.use_intv(cfg.start(block(0)), end);
     });
     assert_eq!(split.children(), ["piece0: 3r..5w", "piece1: 0w..3r"]);
     assert_eq!(split.copies(), ["3r: piece1 -> piece0"]);
@@ -185,9 +185,9 @@ fn leave_intv_before_gives_the_read_to_the_complement() {
 
 #[test]
 fn leave_intv_after_keeps_the_read_in_the_piece() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let end = editor.leave_intv_after(inst(3));
-        editor.use_intv(flow.start(block(0)), end);
+        editor.use_intv(cfg.start(block(0)), end);
     });
     assert_eq!(split.children(), ["piece0: 4e..5w", "piece1: 0w..4e"]);
     assert_eq!(split.copies(), ["4e: piece1 -> piece0"]);
@@ -201,9 +201,9 @@ fn leaving_after_the_last_read_copies_nothing() {
 
 #[test]
 fn leave_intv_at_top_copies_before_the_first_instruction() {
-    let split = split(&diamond(EVEN), Exact, |editor, flow| {
-        editor.use_intv(flow.start(block(0)), flow.end(block(2)));
-        editor.leave_intv_at_top(flow, block(3));
+    let split = split(&diamond(EVEN), Exact, |editor, cfg| {
+        editor.use_intv(cfg.start(block(0)), cfg.end(block(2)));
+        editor.leave_intv_at_top(cfg, block(3));
     });
     assert_eq!(split.children(), ["piece0: 6g..6w", "piece1: 0w..6g"]);
     assert_eq!(split.copies(), ["6g: piece1 -> piece0"]);
@@ -211,9 +211,9 @@ fn leave_intv_at_top_copies_before_the_first_instruction() {
 
 #[test]
 fn overlap_intv_lets_the_terminator_read_a_piece_that_was_left() {
-    let split = split(&diamond(EVEN), Exact, |editor, flow| {
+    let split = split(&diamond(EVEN), Exact, |editor, cfg| {
         let end = editor.leave_intv_before(inst(1));
-        editor.use_intv(flow.start(block(0)), end);
+        editor.use_intv(cfg.start(block(0)), end);
         editor.overlap_intv(end, SlotIndex::late(inst(1)));
     });
     assert_eq!(split.children(), ["piece0: 1r..6w", "piece1: 0w..1w"]);
@@ -222,14 +222,14 @@ fn overlap_intv_lets_the_terminator_read_a_piece_that_was_left() {
 
 #[test]
 fn leaving_one_piece_and_entering_another_at_one_boundary_is_one_copy() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let first = Piece::new(1);
         editor.open_intv();
         let boundary = editor.enter_intv_at(SlotIndex::gap(inst(3)));
-        editor.use_intv(boundary, flow.end(block(0)));
+        editor.use_intv(boundary, cfg.end(block(0)));
         editor.select_intv(first);
         editor.leave_intv_at(boundary);
-        editor.use_intv(flow.start(block(0)), boundary);
+        editor.use_intv(cfg.start(block(0)), boundary);
     });
     assert_eq!(split.children(), ["piece1: 0w..3g", "piece2: 3g..5w"]);
     assert_eq!(split.copies(), ["3g: piece1 -> piece2"]);
@@ -237,10 +237,10 @@ fn leaving_one_piece_and_entering_another_at_one_boundary_is_one_copy() {
 
 #[test]
 fn piece_without_an_instruction_still_passes_the_value_on() {
-    let split = split(&line(), Exact, |editor, flow| {
+    let split = split(&line(), Exact, |editor, cfg| {
         let (end, start) = (editor.leave_intv_after(inst(2)), editor.enter_intv_before(inst(3)));
-        editor.use_intv(flow.start(block(0)), end);
-        editor.use_intv(start, flow.end(block(0)));
+        editor.use_intv(cfg.start(block(0)), end);
+        editor.use_intv(start, cfg.end(block(0)));
     });
     assert_eq!(split.children(), ["piece0: 3e..3r", "piece1: 0w..3e", "piece1: 3r..5w"]);
     assert_eq!(split.copies(), ["3e: piece1 -> piece0", "3r: piece0 -> piece1"]);
@@ -248,10 +248,10 @@ fn piece_without_an_instruction_still_passes_the_value_on() {
 
 #[test]
 fn second_definition_makes_a_complex_mapping_with_a_phi() {
-    let split = split(&diamond(EVEN), Exact, |editor, flow| {
-        editor.enter_intv_at_end(flow, block(1));
-        editor.enter_intv_at_end(flow, block(2));
-        editor.use_intv(flow.start(block(3)), flow.end(block(3)));
+    let split = split(&diamond(EVEN), Exact, |editor, cfg| {
+        editor.enter_intv_at_end(cfg, block(1));
+        editor.enter_intv_at_end(cfg, block(2));
+        editor.use_intv(cfg.start(block(3)), cfg.end(block(3)));
     });
     assert_eq!(split.children(), ["piece0: 0w..3r 4e..5r", "piece1: 3r..4e 5r..6e *6e..6w"]);
     assert_eq!((split.stats.complex_mappings, split.stats.phis), (1, 1));
@@ -272,9 +272,9 @@ fn copy_back_is_dropped_where_the_complement_still_has_the_value() {
 
 #[test]
 fn copy_back_that_another_dominates_is_dropped() {
-    let split = split(&line(), Hoisted, |editor, flow| {
+    let split = split(&line(), Hoisted, |editor, cfg| {
         let end = editor.leave_intv_after(inst(0));
-        editor.use_intv(flow.start(block(0)), end);
+        editor.use_intv(cfg.start(block(0)), end);
         isolate(editor, 2, 3);
     });
     assert_eq!(split.copies(), ["1e: piece1 -> piece0", "2r: piece0 -> piece1"]);
@@ -282,10 +282,10 @@ fn copy_back_that_another_dominates_is_dropped() {
 
 #[test]
 fn copies_back_are_hoisted_only_to_a_colder_dominator() {
-    let leave_in_both_arms = |editor: &mut SplitEditor, flow: Flow| {
-        editor.use_intv(flow.start(block(0)), flow.end(block(0)));
-        editor.leave_intv_at_top(flow, block(1));
-        editor.leave_intv_at_top(flow, block(2));
+    let leave_in_both_arms = |editor: &mut SplitEditor, cfg: CfgInfo| {
+        editor.use_intv(cfg.start(block(0)), cfg.end(block(0)));
+        editor.leave_intv_at_top(cfg, block(1));
+        editor.leave_intv_at_top(cfg, block(2));
     };
     let hot_arms = split(&diamond([1.0, 5.0, 5.0, 1.0]), Hoisted, leave_in_both_arms);
     assert_eq!(hot_arms.copies(), ["1r: piece1 -> piece0"]);
@@ -343,17 +343,16 @@ fn verify_refuses_a_change_of_piece_without_a_copy() {
 
 #[test]
 fn verify_refuses_a_copy_within_an_instruction() {
-    let error = refusal(&line(), |editor, flow| {
+    let error = refusal(&line(), |editor, cfg| {
         let start = editor.enter_intv_at(SlotIndex::late(inst(2)));
-        editor.use_intv(start, flow.end(block(0)));
+        editor.use_intv(start, cfg.end(block(0)));
     });
     assert_eq!(error, "the value changes pieces at 2w without a copy");
 }
 
 #[test]
 fn verify_refuses_an_edge_whose_ends_disagree() {
-    let error =
-        refusal(&diamond(EVEN), |editor, flow| _ = editor.enter_intv_at_end(flow, block(1)));
+    let error = refusal(&diamond(EVEN), |editor, cfg| _ = editor.enter_intv_at_end(cfg, block(1)));
     assert_eq!(error, "the value leaves block1 in one piece and enters block3 in another");
 }
 
@@ -369,10 +368,10 @@ fn verify_refuses_an_overlap_of_two_instructions() {
 #[test]
 fn finish_refuses_a_piece_that_was_never_entered() {
     let (function, mut analyses) = (line(), Analyses::default());
-    let (flow, mut intervals, mut editor) = start(&mut analyses, &function);
+    let (cfg, mut intervals, mut editor) = start(&mut analyses, &function);
     editor.open_intv();
-    editor.use_intv(SlotIndex::early(inst(5)), flow.end(block(0)));
-    let error = editor.finish(flow, &mut intervals, Exact).unwrap_err();
+    editor.use_intv(SlotIndex::early(inst(5)), cfg.end(block(0)));
+    let error = editor.finish(cfg, &mut intervals, Exact).unwrap_err();
     assert_eq!(error, SplitError::Undefined(SlotIndex::early(inst(5))));
     assert_eq!(error.to_string(), "no definition in its piece reaches point 5r");
 }

@@ -82,8 +82,8 @@ fn failed_guard_gives_its_state_to_the_handler_and_returns_its_result() {
     assert_eq!(error.fault, Fault::SideExit { tag: Some(70), state });
 }
 
-/// A loop with three guards, through which 30 values live that `setup` and the lack of registers put
-/// in memory. Gives the instructions of one iteration.
+/// A loop with three guards, through which 30 values live that `setup` and the lack of registers
+/// put in memory. Gives the instructions of one iteration.
 fn loop_cost(allocatable: &str, setup: &str, in_loop: &str, has_state: bool) -> u64 {
     let state =
         if has_state { lines(30, |n| format!(", %v{n}")).replace('\n', "") } else { String::new() };
@@ -262,7 +262,7 @@ fn target_of_a_call_may_be_its_state_value() {
     let mut allocator = Allocator::new();
     let allocation = allocator.allocate(&function, &Default::default()).unwrap();
     regsplit_check::check(&function, allocation).unwrap();
-    assert_eq!((allocation.edits.len(), allocator.stats().pinned), (1, 0));
+    assert_eq!((allocation.edits.len(), allocator.stats().precoloured), (1, 0));
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn takers(names: Names, variable: Variable, obstacles: &[Obstacle], with_clobber
     if holders.len() > MAX_NAMED {
         list.push(format!("{} more", holders.len() - MAX_NAMED).into());
     }
-    if obstacles.iter().any(|obstacle| obstacle.occupant == Occupant::Reservation) {
+    if obstacles.iter().any(|obstacle| obstacle.occupant == Occupant::FixedRange) {
         list.push("fixed operands".into());
     }
     Prose::list(list)
@@ -162,7 +162,7 @@ pub(super) fn holders(names: Names, cause: &Cause) -> Option<Vec<Prose>> {
     let line = |&Obstacle { reg, occupant, inst }: &Obstacle| {
         let holder = match occupant {
             Occupant::Clobber => return None,
-            Occupant::Reservation => prose!["fixed at ", names.inst(inst)],
+            Occupant::FixedRange => prose!["fixed at ", names.inst(inst)],
             Occupant::Piece(id) => {
                 let piece = variables.piece(id);
                 let lanes = 0..names.subject.class(piece).lanes;

@@ -1,7 +1,7 @@
 //! The register matrix: which registers of one bank are taken at which program points.
 
 use regsplit_contract::{Bank, Clobbers, Function, RegMask};
-use regsplit_liveness::{Reservation, Segment, SlotIndex};
+use regsplit_liveness::{FixedRange, Segment, SlotIndex};
 
 use super::occupancy::OccupancyBitmap;
 use super::shape::Shape;
@@ -17,17 +17,17 @@ pub(crate) struct RegMatrix {
     pub(crate) unused_callee_saved: RegMask,
     /// The registers that some fixed or physical operand names.
     pub(crate) fixed_regs: RegMask,
-    /// What the function itself takes: reservations and clobbers.
-    fixed: OccupancyBitmap,
+    /// What the function itself takes: fixed ranges and clobbers.
+    fixed_occupancy: OccupancyBitmap,
     /// That, and the assigned intervals.
-    busy: OccupancyBitmap,
+    occupancy: OccupancyBitmap,
     /// The registers that lose their upper part; meaningful only if `has_upper`.
     upper: OccupancyBitmap,
     has_upper: bool,
 }
 
 impl RegMatrix {
-    pub(crate) fn reset(&mut self, function: &Function, bank: Bank, reservations: &[Reservation]) {
+    pub(crate) fn reset(&mut self, function: &Function, bank: Bank, fixed_ranges: &[FixedRange]) {
         let file = function.reg_file();
         let point_count = function.inst_count() * SlotIndex::PER_INST as usize;
         self.bank = bank;
@@ -35,15 +35,15 @@ impl RegMatrix {
         self.callee_saved = file.callee_saved[bank];
         self.fixed_regs = RegMask::EMPTY;
         self.has_upper = false;
-        self.fixed.reset(point_count);
-        for reservation in reservations.iter().filter(|it| it.reg.bank() == bank) {
-            let reg = RegMask::single(reservation.reg.number());
-            self.fixed.insert(reservation.start, reservation.end, reg);
+        self.fixed_occupancy.reset(point_count);
+        for fixed_range in fixed_ranges.iter().filter(|it| it.reg.bank() == bank) {
+            let reg = RegMask::single(fixed_range.reg.number());
+            self.fixed_occupancy.insert(fixed_range.start, fixed_range.end, reg);
             self.fixed_regs |= reg;
         }
         for (inst, clobbers) in function.all_clobbers() {
             let (start, end) = (SlotIndex::late(inst), SlotIndex::after(inst));
-            self.fixed.insert(start, end, clobbers.whole[bank]);
+            self.fixed_occupancy.insert(start, end, clobbers.whole[bank]);
             if !clobbers.upper[bank].is_empty() {
                 if !core::mem::replace(&mut self.has_upper, true) {
                     self.upper.reset(point_count);
@@ -51,7 +51,7 @@ impl RegMatrix {
                 self.upper.insert(start, end, clobbers.upper[bank]);
             }
         }
-        self.busy.copy_from(&self.fixed);
+        self.occupancy.copy_from(&self.fixed_occupancy);
         self.unused_callee_saved = self.callee_saved - self.fixed_regs;
     }
 
@@ -74,7 +74,7 @@ impl RegMatrix {
     /// Where a value can start that is live from `start` to `end`.
     #[inline]
     pub(crate) fn free(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
-        self.starts(&self.busy, RegMask::ALL, (start, end), shape)
+        self.starts(&self.occupancy, RegMask::ALL, (start, end), shape)
     }
 
     /// [`RegMatrix::free`] for the points `first` to `last`, which are at most two of one
@@ -82,7 +82,7 @@ impl RegMatrix {
     #[inline(always)]
     pub(crate) fn free_at(&self, first: SlotIndex, last: SlotIndex, shape: Shape) -> RegMask {
         if shape.lanes == 1 && shape.lane_bytes <= Clobbers::KEPT_BYTES {
-            self.allocatable - self.busy.pair(first, last)
+            self.allocatable - self.occupancy.pair(first, last)
         } else {
             self.free(first, last.next(), shape)
         }
@@ -90,42 +90,51 @@ impl RegMatrix {
 
     /// Where it could start if other intervals were evicted.
     #[inline]
-    pub(crate) fn evictable(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
-        self.starts(&self.fixed, RegMask::ALL, (start, end), shape)
+    pub(crate) fn free_of_fixed(&self, start: SlotIndex, end: SlotIndex, shape: Shape) -> RegMask {
+        self.starts(&self.fixed_occupancy, RegMask::ALL, (start, end), shape)
     }
 
     /// Those of `regs` that are [free](Self::free) in all `segments`.
     #[inline]
     pub(crate) fn free_among(&self, regs: RegMask, segments: &[Segment], shape: Shape) -> RegMask {
-        narrow(regs, segments, |regs, it| self.starts(&self.busy, regs, (it.start, it.end), shape))
+        narrow(regs, segments, |regs, it| {
+            self.starts(&self.occupancy, regs, (it.start, it.end), shape)
+        })
     }
 
-    /// Those of `regs` that are [evictable](Self::evictable) in all `segments`.
+    /// Those of `regs` that are [free of fixed interference](Self::free_of_fixed) in all
+    /// `segments`.
     #[inline]
-    pub(crate) fn evictable_among(
+    pub(crate) fn free_of_fixed_among(
         &self,
         regs: RegMask,
         segments: &[Segment],
         shape: Shape,
     ) -> RegMask {
-        narrow(regs, segments, |regs, it| self.starts(&self.fixed, regs, (it.start, it.end), shape))
+        narrow(regs, segments, |regs, it| {
+            self.starts(&self.fixed_occupancy, regs, (it.start, it.end), shape)
+        })
     }
 
     /// Takes `units`, which are free.
     #[inline]
     pub(crate) fn occupy(&mut self, segments: &[Segment], units: RegMask) {
         self.unused_callee_saved -= units;
-        segments.iter().for_each(|segment| self.busy.insert(segment.start, segment.end, units));
+        segments
+            .iter()
+            .for_each(|segment| self.occupancy.insert(segment.start, segment.end, units));
     }
 
     /// Keeps `units`, which are free, from being used as temporaries.
     pub(crate) fn reserve(&mut self, start: SlotIndex, end: SlotIndex, units: RegMask) {
-        self.busy.insert(start, end, units);
+        self.occupancy.insert(start, end, units);
     }
 
     /// Undoes [`RegMatrix::occupy`].
     pub(crate) fn release(&mut self, segments: &[Segment], units: RegMask) {
-        segments.iter().for_each(|segment| self.busy.remove(segment.start, segment.end, units));
+        segments
+            .iter()
+            .for_each(|segment| self.occupancy.remove(segment.start, segment.end, units));
     }
 }
 

@@ -6,8 +6,10 @@ use core::ops::Range;
 use regsplit_contract::RegMask;
 use regsplit_liveness::SlotIndex;
 
-/// How many cells of one level a cell of the next sums up.
+/// How many cells of one level a cell of the next sums up. Too few, and each insertion updates many
+/// levels; too many, and each query scans that many cells.
 const FANOUT: usize = 32;
+/// Enough levels for the largest function.
 const LEVELS: usize = 5;
 /// The most cells in the top level. Too few, and each insertion updates a level that saves nothing;
 /// too many, and long ranges are slow to look at.
@@ -171,9 +173,9 @@ mod tests {
 
     #[test]
     fn ranges_of_every_length_are_found_until_they_are_removed() {
-        const SLOTS: u32 = 400_000;
+        const POINTS: u32 = 400_000;
         let (mut bitmap, reg) = (OccupancyBitmap::default(), RegMask::single(3));
-        bitmap.reset(SLOTS as usize);
+        bitmap.reset(POINTS as usize);
         assert!(bitmap.levels[bitmap.depth - 1].len() <= MAX_TOP_CELLS);
         let point = SlotIndex::from_u32;
         let has = |bitmap: &OccupancyBitmap, start, end| {
@@ -184,11 +186,11 @@ mod tests {
                 bitmap.insert(point(start - 1), point(start), reg);
                 bitmap.insert(point(start), point(end), reg);
                 bitmap.remove(point(start - 1), point(start), reg);
-                assert!(has(&bitmap, 0, SLOTS) && has(&bitmap, 0, start + 1));
-                assert!(has(&bitmap, end - 1, SLOTS));
-                assert!(!has(&bitmap, 0, start) && !has(&bitmap, end, SLOTS));
+                assert!(has(&bitmap, 0, POINTS) && has(&bitmap, 0, start + 1));
+                assert!(has(&bitmap, end - 1, POINTS));
+                assert!(!has(&bitmap, 0, start) && !has(&bitmap, end, POINTS));
                 bitmap.remove(point(start), point(end), reg);
-                assert!(!has(&bitmap, 0, SLOTS));
+                assert!(!has(&bitmap, 0, POINTS));
             }
         }
     }

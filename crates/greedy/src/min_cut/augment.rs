@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{End, MinCut, Missing, NONE, Node, Port};
+use super::{HalfEdge, MinCut, Missing, NONE, Node, Port};
 
 /// Steps for each node and edge, after which the gains that are left count for nothing. Too low,
 /// and long chains of blocks get poor cuts; too high, and they take quadratic time.
@@ -51,7 +51,7 @@ impl Step {
 
     /// Notes what went through the end at hand, and turns to the next.
     #[inline]
-    fn send(&mut self, sent: f32, nodes: &mut [Node], ends: &mut [End]) {
+    fn send(&mut self, sent: f32, nodes: &mut [Node], ends: &mut [HalfEdge]) {
         ends[self.end as usize].residual -= sent;
         ends[self.end as usize ^ 1].residual += sent;
         self.left -= sent;
@@ -100,7 +100,7 @@ impl MinCut {
                 step.start(node);
             }
             while step.left > 0.0
-                && let Some(&End { next, residual, .. }) = ends.get(step.end as usize)
+                && let Some(&HalfEdge { next, residual, .. }) = ends.get(step.end as usize)
             {
                 *steps += 1;
                 if residual > 0.0 {

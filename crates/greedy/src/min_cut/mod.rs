@@ -49,14 +49,15 @@ struct Node {
     gain: f32,
     /// Its ends form a ring. This is the one through which the latest augmenting path left.
     first_end: u32,
-    /// Whether the source reaches it in the residual graph. The search does not enter again.
+    /// Whether it is on the source side of the cut. While a path is being searched, this also marks
+    /// the nodes that were visited.
     is_chosen: bool,
     is_complete: bool,
 }
 
 /// What lies at a [`Port`].
 #[derive(Clone, Copy, Debug)]
-struct End {
+struct HalfEdge {
     node: u32,
     /// The next end at the same node.
     next: u32,
@@ -68,7 +69,7 @@ struct End {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MinCut {
     nodes: Vec<Node>,
-    ends: Vec<End>,
+    ends: Vec<HalfEdge>,
     /// The nodes before this one are chosen, or have no gain left.
     root: usize,
     path: Vec<Step>,
@@ -77,8 +78,9 @@ pub(crate) struct MinCut {
     steps: usize,
     /// The steps allowed for each node and edge; `None` for the usual number.
     steps_per_element: Option<usize>,
-    /// Whether this graph has had that many, and how many graphs before it did.
+    /// Whether this graph has run out of steps.
     is_exhausted: bool,
+    /// How many earlier graphs did.
     exhaustions: u64,
 }
 
@@ -116,7 +118,7 @@ impl MinCut {
     #[inline]
     pub(crate) fn add_edge(&mut self, costs: [f32; 2]) {
         debug_assert!(costs.iter().all(|cost| cost.is_finite() && *cost >= 0.0), "{costs:?}");
-        let loose = |residual| End { node: NONE, next: NONE, residual };
+        let loose = |residual| HalfEdge { node: NONE, next: NONE, residual };
         self.ends.extend([loose(costs[0]), loose(costs[1])]);
     }
 

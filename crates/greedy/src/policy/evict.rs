@@ -4,23 +4,23 @@ use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
 use regsplit_contract::{PReg, RegMask};
-use regsplit_liveness::{Budget, Flow, Interval, Segment, UsePosition};
+use regsplit_liveness::{Budget, CfgInfo, Interval, Segment, UsePosition};
 
 use super::hints::Hints;
 use crate::cost;
 use crate::state::{AllocState, length};
 use crate::stats::Stats;
 
-/// Chunks of the matrix that the search for victims may visit, for each unit of the function's
-/// size. Too low, and hot values in large functions are spilled for cold ones; too high, and many
-/// long intervals take quadratic time.
-const STEPS_PER_UNIT: u32 = 32;
-/// Points that long victims may vacate, for each unit of the function's size. Too low, and long
+/// Chunks of the interval unions that the search for victims may visit, as a multiple of the
+/// function's size. Too low, and hot values in large functions are spilled for cold ones; too high,
+/// and many long intervals take quadratic time.
+const EVICTION_STEPS: u32 = 32;
+/// Points that long victims may vacate, as a multiple of the function's size. Too low, and long
 /// values in large functions are reloaded at every use; too high, and they take quadratic time by
 /// passing one register on to each other.
 const LONG_EVICTION_STEPS: u32 = 320;
-/// The points from which an interval counts as long. Too low, and ordinary evictions use up that
-/// budget; too high, and each eviction may take this long.
+/// The length, in points, from which an interval counts as long. Too low, and ordinary evictions
+/// use up that budget; too high, and each eviction may take this long.
 const LONG: u32 = 4096;
 
 /// The evicting pass, with its buffers.
@@ -33,9 +33,9 @@ pub(super) struct Evictor {
 }
 
 impl Evictor {
-    pub(super) fn reset(&mut self, flow: Flow) {
-        self.budget = flow.budget(STEPS_PER_UNIT);
-        self.long_budget = flow.budget(LONG_EVICTION_STEPS);
+    pub(super) fn reset(&mut self, cfg: CfgInfo) {
+        self.budget = cfg.budget(EVICTION_STEPS);
+        self.long_budget = cfg.budget(LONG_EVICTION_STEPS);
         self.latest_cascade = 0;
     }
 
@@ -62,18 +62,18 @@ impl Evictor {
     /// rules out cycles and long chains. An interval that cannot be spilled is exempt.
     pub(super) fn choose(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         interval: Interval,
         hints: &Hints,
     ) -> Option<u8> {
-        let weight = state.weight(flow, interval);
+        let weight = state.weight(cfg, interval);
         if weight.is_finite() && self.budget.is_spent() {
             return None;
         }
         let segments = state.intervals.segments(interval);
         let extent = Segment { end: segments[segments.len() - 1].end, ..segments[0] };
-        let is_local = flow.is_local(extent.start, extent.end);
+        let is_local = cfg.is_local(extent.start, extent.end);
         let is_urgent = is_local && finds_no_register(state, interval, hints);
         let AllocState { intervals, infos, matrix, unions, .. } = state;
         unions.update(intervals);
@@ -82,12 +82,14 @@ impl Evictor {
             _ => u32::MAX,
         };
         let segments = intervals.segments(interval);
-        let evictable = matrix.evictable_among(hints.allowed, segments, hints.shape);
+        let free_of_fixed = matrix.free_of_fixed_among(hints.allowed, segments, hints.shape);
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
-        for reg in (evictable & hints.hinted).iter().chain((evictable - hints.hinted).iter()) {
+        for reg in
+            (free_of_fixed & hints.hinted).iter().chain((free_of_fixed - hints.hinted).iter())
+        {
             let (mut heaviest, units) = (0.0f32, hints.shape.units(reg));
             let outcome = unions.visit(segments, units, &mut steps, |other| {
-                let own = infos.weight(flow, intervals, other);
+                let own = infos.weight(cfg, intervals, other);
                 let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
                 heaviest = heaviest.max(if is_live_through {
                     own
@@ -113,7 +115,7 @@ impl Evictor {
     /// whether it is the heavier.
     pub(super) fn evict(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         interval: Interval,
         units: RegMask,
@@ -129,12 +131,12 @@ impl Evictor {
             ControlFlow::Continue(())
         });
         for victim in self.victims.drain(..) {
-            if let Some(reg) = state.unassign(flow, victim) {
-                debug_assert!(state.weight(flow, victim).is_finite(), "{victim} cannot be spilled");
+            if let Some(reg) = state.unassign(cfg, victim) {
+                debug_assert!(state.weight(cfg, victim).is_finite(), "{victim} cannot be spilled");
                 state[victim].cascade = state[victim].cascade.max(state[interval].cascade);
                 let vacated = length(state.intervals.segments(victim));
                 self.long_budget.spend(if vacated >= LONG { vacated as usize } else { 0 });
-                evicted(victim, reg, state.weight(flow, victim) >= state.weight(flow, interval));
+                evicted(victim, reg, state.weight(cfg, victim) >= state.weight(cfg, interval));
             }
         }
     }
@@ -148,8 +150,8 @@ fn finds_no_register(state: &AllocState, interval: Interval, hints: &Hints) -> b
     })
 }
 
-/// State uses that the search for a victim's other uses looks past. Too few, and a busy victim counts
-/// as merely passing; too many, and long runs of guards take quadratic time.
+/// State uses that the search for a victim's other uses looks past. Too few, and a busy victim
+/// counts as merely passing; too many, and long runs of guards take quadratic time.
 const MAX_SKIPPED_STATE: usize = 16;
 
 /// Whether some use within `extent` wants a register.

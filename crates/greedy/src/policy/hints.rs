@@ -1,25 +1,28 @@
 //! Register hints and constraints: which registers an interval accepts, and which save it moves.
 
 use regsplit_contract::{PReg, RegMask};
-use regsplit_liveness::{CopyKind, Flow, Interval, Requirement, SlotIndex, UseKind, UsePosition};
+use regsplit_liveness::{
+    CfgInfo, CopyKind, Interval, Requirement, SlotIndex, UseKind, UsePosition,
+};
 
 use crate::cost;
 use crate::interference::{RegMatrix, Shape};
 use crate::state::{AllocState, Assignment, accepted_regs};
 
-/// The uses of such a partner that are looked at. Too few, and its hints are missed; too many,
-/// and a value with many copies takes quadratic time.
+/// The uses of an unassigned copy partner that are searched for hints. Too few, and its hints are
+/// missed; too many, and a value with many copies takes quadratic time.
 const MAX_FOLLOWED: usize = 8;
 
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
 pub(super) struct Hints {
-    /// Whether to mind hints that cannot be followed yet.
+    /// Whether copy partners without a register count, now through their own hints and later in
+    /// recolouring. Low effort does neither.
     pub(super) follows_unassigned: bool,
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// Those that suit its rematerialised definition, and the tuples that it is a lane of.
+    /// The registers that suit its rematerialised definition, and the tuples that it is a lane of.
     preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
@@ -47,13 +50,13 @@ impl Default for Hints {
 
 impl Hints {
     #[inline]
-    pub(super) fn gather(&mut self, flow: Flow, state: &AllocState, interval: Interval) {
-        let (file, intervals) = (flow.function.reg_file(), &state.intervals);
-        self.shape = state.shape(flow, interval);
+    pub(super) fn gather(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
+        let (file, intervals) = (cfg.function.reg_file(), &state.intervals);
+        self.shape = state.shape(cfg, interval);
         (self.allowed, self.hinted, self.needs_slot) = (RegMask::ALL, RegMask::EMPTY, false);
         self.has_unassigned_partner = false;
         let remat = state[interval].remat.expand();
-        self.preferred = remat.map_or(RegMask::ALL, |inst| accepted_regs(flow.function, inst, 0));
+        self.preferred = remat.map_or(RegMask::ALL, |inst| accepted_regs(cfg.function, inst, 0));
         if intervals[interval].is_unconstrained() {
             self.allowed = file.class(intervals[interval].class()).starts;
             return;
@@ -67,17 +70,17 @@ impl Hints {
                     self.allowed &= file.class(class).starts;
                     self.needs_slot |= requirement == Requirement::Stack;
                 }
-                UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::Prefer(reg) => {
-                    self.hint(reg.number(), flow.frequency_at(use_pos.point));
+                UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::RegHint(reg) => {
+                    self.hint(reg.number(), cfg.frequency_at(use_pos.point));
                 }
-                _ => self.add_copy(flow, state, interval, use_pos),
+                _ => self.add_copy(cfg, state, interval, use_pos),
             }
         }
     }
 
     fn add_copy(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         interval: Interval,
         use_pos: &UsePosition,
@@ -86,16 +89,16 @@ impl Hints {
             match state[partner].assignment {
                 _ if partner == interval => {}
                 Assignment::Register(reg) => {
-                    self.hint(reg.number().wrapping_add_signed(offset), flow.frequency_at(at));
+                    self.hint(reg.number().wrapping_add_signed(offset), cfg.frequency_at(at));
                 }
                 Assignment::None if self.follows_unassigned => {
                     self.has_unassigned_partner = true;
                     self.follow(
-                        flow,
+                        cfg,
                         state,
                         partner,
                         offset,
-                        cost::INDIRECT_SHARE * flow.frequency_at(at),
+                        cost::INDIRECT_SHARE * cfg.frequency_at(at),
                     );
                 }
                 _ => {}
@@ -106,7 +109,7 @@ impl Hints {
     /// Takes on the hints of `partner`, which has no register yet.
     fn follow(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         partner: Interval,
         offset: i8,
@@ -115,7 +118,9 @@ impl Hints {
         let uses = state.intervals.uses(partner);
         for use_pos in uses.iter().take(MAX_FOLLOWED) {
             let (reg, further) = match (use_pos.kind, copy_partner(state, use_pos)) {
-                (UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::Prefer(reg), _) => (reg, 0),
+                (UseKind::ToReg(reg) | UseKind::FromReg(reg) | UseKind::RegHint(reg), _) => {
+                    (reg, 0)
+                }
                 (_, Some((other, further, _))) => {
                     let Assignment::Register(reg) = state[other].assignment else { continue };
                     (reg, further)
@@ -123,10 +128,10 @@ impl Hints {
                 _ => continue,
             };
             let number = reg.number().wrapping_add_signed(offset + further);
-            self.hint(number, saving.min(flow.frequency_at(use_pos.point)));
+            self.hint(number, saving.min(cfg.frequency_at(use_pos.point)));
         }
         // A lane of a tuple must leave room for the others.
-        let shape = state.shape(flow, partner);
+        let shape = state.shape(cfg, partner);
         if shape.lanes > 1 {
             let starts =
                 state.matrix.free_among(RegMask::ALL, state.intervals.segments(partner), shape);

@@ -1,6 +1,6 @@
 //! The greedy policy: assign a free register, else evict, else split or spill.
 //!
-//! This folder makes all of the allocator's choices, by the prices in [`crate::cost`].
+//! This folder decides where each interval lives, by the prices in [`crate::cost`].
 
 mod evict;
 mod exclusive;
@@ -13,7 +13,7 @@ mod split;
 use alloc::vec::Vec;
 
 use regsplit_contract::{Inst, PReg, RegMask};
-use regsplit_liveness::{Flow, Interval};
+use regsplit_liveness::{CfgInfo, Interval};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
@@ -22,7 +22,7 @@ pub(crate) use self::precolour::Precolouring;
 use self::precolour::must_precolour_all;
 use self::queue::{Fallback, Queue};
 use self::recolour::Recolourer;
-use self::split::{LAST_ROUND, Plan, Splitter, costs_at_least};
+use self::split::{MAX_SPLIT_DEPTH, Plan, Splitter, costs_at_least};
 use crate::cost;
 use crate::error::AllocError;
 use crate::history::{Event, Reason, SplitKind};
@@ -42,7 +42,7 @@ pub(crate) struct Assigner {
     /// The cost of the next callee-saved register's first use, less what splits have paid to avoid
     /// it. They could have shared that register, so their costs add up.
     first_use_cost: f32,
-    /// The instructions for which an operand found no register.
+    /// For each operand that found no register, its instruction.
     failed: Vec<Inst>,
 }
 
@@ -51,28 +51,28 @@ impl Assigner {
     /// found no register, and stops once those are [too many](must_precolour_all).
     pub(crate) fn run(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         options: &Options,
         state: &mut AllocState,
         report: &mut Report,
     ) -> Result<&[Inst], AllocError> {
         if !state.exclusive.is_empty() {
-            exclusive::split_at_regions(flow, state, &mut report.history);
+            exclusive::split_at_exclusive_regions(cfg, state, report);
         }
-        self.queue.fill(flow, options.effort, state);
-        self.evictor.reset(flow);
-        self.splitter.reset(flow);
+        self.queue.fill(cfg, options.effort, state);
+        self.evictor.reset(cfg);
+        self.splitter.reset(cfg);
         self.failed.clear();
         self.recolourer.candidates.clear();
         self.hints.follows_unassigned = options.effort == Effort::Full;
-        let prices_callee_saved = options.effort == Effort::Full && has_cold_blocks(flow);
+        let prices_callee_saved = options.effort == Effort::Full && has_cold_blocks(cfg);
         self.first_use_cost = if prices_callee_saved { cost::CALLEE_SAVED } else { 0.0 };
-        while !must_precolour_all(flow.function, &self.failed)
+        while !must_precolour_all(cfg.function, &self.failed)
             && let Some((interval, fallback)) = self.queue.pop()
         {
-            self.hints.gather(flow, state, interval);
+            self.hints.gather(cfg, state, interval);
             if self.hints.needs_slot {
-                expect_spillable(state, interval)?;
+                check_not_exclusive(state, interval)?;
                 self.note_unassigned(interval, RegMask::EMPTY, Reason::StackOperand, report);
                 state.spill(interval);
                 continue;
@@ -81,24 +81,24 @@ impl Assigner {
             let free = state.matrix.free_among(self.hints.allowed, segments, shape);
             let is_too_long = self.evictor.is_too_long(state, interval);
             if is_too_long {
-                state[interval].round = LAST_ROUND;
+                state[interval].split_depth = MAX_SPLIT_DEPTH;
             }
             match self.hints.choose(free, &state.matrix).filter(|_| !is_too_long) {
                 Some(reg) if prices_callee_saved && state.matrix.callee_saved.contains(reg) => {
-                    self.split_or_save(flow, options, interval, reg, state, report);
+                    self.assign_callee_saved_or_split(cfg, options, interval, reg, state, report);
                 }
                 Some(reg) => self.assign(interval, reg, state, report),
                 None if fallback == Fallback::Split || is_too_long => {
                     let regs = state.matrix.allocatable;
                     let reason = if is_too_long { Reason::Budget } else { Reason::Interference };
                     self.note_unassigned(interval, regs, reason, report);
-                    let plan = self.splitter.plan(flow, options, state, interval, regs);
-                    self.split(flow, interval, plan, state, report);
+                    let plan = self.splitter.plan(cfg, options, state, interval, regs);
+                    self.split(cfg, interval, plan, state, report);
                 }
                 None if fallback == Fallback::Defer => {
-                    self.queue.defer(interval, state.weight(flow, interval))
+                    self.queue.defer(interval, state.weight(cfg, interval))
                 }
-                None => self.evict_or_defer(flow, interval, state, report)?,
+                None => self.evict_or_defer(cfg, interval, state, report)?,
             }
         }
         debug_assert!(
@@ -106,7 +106,7 @@ impl Assigner {
                 || state.in_bank.iter().all(|&it| state[it].assignment != Assignment::None),
             "the queue lost an interval"
         );
-        self.recolourer.run(flow, state, report);
+        self.recolourer.run(cfg, state, report);
         self.evictor.count_exhaustions(&mut report.stats);
         self.splitter.count(&mut report.stats);
         Ok(&self.failed)
@@ -139,9 +139,9 @@ impl Assigner {
 
     /// Takes `reg`, a callee-saved register, unless a split costs less than saving it and than the
     /// moves between it and the registers of arguments and results.
-    fn split_or_save(
+    fn assign_callee_saved_or_split(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         options: &Options,
         interval: Interval,
         reg: u8,
@@ -156,17 +156,17 @@ impl Assigner {
         let callee_saved_cost = save_cost + moves;
         let regs = allocatable - if is_new { unused_callee_saved } else { callee_saved };
         if callee_saved_cost > cost::MIN_CALL_SPLIT_GAIN
-            && state[interval].round == 0
-            && state.weight(flow, interval).is_finite()
-            && !costs_at_least(flow, state, interval, regs, callee_saved_cost)
+            && state[interval].split_depth == 0
+            && state.weight(cfg, interval).is_finite()
+            && !costs_at_least(cfg, state, interval, regs, callee_saved_cost)
         {
-            let plan = self.splitter.plan(flow, options, state, interval, regs);
+            let plan = self.splitter.plan(cfg, options, state, interval, regs);
             if plan.fits && plan.cost < callee_saved_cost {
                 let reason = Reason::CalleeSaved { save_cost, move_cost: moves };
                 self.note_unassigned(interval, regs, reason, report);
                 self.first_use_cost -= (plan.cost - moves).max(0.0);
                 let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
-                return self.split(flow, interval, plan, state, report);
+                return self.split(cfg, interval, plan, state, report);
             }
         }
         if is_new {
@@ -177,15 +177,15 @@ impl Assigner {
 
     fn evict_or_defer(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         interval: Interval,
         state: &mut AllocState,
         report: &mut Report,
     ) -> Result<(), AllocError> {
-        let weight = state.weight(flow, interval);
-        if let Some(reg) = self.evictor.choose(flow, state, interval, &self.hints) {
+        let weight = state.weight(cfg, interval);
+        if let Some(reg) = self.evictor.choose(cfg, state, interval, &self.hints) {
             self.evictor.evict(
-                flow,
+                cfg,
                 state,
                 interval,
                 self.hints.shape.units(reg),
@@ -205,7 +205,7 @@ impl Assigner {
         } else if weight.is_finite() {
             self.queue.defer(interval, weight);
         } else {
-            expect_spillable(state, interval)?;
+            check_not_exclusive(state, interval)?;
             let uses = state.intervals.uses(interval).iter();
             let unserved = uses.filter(|use_pos| state.infos.needs_reg(interval, use_pos));
             self.failed.extend(unserved.map(|use_pos| use_pos.point.inst()));
@@ -216,7 +216,7 @@ impl Assigner {
     /// Carries out the splitter's latest plan.
     fn split(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         parent: Interval,
         plan: Plan,
         state: &mut AllocState,
@@ -227,8 +227,8 @@ impl Assigner {
             state.spill(parent);
             return report.history.note(|| Event::Spilled { piece: parent.into(), cost });
         }
-        state[parent].round = plan.round + 1;
-        let children = self.splitter.apply(flow, &mut state.intervals, state.infos[parent]);
+        state[parent].split_depth = plan.split_depth + 1;
+        let children = self.splitter.apply(cfg, &mut state.intervals, state.infos[parent]);
         state.adopt_children(parent);
         for child in children {
             report.history.note_child(child.interval, parent);
@@ -240,27 +240,22 @@ impl Assigner {
             }
         }
         report.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });
-        *match kind {
-            SplitKind::Region => &mut report.stats.region_splits,
-            SplitKind::Block | SplitKind::Exclusive => &mut report.stats.block_splits,
-            SplitKind::Local => &mut report.stats.local_splits,
-            SplitKind::AroundCalls => &mut report.stats.call_splits,
-        } += 1;
+        report.stats.count_split(kind);
     }
 }
 
 /// Refuses to let `interval` go without a register if it lies in an exclusive region.
-fn expect_spillable(state: &AllocState, interval: Interval) -> Result<(), AllocError> {
+fn check_not_exclusive(state: &AllocState, interval: Interval) -> Result<(), AllocError> {
     let inst = state.intervals.uses(interval)[0].point.inst();
     if state[interval].is_exclusive { Err(AllocError::ExclusiveSpill { inst }) } else { Ok(()) }
 }
 
 /// Whether the client says that some block is much colder than the entry. If none is, any spill
 /// costs more than a saved register; and a guess is too weak a reason to look into it.
-fn has_cold_blocks(flow: Flow) -> bool {
-    let function = flow.function;
+fn has_cold_blocks(cfg: CfgInfo) -> bool {
+    let function = cfg.function;
     function.blocks().any(|block| match function.frequency(block) {
-        Some(_) => flow.frequency(block) < cost::COLD_FREQUENCY,
+        Some(_) => cfg.frequency(block) < cost::COLD_FREQUENCY,
         None => function.is_cold(block),
     })
 }

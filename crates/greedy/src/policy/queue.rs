@@ -4,7 +4,7 @@ use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
-use regsplit_liveness::{Flow, Interval};
+use regsplit_liveness::{CfgInfo, Interval, UseKind};
 
 use crate::options::Effort;
 use crate::state::{AllocState, Assignment, rough_weight};
@@ -18,14 +18,15 @@ pub(super) enum Fallback {
     Split,
 }
 
-/// The waiting intervals, in four stages that are served in this order.
+/// The waiting intervals, in four tiers that are served in this order.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Queue {
     /// Evicted intervals and new pieces; at first, the pieces in exclusive regions.
-    urgent: Vec<(Interval, Fallback)>,
-    /// Intervals that span blocks, the heaviest last, so that they seldom evict each other.
+    requeued: Vec<(Interval, Fallback)>,
+    /// Unsplit intervals that span blocks, served heaviest first. So they have nothing lighter to
+    /// evict, and are deferred if no register is free.
     global: Vec<Ranked>,
-    /// Intervals within a block, the first last: in that order they colour a block optimally.
+    /// Intervals within a block, served in program order, which colours a block optimally.
     local: Vec<Interval>,
     /// Intervals that must be split, by weight. They wait until the interference is known.
     deferred: BinaryHeap<Ranked>,
@@ -47,38 +48,44 @@ impl Ranked {
 
 impl Queue {
     /// Queues the intervals of the selected bank.
-    pub(super) fn fill(&mut self, flow: Flow, effort: Effort, state: &mut AllocState) {
-        self.urgent.clear();
+    pub(super) fn fill(&mut self, cfg: CfgInfo, effort: Effort, state: &mut AllocState) {
+        self.requeued.clear();
         self.global.clear();
         self.local.clear();
         self.deferred.clear();
-        let has_regions = !state.exclusive.is_empty();
+        let has_exclusive_regions = !state.exclusive.is_empty();
         let AllocState { intervals, infos, in_bank, .. } = state;
         for &interval in in_bank.iter().rev() {
-            if has_regions && infos[interval].assignment == Assignment::Split {
+            if has_exclusive_regions && infos[interval].assignment == Assignment::Split {
                 continue;
-            } else if has_regions && infos[interval].is_exclusive {
-                self.urgent.push((interval, Fallback::Evict));
+            } else if has_exclusive_regions && infos[interval].is_exclusive {
+                self.requeued.push((interval, Fallback::Evict));
                 continue;
             }
             let segments = intervals.segments(interval);
             let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
-            if flow.is_local(start, end) {
+            if cfg.is_local(start, end) {
                 self.local.push(interval);
             } else {
                 let weight = match effort {
-                    Effort::Full => infos.weight(flow, intervals, interval),
-                    Effort::Low => rough_weight(flow, intervals.uses(interval), start, end),
+                    Effort::Full => infos.weight(cfg, intervals, interval),
+                    Effort::Low => rough_weight(cfg, intervals.uses(interval), start, end),
                 };
                 self.global.push(Ranked::new(weight, interval));
             }
         }
         self.global.sort_unstable();
-        self.urgent.sort_by_key(|entry| Reverse(intervals.segments(entry.0)[0].start));
+        // Pieces in exclusive regions cannot evict each other, so the most constrained go first.
+        self.requeued.sort_by_cached_key(|&(interval, _)| {
+            Reverse((
+                register_choices(cfg, state, interval),
+                state.intervals.segments(interval)[0].start,
+            ))
+        });
     }
 
     pub(super) fn push(&mut self, interval: Interval, fallback: Fallback) {
-        self.urgent.push((interval, fallback));
+        self.requeued.push((interval, fallback));
     }
 
     pub(super) fn defer(&mut self, interval: Interval, weight: f32) {
@@ -87,10 +94,22 @@ impl Queue {
 
     #[inline]
     pub(super) fn pop(&mut self) -> Option<(Interval, Fallback)> {
-        self.urgent
+        self.requeued
             .pop()
             .or_else(|| self.global.pop().map(|ranked| (ranked.interval(), Fallback::Defer)))
             .or_else(|| self.local.pop().map(|interval| (interval, Fallback::Evict)))
             .or_else(|| self.deferred.pop().map(|ranked| (ranked.interval(), Fallback::Split)))
     }
+}
+
+/// At how many registers the operands of `interval` let it start; none for a tuple, which goes
+/// first.
+fn register_choices(cfg: CfgInfo, state: &AllocState, interval: Interval) -> usize {
+    let file = cfg.function.reg_file();
+    let classes = state.intervals.uses(interval).iter().filter_map(|use_pos| match use_pos.kind {
+        UseKind::Operand { class, .. } => Some(file.allocatable_starts(class)),
+        _ => None,
+    });
+    let allowed = classes.fold(state.matrix.allocatable, |allowed, starts| allowed & starts);
+    if state.shape(cfg, interval).lanes > 1 { 0 } else { allowed.len() }
 }

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
 use regsplit_contract::{PReg, RegMask};
-use regsplit_liveness::{Budget, Flow, Interval};
+use regsplit_liveness::{Budget, CfgInfo, Interval};
 
 use super::hints::Hints;
 use crate::history::Event;
@@ -17,10 +17,10 @@ use crate::state::{AllocState, Assignment};
 /// The most intervals that make way for one. Too few, and a long value misses its register because
 /// of two temporaries; too many, and each attempt takes long and seldom succeeds.
 const MAX_DISPLACED: usize = 3;
-/// Uses and chunks that the pass may visit, for each unit of the function's size. Too low, and
+/// Uses and chunks that the pass may visit, as a multiple of the function's size. Too low, and
 /// large functions keep avoidable moves; too high, and one long interval is examined for each of
 /// many short ones.
-const STEPS_PER_UNIT: u32 = 6;
+const RECOLOURING_STEPS: u32 = 6;
 
 /// The recolouring pass, with its buffers.
 #[derive(Clone, Debug, Default)]
@@ -35,18 +35,18 @@ pub(super) struct Recolourer {
 }
 
 impl Recolourer {
-    pub(super) fn run(&mut self, flow: Flow, state: &mut AllocState, report: &mut Report) {
-        self.budget = flow.budget(STEPS_PER_UNIT);
+    pub(super) fn run(&mut self, cfg: CfgInfo, state: &mut AllocState, report: &mut Report) {
+        self.budget = cfg.budget(RECOLOURING_STEPS);
         while let Some(interval) = self.candidates.pop() {
             if let Assignment::Register(reg) = state[interval].assignment
                 && !self.budget.is_spent()
-                && let Some(better) = self.find_better(flow, state, interval, reg.number())
+                && let Some(better) = self.find_better(cfg, state, interval, reg.number())
             {
                 self.displaced.push((interval, better));
-                self.displaced.iter().for_each(|&(other, _)| _ = state.unassign(flow, other));
+                self.displaced.iter().for_each(|&(other, _)| _ = state.unassign(cfg, other));
                 for &(other, number) in &self.displaced {
                     let reg = PReg::new(reg.bank(), number);
-                    state.assign(other, reg, state.shape(flow, other));
+                    state.assign(other, reg, state.shape(cfg, other));
                     report.history.note(|| Event::Assigned { piece: other.into(), reg });
                 }
             }
@@ -58,12 +58,12 @@ impl Recolourer {
     /// it displaces lose.
     fn find_better(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         interval: Interval,
         current: u8,
     ) -> Option<u8> {
-        self.hints.gather(flow, state, interval);
+        self.hints.gather(cfg, state, interval);
         self.budget.spend(state.intervals.uses(interval).len());
         let Hints { shape, allowed, hinted, .. } = self.hints;
         let usable = shape.starts(
@@ -75,12 +75,12 @@ impl Recolourer {
         if better.is_empty() {
             return None;
         }
-        let evictable =
-            state.matrix.evictable_among(better, state.intervals.segments(interval), shape);
-        let reg = self.hints.best_hint(evictable)?;
+        let free_of_fixed =
+            state.matrix.free_of_fixed_among(better, state.intervals.segments(interval), shape);
+        let reg = self.hints.best_hint(free_of_fixed)?;
         let gain = gain(reg);
         self.find_displaced(state, interval, shape.units(reg))?;
-        (self.relocate(flow, state, current)? < gain).then_some(reg)
+        (self.relocate(cfg, state, current)? < gain).then_some(reg)
     }
 
     fn find_displaced(
@@ -109,12 +109,12 @@ impl Recolourer {
     /// Finds the displaced intervals other registers, and gives the moves that this costs.
     ///
     /// All are single registers that shared one, so they cannot collide with each other.
-    fn relocate(&mut self, flow: Flow, state: &AllocState, vacated: u8) -> Option<f32> {
+    fn relocate(&mut self, cfg: CfgInfo, state: &AllocState, vacated: u8) -> Option<f32> {
         let mut loss = 0.0;
         for (other, target) in &mut self.displaced {
             let Assignment::Register(reg) = state[*other].assignment else { return None };
             let hints = &mut self.other_hints;
-            hints.gather(flow, state, *other);
+            hints.gather(cfg, state, *other);
             self.budget.spend(state.intervals.uses(*other).len());
             if (hints.shape.lanes, self.hints.shape.lanes) != (1, 1) {
                 return None;

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Allocation, DebugRange, Inst, InstRange, Location};
-use regsplit_liveness::{Flow, Interval, Intervals, RangeCalc, Segment, SlotIndex, UsePosition};
+use regsplit_liveness::{CfgInfo, Interval, Intervals, RangeCalc, Segment, SlotIndex, UsePosition};
 
 use super::spill_slots::SpillSlots;
 use super::value_locations::ValueLocations;
@@ -25,18 +25,18 @@ impl DebugRanges {
     /// Reports each value in its register where it has one, and else in its slot.
     pub(super) fn add(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         slots: &SpillSlots,
         value_locations: &mut ValueLocations,
         out: &mut Allocation,
     ) {
         self.is_needed.clear();
-        for (index, request) in flow.function.debug_values().iter().enumerate() {
+        for (index, request) in cfg.function.debug_values().iter().enumerate() {
             let Some(origin) = state.intervals.of_value(request.value) else { continue };
             let slot = slots.of(origin).map(Location::from);
             let slot =
-                slot.filter(|_| self.is_needed_throughout(flow, &mut state.intervals, origin));
+                slot.filter(|_| self.is_needed_throughout(cfg, &mut state.intervals, origin));
             let intervals = &state.intervals;
             let remat = state[origin].remat.expand();
             let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
@@ -50,14 +50,16 @@ impl DebugRanges {
             let segments = intervals.debug_segments(index);
             let skipped = segments.partition_point(|segment| segment.end < SlotIndex::entry(first));
             for segment in segments[skipped..].iter().take_while(|it| it.start.inst() < last) {
-                let mut live = live_insts(flow, intervals, segment);
+                let mut live = live_insts(cfg, intervals, segment);
                 // What is read only as an edge's argument may already be that block's parameter.
-                if segment.end == flow.start(flow.block_at(segment.end.prev())).next() {
+                if segment.end == cfg.start(cfg.block_at(segment.end.prev())).next() {
                     live.end = segment.end.inst();
                 }
                 let (mut next, end) = (live.start.max(first), live.end.min(last));
-                for in_reg in value_locations.from(state, origin, SlotIndex::entry(next).prev()) {
-                    let held = live_insts(flow, intervals, &in_reg.segment);
+                for in_reg in
+                    value_locations.segments_after(state, origin, SlotIndex::entry(next).prev())
+                {
+                    let held = live_insts(cfg, intervals, &in_reg.segment);
                     let def = intervals[in_reg.segment.value].def;
                     if held.is_empty() || deleted_def == Some(def) {
                         continue;
@@ -81,7 +83,7 @@ impl DebugRanges {
     /// nothing.
     fn is_needed_throughout(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         origin: Interval,
     ) -> bool {
@@ -90,19 +92,19 @@ impl DebugRanges {
             self.uses.clear();
             self.uses.extend_from_slice(intervals.uses(origin));
             self.needed.clear();
-            self.calc.compute(flow, intervals, &self.uses, &mut self.needed).is_ok()
+            self.calc.compute(cfg, intervals, &self.uses, &mut self.needed).is_ok()
                 && length(&self.needed) == length(intervals.segments(origin))
         })
     }
 }
 
 /// The instructions before whose edits `segment` is live.
-fn live_insts(flow: Flow, intervals: &Intervals, segment: &Segment) -> Range<Inst> {
+fn live_insts(cfg: CfgInfo, intervals: &Intervals, segment: &Segment) -> Range<Inst> {
     let info = intervals[segment.value];
-    let enters = segment.start == flow.start(flow.block_at(segment.start))
+    let enters = segment.start == cfg.start(cfg.block_at(segment.start))
         && (info.is_phi || info.def != segment.start);
-    let leaves = segment.end == flow.end(flow.block_at(segment.end.prev()));
+    let leaves = segment.end == cfg.end(cfg.block_at(segment.end.prev()));
     let after =
-        |slot: SlotIndex, entries: bool| Inst::new(slot.inst().index() + usize::from(!entries));
+        |point: SlotIndex, includes: bool| Inst::new(point.inst().index() + usize::from(!includes));
     after(segment.start, enters)..after(segment.end, leaves)
 }

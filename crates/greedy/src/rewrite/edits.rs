@@ -214,7 +214,8 @@ impl<'a> EditWriter<'a> {
         Some(PReg::new(self.matrix.bank, number))
     }
 
-    /// The slot for a borrowed register's contents, and its size, which is that of a whole register.
+    /// The slot for a borrowed register's contents, and its size, which is that of a whole
+    /// register.
     fn borrow_slot(&mut self) -> (Location, u16) {
         let bytes = self.widest_bytes(|_| true);
         let slot =
@@ -222,7 +223,8 @@ impl<'a> EditWriter<'a> {
         ((*slot).into(), bytes)
     }
 
-    /// The slot for `bytes` of a cycle. One serves all fixed sizes, and each scalable size has its own.
+    /// The slot for `bytes` of a cycle. One serves all fixed sizes, and each scalable size has its
+    /// own.
     fn cycle_slot(&mut self, bytes: u16) -> Location {
         let is_scalable = self.function.reg_file().is_scalable(bytes);
         let bytes = if is_scalable { bytes } else { self.widest_bytes(|class| !class.scalable) };

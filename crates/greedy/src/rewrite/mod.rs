@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Allocation, Constraint, Edit, Inst, InstKind, Location, PReg, RegMask};
-use regsplit_liveness::{CopyKind, Flow, Interval, SlotIndex, UseKind};
+use regsplit_liveness::{CfgInfo, CopyKind, Interval, SlotIndex, UseKind};
 
 use self::debug::DebugRanges;
 use self::edits::Source;
@@ -46,8 +46,13 @@ pub(crate) struct Rewriter {
 
 impl Rewriter {
     /// Empties `out`, and enters what does not depend on the allocator: fixed operands and copies.
-    pub(crate) fn start(&mut self, flow: Flow, precolours: &[Option<PReg>], out: &mut Allocation) {
-        let function = flow.function;
+    pub(crate) fn start(
+        &mut self,
+        cfg: CfgInfo,
+        precolours: &[Option<PReg>],
+        out: &mut Allocation,
+    ) {
+        let function = cfg.function;
         out.clear();
         // A result is fixed if it is tied to a fixed input. Few are tied, so `inst` lags behind.
         let (operands, mut inst) = (function.all_operands(), Inst::new(0));
@@ -67,14 +72,14 @@ impl Rewriter {
             *location = precolour.map_or(*location, Location::from);
         }
         self.slots.reset();
-        self.stores.min_cut.set_budget_percent(flow.budget_percent());
+        self.stores.min_cut.set_budget_percent(cfg.budget_percent());
     }
 
     /// Adds the operands and the edits of the bank at hand, whose intervals all have their
     /// assignments.
     pub(crate) fn rewrite(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         effort: Effort,
         state: &mut AllocState,
         out: &mut Allocation,
@@ -83,16 +88,16 @@ impl Rewriter {
         self.late_remats.reset();
         self.value_locations.forget();
         for siblings in self.siblings_by_origin.chunk_by(|a, b| a.0 == b.0) {
-            self.late_remats.try_siblings(flow, state, siblings, &mut self.value_locations);
+            self.late_remats.try_siblings(cfg, state, siblings, &mut self.value_locations);
             let unread = remat::unread_definition(state, siblings);
-            out.deleted.extend(unread.filter(|&inst| !flow.function.may_fault(inst)));
+            out.deleted.extend(unread.filter(|&inst| !cfg.function.may_fault(inst)));
         }
-        self.slots.assign(flow, effort, state, &self.siblings_by_origin, &mut out.slots);
+        self.slots.assign(cfg, effort, state, &self.siblings_by_origin, &mut out.slots);
 
         for siblings in self.siblings_by_origin.chunk_by(|a, b| a.0 == b.0) {
             if let Some(slot) = self.slots.of(siblings[0].0) {
-                let shape = state.shape(flow, siblings[0].0);
-                self.stores.place(flow, state, siblings, |time, reg| {
+                let shape = state.shape(cfg, siblings[0].0);
+                self.stores.place(cfg, state, siblings, |time, reg| {
                     self.moves.add(time, Source::At(reg.into()), slot.into(), shape);
                 });
             }
@@ -101,12 +106,12 @@ impl Rewriter {
             if state[interval].assignment != Assignment::Split
                 && self.place_operands(state, interval, out)
             {
-                self.add_moves(flow, effort, state, interval);
+                self.add_moves(cfg, effort, state, interval);
             }
         }
         self.redundant_moves.reserve(&mut state.matrix);
         self.edits.clear();
-        self.moves.resolve(flow, state, &mut out.slots, &mut self.edits)?;
+        self.moves.resolve(cfg, state, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
         Ok(())
     }
@@ -114,7 +119,7 @@ impl Rewriter {
     /// Completes `out` once every bank is rewritten.
     pub(crate) fn finish(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         out: &mut Allocation,
         stats: &mut Stats,
@@ -124,12 +129,12 @@ impl Rewriter {
             out.deleted.sort_unstable();
         }
         for &inst in &out.deleted {
-            out.locations[flow.function.operand_range(inst)].fill(Location::NONE);
+            out.locations[cfg.function.operand_range(inst)].fill(Location::NONE);
         }
         debug_assert!(out.edits.is_sorted_by_key(|edit| edit.before), "the edits are out of order");
         spill_slots::lay_out(&mut out.slots);
         self.value_locations.forget();
-        self.debug_ranges.add(flow, state, &self.slots, &mut self.value_locations, out);
+        self.debug_ranges.add(cfg, state, &self.slots, &mut self.value_locations, out);
     }
 
     fn group_siblings(&mut self, state: &AllocState) {
@@ -177,8 +182,8 @@ impl Rewriter {
     }
 
     /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, flow: Flow, effort: Effort, state: &AllocState, interval: Interval) {
-        let (location, shape) = (self.location(state, interval), state.shape(flow, interval));
+    fn add_moves(&mut self, cfg: CfgInfo, effort: Effort, state: &AllocState, interval: Interval) {
+        let (location, shape) = (self.location(state, interval), state.shape(cfg, interval));
         let is_in_reg = matches!(state[interval].assignment, Assignment::Register(_));
         let origin = state.intervals[interval].origin();
         // The registers in which the value has arrived. A piece does not see all of them.
@@ -190,8 +195,7 @@ impl Rewriter {
                     let may_be_redundant = effort == Effort::Full
                         && arrived_in.contains(reg.number())
                         && location != Some(reg.into());
-                    if may_be_redundant && self.redundant_moves.claim(flow, state, origin, reg, at)
-                    {
+                    if may_be_redundant && self.redundant_moves.claim(cfg, state, origin, reg, at) {
                         continue;
                     }
                     (at, self.source(state, interval, at), reg.into())

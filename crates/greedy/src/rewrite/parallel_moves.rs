@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Edit, Location, PReg, SpillSlot};
-use regsplit_liveness::{Flow, SlotIndex};
+use regsplit_liveness::{CfgInfo, SlotIndex};
 
 use super::edits::{EditWriter, Move, Source};
 use super::spill_slots::SlotTable;
@@ -48,7 +48,7 @@ struct LocationState {
 #[derive(Clone, Debug, Default)]
 pub(super) struct ParallelMoves {
     moves: Vec<Move>,
-    /// Each move's time above its position.
+    /// Sort keys: a move's time in the high half, its position in the low.
     order: Vec<u64>,
     group: Vec<Move>,
     /// By location; idle between groups.
@@ -73,7 +73,7 @@ impl ParallelMoves {
     /// Turns the moves added since the last call, which are all of the selected bank, into `edits`.
     pub(super) fn resolve(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         slots: &mut SlotTable,
         edits: &mut Vec<Edit>,
@@ -81,7 +81,7 @@ impl ParallelMoves {
         let idle = LocationState { writer: NO_MOVE, readers: 0 };
         self.locations.resize(self.locations.len().max(PReg::COUNT + slots.len()), idle);
         self.order.sort_unstable();
-        let mut out = EditWriter::new(flow.function, state, slots, edits);
+        let mut out = EditWriter::new(cfg.function, state, slots, edits);
         for same_time in self.order.chunk_by(|a, b| a >> 32 == b >> 32) {
             self.group.clear();
             self.group.extend(same_time.iter().map(|&entry| self.moves[entry as u32 as usize]));

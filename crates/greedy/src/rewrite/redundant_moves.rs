@@ -10,7 +10,7 @@
 use alloc::vec::Vec;
 
 use regsplit_contract::{PReg, RegMask};
-use regsplit_liveness::{Flow, Interval, SlotIndex, UseKind};
+use regsplit_liveness::{CfgInfo, Interval, SlotIndex, UseKind};
 
 use crate::interference::RegMatrix;
 use crate::state::AllocState;
@@ -30,13 +30,13 @@ impl RedundantMoves {
     /// Whether `reg` holds the value of `origin` at boundary `at` without a move.
     pub(super) fn claim(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         origin: Interval,
         reg: PReg,
         at: SlotIndex,
     ) -> bool {
-        let (shape, first) = (state.shape(flow, origin), self.paths.len());
+        let (shape, first) = (state.shape(cfg, origin), self.paths.len());
         let mut extend = |start, end| {
             let is_free = state.matrix.free(start, end, shape).contains(reg.number());
             if is_free {
@@ -46,9 +46,9 @@ impl RedundantMoves {
         };
         let all = state.intervals.uses(origin);
         let before = |end| &all[..all.partition_point(|use_pos| use_pos.point < end)];
-        let (mut block, mut end, mut uses) = (flow.block_at(at), at, before(at));
+        let (mut block, mut end, mut uses) = (cfg.block_at(at), at, before(at));
         for _ in 0..MAX_STEPS {
-            let start = flow.start(block);
+            let start = cfg.start(block);
             match uses.split_off_last().filter(|use_pos| use_pos.point >= start) {
                 Some(it) if it.kind == UseKind::FromReg(reg) && extend(it.point, end) => {
                     return true;
@@ -56,9 +56,9 @@ impl RedundantMoves {
                 Some(it) if it.writes() => break,
                 Some(_) => {}
                 None => {
-                    let pred = flow.function.cfg().sole_pred(block);
+                    let pred = cfg.function.cfg().sole_pred(block);
                     let Some(pred) = pred.filter(|_| extend(start, end)) else { break };
-                    (block, end, uses) = (pred, flow.end(pred), before(flow.end(pred)));
+                    (block, end, uses) = (pred, cfg.end(pred), before(cfg.end(pred)));
                 }
             }
         }

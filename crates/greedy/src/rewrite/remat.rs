@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use regsplit_contract::{Inst, InstKind, Remat};
-use regsplit_liveness::{CopyKind, Flow, Interval, SlotIndex, UseKind, UsePosition};
+use regsplit_liveness::{CfgInfo, CopyKind, Interval, SlotIndex, UseKind, UsePosition};
 
 use super::edits::{Inputs, Source};
 use super::value_locations::ValueLocations;
@@ -53,16 +53,16 @@ impl LateRemats {
     /// reload.
     pub(super) fn try_siblings(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &mut AllocState,
         siblings: &[(Interval, Interval)],
         value_locations: &mut ValueLocations,
     ) {
         let (origin, first) = (siblings[0].0, self.inputs.len());
-        if flow.function.remats().is_empty() || state[origin].remat.is_some() {
+        if cfg.function.remats().is_empty() || state[origin].remat.is_some() {
             return;
         }
-        let Some(remat) = sole_remat(flow.function, &state.intervals, origin) else { return };
+        let Some(remat) = sole_remat(cfg.function, &state.intervals, origin) else { return };
         let spilled =
             siblings.iter().filter(|pair| state[pair.1].assignment == Assignment::SpillSlot);
         for use_pos in spilled.flat_map(|pair| state.intervals.uses(pair.1)) {
@@ -81,8 +81,8 @@ impl LateRemats {
             };
             let at = use_pos.point.next();
             let fits = matches!(target, Assignment::Register(reg)
-                if accepted_regs(flow.function, remat.inst, 0).contains(reg.number()));
-            match inputs_before(flow, state, remat, at.inst(), value_locations).filter(|_| fits) {
+                if accepted_regs(cfg.function, remat.inst, 0).contains(reg.number()));
+            match inputs_before(cfg, state, remat, at.inst(), value_locations).filter(|_| fits) {
                 Some(inputs) => self.inputs.push(((origin, at), inputs)),
                 None => return self.inputs.truncate(first),
             }
@@ -100,7 +100,7 @@ impl LateRemats {
 /// The registers that hold the inputs of `remat` through all edits in front of `inst`, if it is
 /// valid there.
 fn inputs_before(
-    flow: Flow,
+    cfg: CfgInfo,
     state: &AllocState,
     remat: &Remat,
     inst: Inst,
@@ -108,21 +108,22 @@ fn inputs_before(
 ) -> Option<Inputs> {
     let (intervals, mut inputs) = (&state.intervals, Inputs::default());
     let (start, end) = (SlotIndex::entry(inst), SlotIndex::early(inst));
-    for (position, operand) in flow.function.operands(remat.inst).iter().enumerate().skip(1) {
+    for (position, operand) in cfg.function.operands(remat.inst).iter().enumerate().skip(1) {
         // A register may still hold a reference that is dead, and whose object has moved.
-        let input = operand.value().filter(|&it| flow.function.reference(it).is_none())?;
+        let input = operand.value().filter(|&it| cfg.function.reference(it).is_none())?;
         let origin = intervals.of_value(input)?;
         let original = intervals.value_at(origin, SlotIndex::early(remat.inst))?;
-        let in_reg = *value_locations.from(state, origin, end).first()?;
+        let in_reg = *value_locations.segments_after(state, origin, end).first()?;
         let info = intervals[in_reg.segment.value];
         let is_there = in_reg.segment.start <= start && (info.def != start || info.is_phi);
         // A copy instruction's edits may overwrite what it reads.
-        let entries = flow.function.kind(inst) != InstKind::Copy || in_reg.segment.end > end.next();
+        let survives_copy =
+            cfg.function.kind(inst) != InstKind::Copy || in_reg.segment.end > end.next();
         let is_accepted =
-            accepted_regs(flow.function, remat.inst, position).contains(in_reg.reg.number());
+            accepted_regs(cfg.function, remat.inst, position).contains(in_reg.reg.number());
         let is_unchanged = intervals.value_at(origin, end) == Some(original)
             && intervals.has_same_definition(input, [SlotIndex::early(remat.inst), end]);
-        if !(is_there && entries && is_accepted && is_unchanged) {
+        if !(is_there && survives_copy && is_accepted && is_unchanged) {
             return None;
         }
         inputs[position - 1] = Some(in_reg.reg);

@@ -8,7 +8,9 @@ use core::cmp::Reverse;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regsplit_contract::{RegMask, SlotInfo, SpillSlot};
-use regsplit_liveness::{Flow, Interval, Intervals, Segment, SlotIndex};
+use regsplit_liveness::{
+    CfgInfo, CopyInfo, CopyKind, Interval, Intervals, Segment, SlotIndex, UseKind,
+};
 
 use crate::interference::{OccupancyBitmap, Shape};
 use crate::options::Effort;
@@ -19,7 +21,8 @@ pub(super) type SlotTable = PrimaryMap<SpillSlot, SlotInfo>;
 /// Rounds of 64 slots that are shared segment by segment. Too few, and large frames are larger
 /// still; too many, and thousands of values that are live at once take quadratic time.
 const MAX_EXACT_ROUNDS: usize = 4;
-/// Origins of one size from which that is worth its time.
+/// The fewest origins of one size that are shared segment by segment to save space. Too few, and
+/// small functions pay for the bitmap; too many, and their frames grow.
 const MIN_EXACT_ORIGINS: usize = 3;
 
 /// The slot-assigning pass, with its buffers.
@@ -31,6 +34,8 @@ pub(super) struct SpillSlots {
     order: Vec<(Shape, SlotIndex, Interval)>,
     /// Those of the size at hand that have none yet.
     waiting: Vec<Interval>,
+    /// The origins that are still to be tried in the slot at hand.
+    partners: Vec<Interval>,
     /// Which of the round's slots are taken where, as if they were registers.
     taken: OccupancyBitmap,
     /// The slots of the size at hand, by where they fall free.
@@ -50,7 +55,7 @@ impl SpillSlots {
     /// A slot is taken wherever its origin is live, so that a store can be placed anywhere.
     pub(super) fn assign(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         effort: Effort,
         state: &AllocState,
         siblings_by_origin: &[(Interval, Interval)],
@@ -63,7 +68,7 @@ impl SpillSlots {
             .filter(|pair| state[pair.1].assignment == Assignment::SpillSlot)
         {
             order.push((
-                state.shape(flow, origin),
+                state.shape(cfg, origin),
                 state.intervals.segments(origin)[0].start,
                 origin,
             ));
@@ -74,10 +79,13 @@ impl SpillSlots {
         for same_size in order.chunk_by(|a, b| a.0 == b.0) {
             self.waiting.extend(same_size.iter().map(|entry| entry.2));
             // After a second return, a value is read where it seemed dead.
-            let shares = !flow.function.returns_twice();
+            let shares = !cfg.function.returns_twice();
             for _ in 0..MAX_EXACT_ROUNDS {
-                if shares && effort == Effort::Full && self.waiting.len() >= MIN_EXACT_ORIGINS {
-                    self.share_exactly(flow, &state.intervals, same_size[0].0, slots);
+                let saves_space = effort == Effort::Full && self.waiting.len() >= MIN_EXACT_ORIGINS;
+                let has_partner =
+                    |&origin: &Interval| spilled_partners(state, origin).next().is_some();
+                if shares && (saves_space || self.waiting.iter().any(has_partner)) {
+                    self.share_exactly(cfg, state, same_size[0].0, slots);
                 }
             }
             self.assign_rest(&state.intervals, same_size[0].0, shares, slots);
@@ -85,29 +93,44 @@ impl SpillSlots {
         self.order = order;
     }
 
-    /// Fits as many of the waiting origins as possible into 64 new slots.
+    /// Fits as many of the waiting origins as possible into 64 new slots. An origin takes its copy
+    /// partners along into its slot where they fit, which removes the copies between them.
     fn share_exactly(
         &mut self,
-        flow: Flow,
-        intervals: &Intervals,
+        cfg: CfgInfo,
+        state: &AllocState,
         shape: Shape,
         slots: &mut SlotTable,
     ) {
-        self.taken.reset(flow.function.inst_count() * SlotIndex::PER_INST as usize);
+        let Self { by_origin, waiting, taken, partners, .. } = self;
+        taken.reset(cfg.function.inst_count() * SlotIndex::PER_INST as usize);
         let mut made = [None; u64::BITS as usize];
-        self.waiting.retain(|&origin| {
-            let segments = intervals.segments(origin);
-            let narrow = |free, it: &Segment| self.taken.absent(free, it.start, it.end);
-            let Some(number) = segments.iter().fold(RegMask::ALL, narrow).first() else {
-                return true;
-            };
-            segments
-                .iter()
-                .for_each(|it| self.taken.insert(it.start, it.end, RegMask::single(number)));
-            let slot = *made[usize::from(number)].get_or_insert_with(|| new_slot(shape, slots));
-            self.by_origin[origin.index()] = slot.into();
-            false
-        });
+        for &first in waiting.iter() {
+            let mut numbers = RegMask::ALL;
+            partners.push(first);
+            while let Some(origin) = partners.pop() {
+                let segments = state.intervals.segments(origin);
+                let narrow = |free: RegMask, it: &Segment| {
+                    Some(taken.absent(free, it.start, it.end)).filter(|free| !free.is_empty())
+                };
+                if by_origin[origin.index()].is_none()
+                    && let Some(number) =
+                        segments.iter().try_fold(numbers, narrow).and_then(RegMask::first)
+                {
+                    numbers = RegMask::single(number);
+                    segments.iter().for_each(|it| taken.insert(it.start, it.end, numbers));
+                    let slot =
+                        made[usize::from(number)].get_or_insert_with(|| new_slot(shape, slots));
+                    by_origin[origin.index()] = (*slot).into();
+                    for partner in spilled_partners(state, origin) {
+                        if partners.last() != Some(&partner) {
+                            partners.push(partner);
+                        }
+                    }
+                }
+            }
+        }
+        waiting.retain(|origin| by_origin[origin.index()].is_none());
     }
 
     /// Gives each waiting origin a slot from its first segment to its last.
@@ -129,6 +152,20 @@ impl SpillSlots {
             self.releases.push(Reverse((segments[segments.len() - 1].end, slot)));
         }
     }
+}
+
+/// The other origins that `origin` is copied to or from while both are in memory.
+fn spilled_partners(state: &AllocState, origin: Interval) -> impl Iterator<Item = Interval> {
+    state.intervals.uses(origin).iter().filter_map(move |use_pos| {
+        let (UseKind::Source(copy) | UseKind::Dest(copy)) = use_pos.kind else { return None };
+        let CopyInfo { source, dest, kind, .. } = state.intervals[copy];
+        let is_spilled = |side| state[side].assignment == Assignment::SpillSlot;
+        let is_move = matches!(kind, CopyKind::Coalescable | CopyKind::NoCoalesce);
+        let origins = [source, dest].map(|side| state.intervals[side].origin());
+        origins
+            .into_iter()
+            .find(|&it| it != origin && is_move && is_spilled(source) && is_spilled(dest))
+    })
 }
 
 fn new_slot(shape: Shape, slots: &mut SlotTable) -> SpillSlot {

@@ -18,7 +18,7 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::PReg;
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition, ValueNumber,
+    CfgInfo, CopyKind, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition, ValueNumber,
 };
 
 use super::parallel_moves::Time;
@@ -50,13 +50,13 @@ impl StorePlacement {
     /// Calls `store` with the time and the source of each store that `siblings` needs.
     pub(super) fn place(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         siblings: &[(Interval, Interval)],
         mut store: impl FnMut(Time, PReg),
     ) {
         self.candidates.clear();
-        self.nodes.resize(self.nodes.len().max(state.intervals.value_count()), 0);
+        self.nodes.resize(self.nodes.len().max(state.intervals.value_number_count()), 0);
         let mut node_count = 0;
         for &(_, piece) in siblings {
             let Assignment::Register(reg) = state[piece].assignment else { continue };
@@ -66,12 +66,12 @@ impl StorePlacement {
                     self.nodes[segment.value.index()] = node_count;
                     node_count += 1;
                     if info.is_phi {
-                        self.add_phi(flow, &state.intervals, piece, reg, segment);
+                        self.add_phi(cfg, &state.intervals, piece, reg, segment);
                     }
                 }
             }
             for use_pos in state.intervals.uses(piece) {
-                self.add_use(flow, state, piece, reg, use_pos);
+                self.add_use(cfg, state, piece, reg, use_pos);
             }
         }
 
@@ -101,17 +101,17 @@ impl StorePlacement {
 
     fn add_phi(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &Intervals,
         piece: Interval,
         reg: PReg,
         phi: &Segment,
     ) {
-        for &pred in flow.preds(flow.block_at(phi.start)) {
-            let from = intervals.value_at(piece, flow.end(pred).prev());
+        for &pred in cfg.preds(cfg.block_at(phi.start)) {
+            let from = intervals.value_at(piece, cfg.end(pred).prev());
             if from.is_some_and(|from| from != phi.value) {
                 let (time, frequency) =
-                    (Time::after(flow.last_split_point(pred)), flow.frequency(pred));
+                    (Time::after(cfg.last_split_point(pred)), cfg.frequency(pred));
                 self.candidates.push(Candidate { from, to: Some(phi.value), time, reg, frequency });
             }
         }
@@ -120,7 +120,7 @@ impl StorePlacement {
     #[inline]
     fn add_use(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         piece: Interval,
         reg: PReg,
@@ -147,12 +147,6 @@ impl StorePlacement {
             _ if use_pos.writes() => (None, here(), Time::at(SlotIndex::after(point.inst()))),
             _ => return,
         };
-        self.candidates.push(Candidate {
-            from,
-            to,
-            time,
-            reg,
-            frequency: flow.frequency_at(point),
-        });
+        self.candidates.push(Candidate { from, to, time, reg, frequency: cfg.frequency_at(point) });
     }
 }

@@ -28,7 +28,7 @@ impl ValueLocations {
     }
 
     /// The segments of `origin` that end after `point`, by their ends.
-    pub(super) fn from(
+    pub(super) fn segments_after(
         &mut self,
         state: &AllocState,
         origin: Interval,

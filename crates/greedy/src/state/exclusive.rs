@@ -14,7 +14,7 @@ use alloc::vec::Vec;
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Block, Exclusive, Function, Inst};
-use regsplit_liveness::{Flow, SlotIndex, UnionFind};
+use regsplit_liveness::{CfgInfo, SlotIndex, UnionFind};
 
 /// Consecutive points of one block that lie in a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,10 +36,10 @@ pub(crate) struct ExclusiveRegions {
 
 impl ExclusiveRegions {
     #[inline]
-    pub(crate) fn compute(&mut self, flow: Flow) {
-        if !flow.function.exclusives().is_empty() {
-            self.moves_only = after_loads(flow.function) & before_stores(flow.function);
-            self.find_stretches(flow, &self.points(flow));
+    pub(crate) fn compute(&mut self, cfg: CfgInfo) {
+        if !cfg.function.exclusives().is_empty() {
+            self.moves_only = after_loads(cfg.function) & before_stores(cfg.function);
+            self.find_stretches(cfg, &self.points(cfg));
         } else if !self.is_empty() {
             *self = Self::default();
         }
@@ -68,48 +68,48 @@ impl ExclusiveRegions {
     }
 
     /// A bit for each point that lies in a region.
-    fn points(&self, flow: Flow) -> BitVec {
+    fn points(&self, cfg: CfgInfo) -> BitVec {
         let index = |point: SlotIndex| point.as_u32() as usize;
         let mut points =
             BitVec::repeat(false, self.moves_only.len() * SlotIndex::PER_INST as usize);
         let (mut tops, mut bottoms) = (Vec::new(), Vec::new());
         for inst in self.moves_only.iter_ones().map(Inst::new) {
-            let block = flow.function.block_of(inst);
-            let start = if inst == flow.function.insts(block).start() {
-                bottoms.extend_from_slice(flow.preds(block));
+            let block = cfg.function.block_of(inst);
+            let start = if inst == cfg.function.insts(block).start() {
+                bottoms.extend_from_slice(cfg.preds(block));
                 SlotIndex::entry(inst)
             } else {
                 SlotIndex::early(Inst::new(inst.index() - 1))
             };
             points[index(start)..index(SlotIndex::after(inst))].fill(true);
-            if inst == flow.function.terminator(block) {
-                tops.extend_from_slice(flow.succs(block));
+            if inst == cfg.function.terminator(block) {
+                tops.extend_from_slice(cfg.succs(block));
             }
         }
         while !(tops.is_empty() && bottoms.is_empty()) {
             for block in tops.drain(..) {
-                if !points.replace(index(flow.start(block)), true) {
-                    bottoms.extend_from_slice(flow.preds(block));
+                if !points.replace(index(cfg.start(block)), true) {
+                    bottoms.extend_from_slice(cfg.preds(block));
                 }
             }
             for block in bottoms.drain(..) {
                 let terminator =
-                    &mut points[index(flow.last_split_point(block))..index(flow.end(block))];
+                    &mut points[index(cfg.last_split_point(block))..index(cfg.end(block))];
                 if terminator.not_all() {
                     terminator.fill(true);
-                    tops.extend_from_slice(flow.succs(block));
+                    tops.extend_from_slice(cfg.succs(block));
                 }
             }
         }
         points
     }
 
-    fn find_stretches(&mut self, flow: Flow, points: &BitVec) {
+    fn find_stretches(&mut self, cfg: CfgInfo, points: &BitVec) {
         self.by_position.clear();
         for point in points.iter_ones().map(|index| SlotIndex::from_u32(index as u32)) {
             let region = self.by_position.len() as u32;
             match self.by_position.last_mut() {
-                Some(last) if last.end == point && flow.is_local(last.start, point.next()) => {
+                Some(last) if last.end == point && cfg.is_local(last.start, point.next()) => {
                     last.end = point.next();
                 }
                 _ => self.by_position.push(Stretch { region, start: point, end: point.next() }),
@@ -118,9 +118,9 @@ impl ExclusiveRegions {
         let mut regions = UnionFind::default();
         regions.reset(self.by_position.len());
         for stretch in &self.by_position {
-            let block = flow.block_at(stretch.start);
-            for &succ in flow.succs(block).iter().filter(|_| stretch.end == flow.end(block)) {
-                let next = self.within(flow.start(succ), flow.start(succ).next());
+            let block = cfg.block_at(stretch.start);
+            for &succ in cfg.succs(block).iter().filter(|_| stretch.end == cfg.end(block)) {
+                let next = self.within(cfg.start(succ), cfg.start(succ).next());
                 let next = next.expect("a region has both ends of an edge");
                 regions.join(stretch.region as usize, next as usize);
             }

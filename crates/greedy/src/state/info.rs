@@ -30,7 +30,7 @@ pub enum Assignment {
 pub(crate) struct IntervalInfo {
     pub(crate) assignment: Assignment,
     /// How many splits lie between it and its origin, with those that changed nothing.
-    pub(crate) round: u8,
+    pub(crate) split_depth: u8,
     /// Whether no split can make it smaller.
     pub(crate) is_minimal: bool,
     /// Whether it lies in an exclusive region, and so must be in a register throughout.

@@ -10,7 +10,7 @@ use core::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Bank, Function, PReg, RegMask};
-use regsplit_liveness::{Flow, Interval, Intervals, Requirement};
+use regsplit_liveness::{CfgInfo, Interval, Intervals, Requirement};
 
 pub(crate) use self::exclusive::ExclusiveRegions;
 pub use self::info::Assignment;
@@ -59,19 +59,19 @@ impl AllocState {
             }
         }
         if !self.in_bank.is_empty() {
-            self.matrix.reset(function, bank, intervals.reservations());
+            self.matrix.reset(function, bank, intervals.fixed_ranges());
             self.unions.reset(function, self.matrix.allocatable);
         }
         !self.in_bank.is_empty()
     }
 
     /// Sets [`IntervalInfo::def_frequency`] before the first split of an origin.
-    pub(crate) fn note_def_frequency(&mut self, flow: Flow, interval: Interval) {
+    pub(crate) fn note_def_frequency(&mut self, cfg: CfgInfo, interval: Interval) {
         if self.intervals[interval].origin() == interval {
             // What a collector writes during a call is in the spill slot already.
             let defs = self.intervals.uses(interval).iter().filter(|it| it.writes());
             let defs = defs.filter(|it| it.requirement() != Some(Requirement::StackState));
-            self[interval].def_frequency = defs.map(|def| flow.frequency_at(def.point)).sum();
+            self[interval].def_frequency = defs.map(|def| cfg.frequency_at(def.point)).sum();
         }
     }
 
@@ -82,8 +82,8 @@ impl AllocState {
             Assignment::None,
             "{parent} is split while assigned"
         );
-        let IntervalInfo { round, def_frequency, remat, .. } = self[parent];
-        let child = IntervalInfo { round, def_frequency, remat, ..IntervalInfo::default() };
+        let IntervalInfo { split_depth, def_frequency, remat, .. } = self[parent];
+        let child = IntervalInfo { split_depth, def_frequency, remat, ..IntervalInfo::default() };
         let children = (self.infos.0.len()..self.intervals.iter().len()).map(Interval::new);
         self.in_bank.extend(children.clone());
         self.split_or_spilled.extend(children);
@@ -92,8 +92,8 @@ impl AllocState {
     }
 
     #[inline]
-    pub(crate) fn shape(&self, flow: Flow, interval: Interval) -> Shape {
-        Shape::of(flow.function.reg_file().class(self.intervals[interval].class()))
+    pub(crate) fn shape(&self, cfg: CfgInfo, interval: Interval) -> Shape {
+        Shape::of(cfg.function.reg_file().class(self.intervals[interval].class()))
     }
 
     #[inline]
@@ -116,9 +116,9 @@ impl AllocState {
     }
 
     /// Takes away the register of `interval` and returns it, if it has one.
-    pub(crate) fn unassign(&mut self, flow: Flow, interval: Interval) -> Option<PReg> {
+    pub(crate) fn unassign(&mut self, cfg: CfgInfo, interval: Interval) -> Option<PReg> {
         let Assignment::Register(reg) = self[interval].assignment else { return None };
-        let units = self.shape(flow, interval).units(reg.number());
+        let units = self.shape(cfg, interval).units(reg.number());
         self.matrix.release(self.intervals.segments(interval), units);
         self.unions.update(&self.intervals);
         self.unions.remove(interval, self.intervals.segments(interval), units);
@@ -140,8 +140,8 @@ impl AllocState {
     }
 
     #[inline]
-    pub(crate) fn weight(&mut self, flow: Flow, interval: Interval) -> f32 {
-        self.infos.weight(flow, &self.intervals, interval)
+    pub(crate) fn weight(&mut self, cfg: CfgInfo, interval: Interval) -> f32 {
+        self.infos.weight(cfg, &self.intervals, interval)
     }
 }
 

@@ -3,13 +3,13 @@
 //! That is known before allocation, and makes the value cheap to split.
 
 use regsplit_contract::{Constraint, Function, Inst, RegMask, Remat};
-use regsplit_liveness::{Flow, Interval, Intervals, Requirement, UseKind, UsePosition};
+use regsplit_liveness::{CfgInfo, Interval, Intervals, Requirement, UseKind, UsePosition};
 
 use super::info::IntervalInfos;
 
 /// Sets [`IntervalInfo::remat`](super::IntervalInfo::remat) for every interval that has one.
-pub(crate) fn mark_trivial_remats(flow: Flow, intervals: &Intervals, infos: &mut IntervalInfos) {
-    let function = flow.function;
+pub(crate) fn mark_trivial_remats(cfg: CfgInfo, intervals: &Intervals, infos: &mut IntervalInfos) {
+    let function = cfg.function;
     for remat in
         function.remats().iter().filter(|it| it.valid.is_none() && !function.may_fault(it.inst))
     {

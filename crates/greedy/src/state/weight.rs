@@ -2,7 +2,7 @@
 
 use regsplit_contract::RematCost;
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, Requirement, Segment, SlotIndex, UseKind, UsePosition,
+    CfgInfo, CopyKind, Interval, Intervals, Requirement, Segment, SlotIndex, UseKind, UsePosition,
 };
 
 use super::info::{Assignment, IntervalInfo, IntervalInfos};
@@ -18,14 +18,19 @@ pub(crate) struct SpillCosts {
 impl IntervalInfos {
     /// The spill weight of `interval`; infinite if it cannot be spilled.
     #[inline]
-    pub(crate) fn weight(&mut self, flow: Flow, intervals: &Intervals, interval: Interval) -> f32 {
+    pub(crate) fn weight(
+        &mut self,
+        cfg: CfgInfo,
+        intervals: &Intervals,
+        interval: Interval,
+    ) -> f32 {
         if self[interval].weight == 0.0 {
-            self[interval].weight = self.weigh(flow, intervals, interval).max(f32::MIN_POSITIVE);
+            self[interval].weight = self.weigh(cfg, intervals, interval).max(f32::MIN_POSITIVE);
         }
         self[interval].weight
     }
 
-    fn weigh(&self, flow: Flow, intervals: &Intervals, interval: Interval) -> f32 {
+    fn weigh(&self, cfg: CfgInfo, intervals: &Intervals, interval: Interval) -> f32 {
         let (segments, uses) = (intervals.segments(interval), intervals.uses(interval));
         let (Some(first), Some(last)) = (segments.first(), segments.last()) else { return 0.0 };
         let inst = first.start.inst();
@@ -36,17 +41,17 @@ impl IntervalInfos {
         if is_exclusive || (is_within_inst || is_minimal) && uses.iter().any(needs_reg) {
             return f32::INFINITY;
         }
-        let spill_costs = self.spill_costs(flow, interval);
+        let spill_costs = self.spill_costs(cfg, interval);
         let gains = uses.iter().map(|use_pos| {
             self.gain(intervals, interval, use_pos, spill_costs).max(0.0)
-                * flow.frequency_at(use_pos.point)
+                * cfg.frequency_at(use_pos.point)
         });
         per_instruction(gains.sum(), length(segments))
     }
 
     #[inline]
-    pub(crate) fn spill_costs(&self, flow: Flow, interval: Interval) -> SpillCosts {
-        match self[interval].remat.expand().and_then(|inst| flow.function.remat(inst)) {
+    pub(crate) fn spill_costs(&self, cfg: CfgInfo, interval: Interval) -> SpillCosts {
+        match self[interval].remat.expand().and_then(|inst| cfg.function.remat(inst)) {
             None => SpillCosts { load: cost::LOAD, store: cost::STORE },
             Some(remat) if remat.cost == RematCost::Move => {
                 SpillCosts { load: cost::MOVE, store: 0.0 }
@@ -104,12 +109,12 @@ impl IntervalInfos {
 /// all of its `uses` but state gain the same, and its holes count as length.
 #[inline]
 pub(crate) fn rough_weight(
-    flow: Flow,
+    cfg: CfgInfo,
     uses: &[UsePosition],
     start: SlotIndex,
     end: SlotIndex,
 ) -> f32 {
-    let gains = uses.iter().filter(|it| !it.is_state()).map(|it| flow.frequency_at(it.point));
+    let gains = uses.iter().filter(|it| !it.is_state()).map(|it| cfg.frequency_at(it.point));
     per_instruction(gains.sum(), end.as_u32() - start.as_u32())
 }
 

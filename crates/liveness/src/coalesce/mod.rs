@@ -17,16 +17,16 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::RegMask;
 
-use self::unions::Unions;
+use self::unions::GroupSegments;
 use crate::interval::Span;
 use crate::{
-    Budget, CopyId, CopyInfo, CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UnionFind,
-    UseKind, UsePosition, ValueNumber,
+    Budget, CfgInfo, CopyId, CopyInfo, CopyKind, Interval, Intervals, Segment, SlotIndex,
+    UnionFind, UseKind, UsePosition, ValueNumber,
 };
 
-/// Segments that failing attempts may visit, for each unit of the function's size. Too low, and
+/// Segments that failing attempts may visit, as a multiple of the function's size. Too low, and
 /// copies in large functions stay; too high, and interleaved intervals take quadratic time.
-const STEPS_PER_UNIT: u32 = 16;
+const FAILED_JOIN_STEPS: u32 = 16;
 /// Segments that one attempt may still visit once that budget is spent. Too few, and even short
 /// temporaries keep their copies; too many, and the budget bounds nothing.
 const STEPS_WITHOUT_BUDGET: usize = 32;
@@ -47,15 +47,16 @@ struct Group {
 /// The coalescing pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Coalescer {
-    /// The joinable copies: the inverted bits of the frequency above the copy's number.
+    /// The coalescable copies as sort keys: the inverted frequency in the high half, the copy in
+    /// the low.
     order: Vec<u64>,
     /// By copy, the value numbers that it reads and writes.
     copied: Vec<[ValueNumber; 2]>,
-    /// By value number: the one that a joinable copy made it from, or else itself.
+    /// By value number: the one that a coalescable copy made it from, or else itself.
     copied_from: Vec<ValueNumber>,
     members: UnionFind,
     groups: Vec<Group>,
-    unions: Unions,
+    unions: GroupSegments,
     equal_values: UnionFind,
     /// The values that the two groups at hand hold at the same time: an original and its copy.
     overlaps: Vec<[ValueNumber; 2]>,
@@ -67,14 +68,14 @@ pub struct Coalescer {
 
 impl Coalescer {
     /// Coalesces freshly computed `intervals`, and gives the number of copies removed.
-    pub fn run(&mut self, flow: Flow, intervals: &mut Intervals) -> u64 {
-        self.budget = flow.budget(STEPS_PER_UNIT);
+    pub fn run(&mut self, cfg: CfgInfo, intervals: &mut Intervals) -> u64 {
+        self.budget = cfg.budget(FAILED_JOIN_STEPS);
         // After a second return, a value may be read from a spill slot that a partner has
         // overwritten.
-        if flow.function.returns_twice() || !self.find_copies(flow, intervals) {
+        if cfg.function.returns_twice() || !self.find_copies(cfg, intervals) {
             return 0;
         }
-        self.reset(flow, intervals);
+        self.reset(cfg, intervals);
 
         let mut removed = 0;
         // A copy that was refused may have had its sides joined through others since.
@@ -93,19 +94,20 @@ impl Coalescer {
         self.budget.is_spent()
     }
 
-    /// Lists the joinable copies, and says whether there are any.
-    fn find_copies(&mut self, flow: Flow, intervals: &Intervals) -> bool {
+    /// Lists the coalescable copies, and says whether there are any.
+    fn find_copies(&mut self, cfg: CfgInfo, intervals: &Intervals) -> bool {
         self.order.clear();
         self.copied.clear();
         self.copied.resize(intervals.copies.len(), [ValueNumber::new(0); 2]);
         self.copied_from.clear();
         self.copied_from.extend(intervals.values.keys());
-        for (id, copy) in intervals.copies().filter(|(_, copy)| copy.kind == CopyKind::Joinable) {
+        for (id, copy) in intervals.copies().filter(|(_, copy)| copy.kind == CopyKind::Coalescable)
+        {
             let read = intervals.value_at(copy.source, copy.at.prev());
             if let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) {
                 self.copied[id.index()] = [read, written];
                 self.copied_from[written.index()] = read;
-                let hottest_first = !flow.frequency_at(copy.at).to_bits();
+                let hottest_first = !cfg.frequency_at(copy.at).to_bits();
                 self.order.push(u64::from(hottest_first) << 32 | u64::from(id.as_u32()));
             }
         }
@@ -113,11 +115,11 @@ impl Coalescer {
         !self.order.is_empty()
     }
 
-    fn reset(&mut self, flow: Flow, intervals: &Intervals) {
-        let file = flow.function.reg_file();
+    fn reset(&mut self, cfg: CfgInfo, intervals: &Intervals) {
+        let file = cfg.function.reg_file();
         self.members.reset(intervals.iter().len());
         self.unions.reset(intervals.iter().len());
-        self.equal_values.reset(intervals.value_count());
+        self.equal_values.reset(intervals.value_number_count());
         self.groups.clear();
         self.groups.extend(intervals.intervals.iter().map(|(id, interval)| Group {
             allowed: if interval.is_stack_only {
@@ -137,7 +139,7 @@ impl Coalescer {
 
     #[inline]
     fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
-        let CopyInfo { source, dest, kind: CopyKind::Joinable, .. } = intervals[id] else {
+        let CopyInfo { source, dest, kind: CopyKind::Coalescable, .. } = intervals[id] else {
             return false;
         };
         let (source, dest) = (self.find(source), self.find(dest));
@@ -146,7 +148,7 @@ impl Coalescer {
         }
         let [read, written] = self.copied[id.index()];
         self.equal_values.join(read.index(), written.index());
-        intervals.copies[id].kind = CopyKind::Joined;
+        intervals.copies[id].kind = CopyKind::Coalesced;
         if self.changed.last() != Some(&dest) {
             self.changed.push(dest);
         }
@@ -249,7 +251,7 @@ impl Coalescer {
             for index in intervals[member].uses.range() {
                 let use_pos = intervals.uses[index];
                 let is_gone = matches!(use_pos.kind,
-                    UseKind::Source(id) | UseKind::Dest(id) if intervals[id].kind == CopyKind::Joined);
+                    UseKind::Source(id) | UseKind::Dest(id) if intervals[id].kind == CopyKind::Coalesced);
                 if !is_gone {
                     intervals.uses.push(use_pos);
                 }

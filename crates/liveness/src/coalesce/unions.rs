@@ -28,14 +28,14 @@ enum Storage {
 
 /// The union of the segments of each group, at its representative.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Unions {
+pub(super) struct GroupSegments {
     storage: Vec<Storage>,
     /// Segments by their ends.
     trees: Vec<BTreeMap<SlotIndex, Segment>>,
     merged: Vec<Segment>,
 }
 
-impl Unions {
+impl GroupSegments {
     pub(super) fn reset(&mut self, interval_count: usize) {
         self.storage.clear();
         self.storage.resize(interval_count, Storage::Original);
@@ -124,6 +124,7 @@ impl Unions {
         if !matches!(*storage, Storage::Flat(limit) if start + len <= limit as usize) {
             let old = core::mem::replace(&mut start, intervals.segments.len());
             intervals.segments.extend_from_within(old..old + kept);
+            // Leave room to double, up to the size at which the group moves into a tree.
             intervals.segments.resize(start + len + len.min(MAX_FLAT), segments[0]);
             *storage = Storage::Flat(intervals.segments.len() as u32);
         }

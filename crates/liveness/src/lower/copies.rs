@@ -17,7 +17,7 @@ impl Lowering<'_> {
         let (early, late) = (SlotIndex::early(inst), SlotIndex::late(inst));
         match (self.side(from), self.side(to)) {
             (Some(Side::Interval(source)), Some(Side::Interval(dest))) => {
-                self.copy_at(source, dest, late, CopyKind::Joinable);
+                self.copy_at(source, dest, late, CopyKind::Coalescable);
             }
             (Some(Side::Interval(source)), Some(Side::Reg(reg))) => {
                 self.add_use(source, early, UseKind::ToReg(reg));
@@ -71,7 +71,7 @@ impl Lowering<'_> {
         };
         let number = reg.number().checked_add_signed(offset);
         if let Some(number) = number.filter(|&number| usize::from(number) < PReg::PER_BANK) {
-            self.add_use(interval, point, UseKind::Prefer(PReg::new(reg.bank(), number)));
+            self.add_use(interval, point, UseKind::RegHint(PReg::new(reg.bank(), number)));
         }
     }
 }

@@ -52,7 +52,7 @@ impl Lowering<'_> {
         for (edge_temp, &param) in (first.index()..).map(Interval::new).zip(function.params(block))
         {
             let param = self.interval(param);
-            self.copy_at(edge_temp, param, at, CopyKind::Joinable);
+            self.copy_at(edge_temp, param, at, CopyKind::Coalescable);
         }
     }
 
@@ -75,7 +75,7 @@ impl Lowering<'_> {
                     Some(first) => Interval::new(first.index() + position),
                     None => self.interval(param),
                 };
-                self.copy_at(source, dest, at, CopyKind::Joinable);
+                self.copy_at(source, dest, at, CopyKind::Coalescable);
             }
         }
     }

@@ -1,10 +1,10 @@
-//! Turns operands, copies and block arguments into uses, copies and reservations.
+//! Turns operands, copies and block arguments into uses, copies and fixed ranges.
 //!
-//! Only "some register" and "anywhere" remain as constraints on an interval:
+//! Only the [`Requirement`]s remain as constraints on an interval:
 //!
 //! | In the function | Becomes |
 //! |---|---|
-//! | a fixed operand | a reservation, and a copy in before or out after the instruction |
+//! | a fixed operand | a fixed range, and a copy in before or out after the instruction |
 //! | a tie | a copy of the input to the result, which the instruction then updates |
 //! | a block argument | a copy to the parameter |
 //! | a stack operand, a terminator's result | a temporary for that one instruction, and copies |
@@ -39,7 +39,7 @@ pub(crate) struct Lowered {
     pub(crate) fixed_overlaps: Vec<Inst>,
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
-    /// Where the latest run of operands ends that just want registers.
+    /// The operands from the current instruction up to this position want just any register.
     simple_end: usize,
     blocks: Vec<BlockArgs>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.

@@ -5,11 +5,11 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
 
 use super::{Lowering, constraint_of, occupied};
-use crate::{CopyKind, Interval, Requirement, Reservation, SlotIndex, UseKind};
+use crate::{CopyKind, FixedRange, Interval, Requirement, SlotIndex, UseKind};
 
 /// The operand being lowered.
 #[derive(Clone, Copy)]
-struct Site {
+struct OperandRef {
     inst: Inst,
     position: usize,
     is_terminator: bool,
@@ -29,16 +29,18 @@ impl Lowering<'_> {
         let mut fixed = [RegSet::EMPTY; 2];
         for (position, &operand) in operands.iter().enumerate() {
             let constraint = constraint_of(self.function, self.precolours, inst, position);
-            let site = Site { inst, position, is_terminator };
+            let operand_ref = OperandRef { inst, position, is_terminator };
             match (operand.value(), constraint) {
                 (None, Constraint::Fixed(reg)) => self.out.physical.insert(reg),
                 (None, _) => {}
                 (Some(value), Constraint::Fixed(reg)) => {
-                    self.lower_fixed(site, value, reg, &mut fixed)
+                    self.lower_fixed(operand_ref, value, reg, &mut fixed)
                 }
-                (Some(value), Constraint::Tied(input)) => self.lower_tie(site, value, input.into()),
+                (Some(value), Constraint::Tied(input)) => {
+                    self.lower_tie(operand_ref, value, input.into())
+                }
                 _ if tied.get(position).is_some_and(|is_tied| *is_tied) => {}
-                (Some(value), _) => self.lower_free(site, value),
+                (Some(value), _) => self.lower_untied(operand_ref, value),
             }
         }
     }
@@ -50,8 +52,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether `inst` records `value` in its spill slot, as an indirect call may do with its target.
-    /// State operands come last wherever that is worth knowing.
+    /// Whether `inst` records `value` in its spill slot, as an indirect call may do with its
+    /// target. It looks only at the trailing state operands; missing another costs at most a spill.
     fn is_stack_state(&self, inst: Inst, value: Value) -> bool {
         let operands = self.function.operands(inst).iter().rev();
         let mut state = operands.take_while(|it| it.constraint() == Constraint::StackState);
@@ -59,8 +61,8 @@ impl Lowering<'_> {
     }
 
     /// Lowers an operand that is neither fixed nor part of a tie.
-    fn lower_free(&mut self, site: Site, value: Value) {
-        let Site { inst, position, is_terminator } = site;
+    fn lower_untied(&mut self, operand_ref: OperandRef, value: Value) {
+        let OperandRef { inst, position, is_terminator } = operand_ref;
         let operand = self.function.operands(inst)[position];
         let (access, class) = (operand.access(), self.class_of(operand, value));
         let requirement = match operand.constraint() {
@@ -77,7 +79,7 @@ impl Lowering<'_> {
             || (requirement, access) == (Requirement::Reg, Access::Read)
                 && self.is_stack_state(inst, value)
         {
-            self.temporary(site, value, access.reads().then_some(value), access.writes())
+            self.temporary(operand_ref, value, access.reads().then_some(value), access.writes())
         } else {
             self.interval(value)
         };
@@ -104,17 +106,17 @@ impl Lowering<'_> {
         is_stack_only
     }
 
-    fn lower_tie(&mut self, site: Site, result: Value, input: usize) {
-        let Site { inst, position, is_terminator } = site;
+    fn lower_tie(&mut self, operand_ref: OperandRef, result: Value, input: usize) {
+        let OperandRef { inst, position, is_terminator } = operand_ref;
         let operands = self.function.operands(inst);
         let Some(source) = operands[input].value() else { return };
         let reads_result = |op: &Operand| op.access().reads() && op.value() == Some(result);
         let interval = if is_terminator || source != result && operands.iter().any(reads_result) {
-            self.temporary(site, result, Some(source), true)
+            self.temporary(operand_ref, result, Some(source), true)
         } else {
             let (source, result) = (self.interval(source), self.interval(result));
             if source != result {
-                self.copy_at(source, result, SlotIndex::early(inst), CopyKind::Joinable);
+                self.copy_at(source, result, SlotIndex::early(inst), CopyKind::Coalescable);
             }
             result
         };
@@ -129,12 +131,12 @@ impl Lowering<'_> {
     /// `input`, and is copied to `value` afterwards if it `is_written`.
     fn temporary(
         &mut self,
-        site: Site,
+        operand_ref: OperandRef,
         value: Value,
         input: Option<Value>,
         is_written: bool,
     ) -> Interval {
-        let inst = site.inst;
+        let inst = operand_ref.inst;
         if is_written {
             self.out.temporaries.resize(self.function.value_count(), None);
             if let Some((_, shared)) = self.out.temporaries[value.index()].filter(|t| t.0 == inst) {
@@ -144,12 +146,12 @@ impl Lowering<'_> {
         let temporary = self.new_interval(self.function.class(value));
         if let Some(input) = input {
             let input = self.interval(input);
-            self.copy_at(input, temporary, SlotIndex::early(inst), CopyKind::Separate);
+            self.copy_at(input, temporary, SlotIndex::early(inst), CopyKind::NoCoalesce);
         }
         if is_written {
             self.out.temporaries[value.index()] = Some((inst, temporary));
-            self.define_result(site, value, |this, result, at| {
-                this.copy(temporary, SlotIndex::late(inst), result, at, CopyKind::Separate);
+            self.define_result(operand_ref, value, |this, result, at| {
+                this.copy(temporary, SlotIndex::late(inst), result, at, CopyKind::NoCoalesce);
             });
         }
         temporary
@@ -159,16 +161,16 @@ impl Lowering<'_> {
     #[inline]
     fn define_result(
         &mut self,
-        site: Site,
+        operand_ref: OperandRef,
         value: Value,
         mut define: impl FnMut(&mut Self, Interval, SlotIndex),
     ) {
         let (function, result) = (self.function, self.interval(value));
-        if !site.is_terminator {
-            return define(self, result, SlotIndex::after(site.inst));
+        if !operand_ref.is_terminator {
+            return define(self, result, SlotIndex::after(operand_ref.inst));
         }
-        self.out.edge_results.push((value, site.inst));
-        for &succ in function.cfg().succs(function.block_of(site.inst)) {
+        self.out.edge_results.push((value, operand_ref.inst));
+        for &succ in function.cfg().succs(function.block_of(operand_ref.inst)) {
             if function.cfg().sole_pred(succ).is_some() {
                 define(self, result, SlotIndex::entry(function.insts(succ).start()));
             }
@@ -176,13 +178,19 @@ impl Lowering<'_> {
     }
 
     /// `taken` has the registers of the instruction's earlier fixed operands, for each half.
-    fn lower_fixed(&mut self, site: Site, value: Value, reg: PReg, taken: &mut [RegSet; 2]) {
-        let inst = site.inst;
-        let access = self.function.operands(inst)[site.position].access();
+    fn lower_fixed(
+        &mut self,
+        operand_ref: OperandRef,
+        value: Value,
+        reg: PReg,
+        taken: &mut [RegSet; 2],
+    ) {
+        let inst = operand_ref.inst;
+        let access = self.function.operands(inst)[operand_ref.position].access();
         let (start, end) = occupied(inst, access);
         let mut may_conflict = access == Access::LateRead;
         for reg in (0..self.function.class_info(value).lanes).map(|lane| reg.lane(lane)) {
-            self.intervals.reservations.push(Reservation { reg, start, end });
+            self.intervals.fixed_ranges.push(FixedRange { reg, start, end });
             for (taken, occupies) in taken.iter_mut().zip([access.is_early(), access.is_late()]) {
                 if occupies {
                     may_conflict |= taken.contains(reg);
@@ -198,7 +206,7 @@ impl Lowering<'_> {
             self.add_use(interval, SlotIndex::gap(inst), UseKind::ToReg(reg));
         }
         if access.writes() {
-            self.define_result(site, value, |this, result, at| {
+            self.define_result(operand_ref, value, |this, result, at| {
                 this.add_use(result, at, UseKind::FromReg(reg))
             });
         }

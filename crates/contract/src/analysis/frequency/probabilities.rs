@@ -8,9 +8,12 @@ use super::super::{Cfg, DepthFirst, Loops, refill};
 use super::Frequencies;
 use crate::Block;
 
-/// The most iterations for each entry that branch probabilities can give a loop.
+/// The most iterations for each entry that branch probabilities can give a loop. Too few, and a hot
+/// loop counts like a warm one; too many, and one that seems endless outweighs all else.
 const MAX_ITERATIONS: f64 = 4096.0;
 /// How many levels of loops an exit edge is credited to. Further ones take it as staying inside.
+/// Too few, and outer loops seem hotter than they are; too many, and deep nests take quadratic
+/// time.
 const MAX_EXIT_LEVELS: usize = 64;
 
 impl Frequencies {

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
-use regsplit_liveness::{Flow, SlotIndex};
+use regsplit_liveness::{CfgInfo, SlotIndex};
 
 use self::search::{Content, Demand, Failure, Search};
 use crate::error::AllocError;
@@ -27,10 +27,11 @@ const MAX_PLACEMENTS: usize = 1 << 22;
 /// One failed operand in this many instructions, beyond the first few, ends the selective attempts.
 /// Too high, and a few spoil a whole function; too low, and it is allocated many times over.
 const INSTS_PER_FAILURE: usize = 256;
-/// Those first few, in operands.
+/// Those first few, in operands. Too few, and small functions are precoloured throughout for one
+/// awkward instruction; too many, and they are allocated many times over.
 const BASE_FAILURES: usize = 64;
 
-/// Whether so many instructions have `failed` that all are going to be precoloured.
+/// Whether so many operands have `failed` that all instructions are going to be precoloured.
 #[inline]
 pub(crate) fn must_precolour_all(function: &Function, failed: &[Inst]) -> bool {
     failed.len() > BASE_FAILURES + function.inst_count() / INSTS_PER_FAILURE
@@ -63,20 +64,20 @@ impl Precolouring {
     }
 
     pub(crate) fn count(&self, stats: &mut Stats) {
-        (stats.pinned, stats.exhausted_precolouring) = (self.inst_count, self.exhaustions);
+        (stats.precoloured, stats.exhausted_precolouring) = (self.inst_count, self.exhaustions);
     }
 
     /// Precolours the operands in the selected bank of the `failed` instructions.
     pub(crate) fn add(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         state: &AllocState,
         failed: &[Inst],
     ) -> Result<(), AllocError> {
-        let (function, matrix, bank) = (flow.function, &state.matrix, state.matrix.bank);
+        let (function, matrix, bank) = (cfg.function, &state.matrix, state.matrix.bank);
         self.regs.resize(function.all_operands().len(), None);
         self.attempts[bank.index()] += 1;
-        let allowed = SELECTIVE_ATTEMPTS * u32::from(flow.budget_percent()) / 100;
+        let allowed = SELECTIVE_ATTEMPTS * u32::from(cfg.budget_percent()) / 100;
         let is_selective =
             self.attempts[bank.index()] <= allowed && !must_precolour_all(function, failed);
         self.exhaustions += u64::from(!is_selective);
@@ -157,7 +158,7 @@ impl Precolouring {
             (self.operands[index].1, self.operands[other].1) = (both, both);
         }
 
-        // The matrix has the fixed operands among what the function takes, but reads may share
+        // The matrix counts this instruction's fixed operands as interference, but reads may share
         // them.
         for (_, demand) in self.operands.iter().filter(|operand| is_fixed(operand.0)) {
             for (own, _) in own.iter_mut().zip(demand.contents).filter(|half| half.1.is_some()) {
@@ -171,7 +172,7 @@ impl Precolouring {
             for ((point, own), _) in halves.zip(demand.contents).filter(|half| half.1.is_some()) {
                 if let Some(value) = value {
                     let unit = Shape { lanes: 1, ..Shape::of(function.class_info(value)) };
-                    let units = matrix.evictable(point, point.next(), unit) | own;
+                    let units = matrix.free_of_fixed(point, point.next(), unit) | own;
                     demand.starts &= units.tuple_starts(demand.lanes);
                 }
             }

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use bitvec::vec::BitVec;
-use regsplit_contract::{RegMask, Value};
+use regsplit_contract::{PReg, RegMask, Value};
 
 /// Why the search has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,13 +170,14 @@ impl Search {
         let has_tuples = demands[depth..].iter().any(|demand| demand.lanes > 1);
         for (index, &demand) in demands.iter().enumerate().skip(depth + 1) {
             row[index] &= demand.starts_beside(placed, first);
-            // Until `next_start` sees to it, those that could swap places are tried in one order.
+            // Symmetry breaking: demands that could swap places are tried in ascending order only.
+            // Without tuples, `next_start` does that.
             if has_tuples
                 && form(demand) == form(placed)
                 && self.is_alone[depth]
                 && self.is_alone[index]
             {
-                row[index] &= RegMask::range(first, 63);
+                row[index] &= RegMask::range(first, PReg::PER_BANK as u8 - 1);
             }
         }
     }

@@ -18,7 +18,7 @@ mod recut;
 mod script;
 
 use regsplit_contract::RegMask;
-use regsplit_liveness::{Budget, Flow, Interval, Intervals, SlotIndex};
+use regsplit_liveness::{Budget, CfgInfo, Interval, Intervals, SlotIndex};
 use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor};
 
 use self::costs::CrossingCosts;
@@ -31,13 +31,13 @@ use crate::options::{Effort, Options};
 use crate::state::{AllocState, IntervalInfo};
 use crate::stats::Stats;
 
-/// Edges and nodes that region splitting may visit, for each unit of the function's size. Too low,
+/// Edges and nodes that region splitting may visit, as a multiple of the function's size. Too low,
 /// and large functions reload in every block; too high, and many long intervals take quadratic
 /// time.
-const STEPS_PER_UNIT: u32 = 80;
-/// The round that gives every use a piece of its own. Too early, and a piece that is evicted
-/// twice is reloaded at every use; too late, and long chains of evictions take time.
-pub(crate) const LAST_ROUND: u8 = 4;
+const REGION_STEPS: u32 = 80;
+/// The split depth at which every use gets a piece of its own. Too low, and a piece that is evicted
+/// twice is reloaded at every use; too high, and long chains of evictions take time.
+pub(crate) const MAX_SPLIT_DEPTH: u8 = 4;
 
 /// A way to split an interval. Costs are in register moves for each run of the function.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,7 @@ pub(crate) struct Plan {
     pub(crate) piece_count: usize,
     /// Whether a register is free for each.
     pub(crate) fits: bool,
-    pub(crate) round: u8,
+    pub(crate) split_depth: u8,
     /// Whether the pieces are as small as they can be.
     pub(crate) is_last: bool,
 }
@@ -67,9 +67,9 @@ pub(crate) struct Splitter {
 }
 
 impl Splitter {
-    pub(crate) fn reset(&mut self, flow: Flow) {
-        self.budget = flow.budget(STEPS_PER_UNIT);
-        self.min_cut.set_budget_percent(flow.budget_percent());
+    pub(crate) fn reset(&mut self, cfg: CfgInfo) {
+        self.budget = cfg.budget(REGION_STEPS);
+        self.min_cut.set_budget_percent(cfg.budget_percent());
     }
 
     /// Adds the work since the last call to `stats`.
@@ -84,28 +84,28 @@ impl Splitter {
     /// Finds the cheapest way to split `interval` among `regs`.
     pub(crate) fn plan(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         options: &Options,
         state: &mut AllocState,
         interval: Interval,
         regs: RegMask,
     ) -> Plan {
-        state.note_def_frequency(flow, interval);
-        let mut round = state[interval].round;
+        state.note_def_frequency(cfg, interval);
+        let mut split_depth = state[interval].split_depth;
         let is_regional =
             options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
-        self.analysis.analyze(flow, &state.intervals, interval);
+        self.analysis.analyze(cfg, &state.intervals, interval);
         self.editor.reset(interval);
-        let spill_costs = state.infos.spill_costs(flow, interval);
+        let spill_costs = state.infos.spill_costs(cfg, interval);
         let costs = CrossingCosts { spill_costs, def_frequency: state[interval].def_frequency };
         loop {
-            let scope = match round {
-                LAST_ROUND.. => Scope::Uses,
+            let scope = match split_depth {
+                MAX_SPLIT_DEPTH.. => Scope::Uses,
                 _ if is_regional => Scope::Function,
                 _ => Scope::Blocks,
             };
             let request =
-                Request { flow, state, analysis: &self.analysis, interval, regs, scope, costs };
+                Request { cfg, state, analysis: &self.analysis, interval, regs, scope, costs };
             self.budget.spend(self.graph.build(request, &mut self.min_cut));
             if self.pieces.estimate_moves(&mut self.graph) {
                 self.budget.spend(recut(&mut self.graph, costs, &mut self.min_cut));
@@ -113,16 +113,16 @@ impl Splitter {
             let summary = self.pieces.join(&mut self.graph, costs);
             let is_last = scope == Scope::Uses;
             if summary.is_whole && !is_last {
-                round = LAST_ROUND;
+                split_depth = MAX_SPLIT_DEPTH;
                 continue;
             }
             return Plan {
                 kind: self.graph.kind(&self.analysis),
                 cost: summary.cost,
-                spill_cost: self.graph.spill_cost,
+                spill_cost: self.graph.spill_everywhere_cost,
                 piece_count: summary.piece_count,
                 fits: summary.fits,
-                round,
+                split_depth,
                 is_last,
             };
         }
@@ -131,16 +131,16 @@ impl Splitter {
     /// Has the editor carry out the latest plan. The complement is the part in memory.
     pub(crate) fn apply(
         &mut self,
-        flow: Flow,
+        cfg: CfgInfo,
         intervals: &mut Intervals,
         info: IntervalInfo,
     ) -> &[Child] {
         if let Some(inst) = info.remat.expand() {
             self.editor.allow_remat(inst);
         }
-        script::write(flow, &self.analysis, &self.graph, self.pieces.count(), &mut self.editor);
-        debug_assert_eq!(self.editor.verify(flow, intervals), Ok(()));
-        let children = self.editor.finish(flow, intervals, Complement::Spilled);
+        script::write(cfg, &self.analysis, &self.graph, self.pieces.count(), &mut self.editor);
+        debug_assert_eq!(self.editor.verify(cfg, intervals), Ok(()));
+        let children = self.editor.finish(cfg, intervals, Complement::Spilled);
         children.expect("a plan copies the value wherever it changes pieces")
     }
 }
@@ -148,21 +148,20 @@ impl Splitter {
 /// Whether every split of `interval` among `regs` costs `limit` or more. This looks only at the
 /// reloads that single blocks need, and so is much quicker than a plan.
 pub(crate) fn costs_at_least(
-    flow: Flow,
+    cfg: CfgInfo,
     state: &AllocState,
     interval: Interval,
     regs: RegMask,
     mut limit: f32,
 ) -> bool {
-    let (shape, spill_costs) =
-        (state.shape(flow, interval), state.infos.spill_costs(flow, interval));
+    let (shape, spill_costs) = (state.shape(cfg, interval), state.infos.spill_costs(cfg, interval));
     let mut previous = SlotIndex::default();
     state.intervals.uses(interval).iter().any(|use_pos| {
-        let block = flow.block_at(use_pos.point);
-        let start = core::mem::replace(&mut previous, use_pos.point).max(flow.start(block));
+        let block = cfg.block_at(use_pos.point);
+        let start = core::mem::replace(&mut previous, use_pos.point).max(cfg.start(block));
         if !use_pos.writes() && (state.matrix.free(start, use_pos.point, shape) & regs).is_empty() {
             let gain = state.infos.gain(&state.intervals, interval, use_pos, spill_costs);
-            limit -= gain * flow.frequency(block);
+            limit -= gain * cfg.frequency(block);
         }
         limit <= 0.0
     })

@@ -31,7 +31,8 @@ pub(super) struct Pieces {
     regs: Vec<RegMask>,
     /// At each group's representative, its piece.
     pieces: Vec<Piece>,
-    /// The links that keep a register: the inverted bits of the frequency above the position.
+    /// The links that keep a register, as sort keys: the inverted frequency in the high half, the
+    /// link's position in the low.
     order: Vec<u64>,
     /// The positions of those whose ends no one register suits.
     unjoined: Vec<u32>,
@@ -45,7 +46,7 @@ impl Pieces {
         if !self.unjoined.is_empty() {
             self.order.retain(|&entry| {
                 let link = &graph.links[entry as u32 as usize];
-                graph.is_between_regs(link) && link.keep_in_reg(costs).is_some()
+                graph.is_between_regs(link) && link.keep_cost(costs).is_some()
             });
             self.group(graph);
         }

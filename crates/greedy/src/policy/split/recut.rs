@@ -18,7 +18,7 @@ pub(super) fn recut(graph: &mut Graph, costs: CrossingCosts, cut: &mut MinCut) -
     for link in &graph.links {
         // Both ends in registers cost `moves`. Charge that to the ends, and the rest to the edge.
         let [store, load] = link.crossing(costs);
-        let moves = link.keep_in_reg(costs).filter(|_| graph.is_between_regs(link));
+        let moves = link.keep_cost(costs).filter(|_| graph.is_between_regs(link));
         let share = moves.map_or(1.0, |moves| moves / (store + load));
         cut.add_gain(link.nodes[0], -share * store);
         cut.add_gain(link.nodes[1], -share * load);
@@ -27,6 +27,6 @@ pub(super) fn recut(graph: &mut Graph, costs: CrossingCosts, cut: &mut MinCut) -
         }
     }
     cut.solve();
-    graph.read_answers(cut);
+    graph.apply_cut(cut);
     cut.steps()
 }

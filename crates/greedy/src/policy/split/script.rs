@@ -1,13 +1,13 @@
 //! Translates a cut graph into the operations of the split editor.
 
-use regsplit_liveness::{Flow, SlotIndex};
+use regsplit_liveness::{CfgInfo, SlotIndex};
 use regsplit_split::{Piece, SplitAnalysis, SplitEditor};
 
-use super::graph::{End, Graph, Link};
+use super::graph::{Endpoint, Graph, Link};
 
 /// Writes the script for a graph whose nodes and links have their pieces.
 pub(super) fn write(
-    flow: Flow,
+    cfg: CfgInfo,
     analysis: &SplitAnalysis,
     graph: &Graph,
     piece_count: usize,
@@ -18,7 +18,7 @@ pub(super) fn write(
     let sites = analysis.sites();
     for use_block in analysis.use_blocks() {
         let (block, [top, _]) = (use_block.block, graph.borders(use_block.block));
-        hold(editor, piece(top), flow.start(block), flow.start(block).next());
+        hold(editor, piece(top), cfg.start(block), cfg.start(block).next());
         for index in use_block.sites.clone() {
             // Where the value goes on, the link decides who holds it while the instruction reads.
             let is_last = index + 1 == use_block.sites.end;
@@ -28,13 +28,13 @@ pub(super) fn write(
         }
     }
     for link in &graph.links {
-        write_link(flow, analysis, link, graph.pieces_at(link), editor);
+        write_link(cfg, analysis, link, graph.pieces_at(link), editor);
     }
 }
 
 #[inline]
 fn write_link(
-    flow: Flow,
+    cfg: CfgInfo,
     analysis: &SplitAnalysis,
     link: &Link,
     [from, to]: [Piece; 2],
@@ -42,8 +42,8 @@ fn write_link(
 ) {
     let middle = if link.start == link.end { to } else { link.piece };
     match link.ends[0] {
-        End::Edge => hold(editor, from, flow.start(link.block), link.start),
-        End::Site(site) => {
+        Endpoint::Bundle => hold(editor, from, cfg.start(link.block), link.start),
+        Endpoint::Site(site) => {
             let end = analysis.sites()[site as usize].end;
             if end > link.start && from != middle && from != Piece::COMPLEMENT {
                 editor.select_intv(from);
@@ -54,8 +54,8 @@ fn write_link(
     pass(editor, from, middle, link.start);
     hold(editor, middle, link.start, link.end);
     pass(editor, middle, to, link.end);
-    if let End::Edge = link.ends[1] {
-        hold(editor, to, link.end, flow.end(link.block));
+    if let Endpoint::Bundle = link.ends[1] {
+        hold(editor, to, link.end, cfg.end(link.block));
     }
 }
 

@@ -4,7 +4,8 @@ mod oracle;
 
 use cranelift_entity::EntityRef;
 use regsplit_liveness::{
-    Analyses, Coalescer, Flow, Interval, Intervals, Liveness, Segment, SlotIndex, Stage, UseKind,
+    Analyses, CfgInfo, Coalescer, Interval, Intervals, Liveness, PointKind, Segment, SlotIndex,
+    UseKind,
 };
 use regsplit_machine_ir::{Block, Inst};
 use regsplit_split::{Complement, Piece, SplitEditor};
@@ -18,12 +19,12 @@ pub fn split_scripts(editor: &mut SplitEditor, dice: &mut Dice) {
     let function = &Sample::generate(dice).function;
     let _witness = Witness::Function(function);
     let (mut analyses, mut intervals) = (Analyses::default(), Intervals::default());
-    let flow = analyses.compute(function);
-    if Liveness::default().compute(flow, &[], &mut intervals).is_err() {
+    let cfg = analyses.compute(function);
+    if Liveness::default().compute(cfg, &[], &mut intervals).is_err() {
         return;
     }
     if dice.chance(50) {
-        Coalescer::default().run(flow, &mut intervals);
+        Coalescer::default().run(cfg, &mut intervals);
     }
     let mut origins: Vec<_> =
         intervals.iter().filter(|&i| !intervals.segments(i).is_empty()).collect();
@@ -31,20 +32,20 @@ pub fn split_scripts(editor: &mut SplitEditor, dice: &mut Dice) {
     origins.truncate(12);
     origins.sort_by_key(|&origin| std::cmp::Reverse(intervals.segments(origin).len()));
     for &origin in origins.iter().take(3) {
-        split_repeatedly(editor, dice, flow, &mut intervals, origin);
+        split_repeatedly(editor, dice, cfg, &mut intervals, origin);
     }
 }
 
 fn split_repeatedly(
     editor: &mut SplitEditor,
     dice: &mut Dice,
-    flow: Flow,
+    cfg: CfgInfo,
     intervals: &mut Intervals,
     origin: Interval,
 ) {
-    let remat = repeatable(flow, intervals, origin).filter(|_| dice.chance(50));
+    let remat = repeatable(cfg, intervals, origin).filter(|_| dice.chance(50));
     let (mut open, mut closed) = (vec![origin], Vec::new());
-    oracle::check_family(flow, intervals, origin, &open);
+    oracle::check_family(cfg, intervals, origin, &open);
     for _ in 0..dice.within(1..=5) {
         if open.is_empty() {
             break;
@@ -52,31 +53,30 @@ fn split_repeatedly(
         let parent = open.swap_remove(dice.below(open.len()));
         editor.reset(parent);
         remat.into_iter().for_each(|inst| editor.allow_remat(inst));
-        Script::new(editor, dice, flow, intervals, parent).write();
-        assert_eq!(editor.verify(flow, intervals), Ok(()), "the script for {parent} is valid");
+        Script::new(editor, dice, cfg, intervals, parent).write();
+        assert_eq!(editor.verify(cfg, intervals), Ok(()), "the script for {parent} is valid");
 
         let mode = dice.one_of([Complement::Exact, Complement::Hoisted, Complement::Spilled]);
-        let is_tight = remat.is_none() && oracle::is_tight(flow, intervals, parent);
-        for child in editor.finish(flow, intervals, mode).expect("a valid script is carried out") {
+        let is_tight = remat.is_none() && oracle::is_tight(cfg, intervals, parent);
+        for child in editor.finish(cfg, intervals, mode).expect("a valid script is carried out") {
             if (child.piece, mode) == (Piece::COMPLEMENT, Complement::Spilled) {
                 closed.push(child.interval);
                 continue;
             }
             oracle::check_within(intervals, child.interval, parent);
-            let stays_tight = !is_tight || oracle::is_tight(flow, intervals, child.interval);
+            let stays_tight = !is_tight || oracle::is_tight(cfg, intervals, child.interval);
             assert!(stays_tight, "{} of {parent} is live where no read needs it", child.interval);
             open.push(child.interval);
         }
-        oracle::check_family(flow, intervals, origin, &[&open[..], &closed[..]].concat());
+        oracle::check_family(cfg, intervals, origin, &[&open[..], &closed[..]].concat());
     }
 }
 
 /// The only definition of `interval`, if it can be repeated anywhere.
-fn repeatable(flow: Flow, intervals: &Intervals, interval: Interval) -> Option<Inst> {
+fn repeatable(cfg: CfgInfo, intervals: &Intervals, interval: Interval) -> Option<Inst> {
     let mut writes = intervals.uses(interval).iter().filter(|use_pos| use_pos.writes());
     let def = writes.next().filter(|def| matches!(def.kind, UseKind::Operand { .. }))?.point.inst();
-    let is_free =
-        flow.function.remat(def)?.valid.is_none() && flow.function.operands(def).len() == 1;
+    let is_free = cfg.function.remat(def)?.valid.is_none() && cfg.function.operands(def).len() == 1;
     (is_free && writes.next().is_none()).then_some(def)
 }
 
@@ -84,7 +84,7 @@ fn repeatable(flow: Flow, intervals: &Intervals, interval: Interval) -> Option<I
 struct Script<'a, 'd> {
     editor: &'a mut SplitEditor,
     dice: &'a mut Dice<'d>,
-    flow: Flow<'a>,
+    cfg: CfgInfo<'a>,
     intervals: &'a Intervals,
     parent: Interval,
     pieces: Vec<Piece>,
@@ -96,14 +96,14 @@ impl<'a, 'd> Script<'a, 'd> {
     fn new(
         editor: &'a mut SplitEditor,
         dice: &'a mut Dice<'d>,
-        flow: Flow<'a>,
+        cfg: CfgInfo<'a>,
         intervals: &'a Intervals,
         parent: Interval,
     ) -> Self {
         let opened = (0..dice.within(1..=3)).map(|_| editor.open_intv());
         let pieces = [Piece::COMPLEMENT].into_iter().chain(opened).collect();
         let restlessness = dice.one_of([0, 3, 15, 60]);
-        Self { editor, dice, flow, intervals, parent, pieces, restlessness }
+        Self { editor, dice, cfg, intervals, parent, pieces, restlessness }
     }
 
     fn any_piece(&mut self) -> Piece {
@@ -111,19 +111,19 @@ impl<'a, 'd> Script<'a, 'd> {
     }
 
     fn write(&mut self) {
-        let flow = self.flow;
+        let cfg = self.cfg;
         // By block, the pieces on entry and on exit. Lowering them until edges agree ends.
         let mut ends: Vec<_> =
-            flow.function.blocks().map(|_| [(); 2].map(|()| self.ranked_piece())).collect();
-        let edges: Vec<_> = (flow.function.blocks())
-            .flat_map(|from| flow.succs(from).iter().map(move |to| (from.index(), to.index())))
+            cfg.function.blocks().map(|_| [(); 2].map(|()| self.ranked_piece())).collect();
+        let edges: Vec<_> = (cfg.function.blocks())
+            .flat_map(|from| cfg.succs(from).iter().map(move |to| (from.index(), to.index())))
             .collect();
         while let Some(&(from, to)) = edges.iter().find(|&&(from, to)| ends[from][1] != ends[to][0])
         {
             let agreed = ends[from][1].min(ends[to][0]);
             (ends[from][1], ends[to][0]) = (agreed, agreed);
         }
-        for (block, [(_, entry), (_, exit)]) in flow.function.blocks().zip(ends) {
+        for (block, [(_, entry), (_, exit)]) in cfg.function.blocks().zip(ends) {
             self.write_block(block, entry, exit);
         }
     }
@@ -134,13 +134,14 @@ impl<'a, 'd> Script<'a, 'd> {
     }
 
     fn write_block(&mut self, block: Block, entry: Piece, exit: Piece) {
-        let flow = self.flow;
-        let (mut holder, mut since) = (entry, flow.start(block));
+        let cfg = self.cfg;
+        let (mut holder, mut since) = (entry, cfg.start(block));
         let stages = |inst| {
-            [Stage::Entry, Stage::Gap, Stage::Early].map(|stage| SlotIndex::new(inst, stage))
+            [PointKind::Entry, PointKind::Gap, PointKind::Early]
+                .map(|kind| SlotIndex::new(inst, kind))
         };
-        for at in flow.function.insts(block).iter().flat_map(stages).skip(1) {
-            let next = match at == flow.last_split_point(block) {
+        for at in cfg.function.insts(block).iter().flat_map(stages).skip(1) {
+            let next = match at == cfg.last_split_point(block) {
                 true => exit,
                 false if self.dice.chance(self.restlessness) => self.any_piece(),
                 false => continue,
@@ -149,7 +150,7 @@ impl<'a, 'd> Script<'a, 'd> {
             self.hand_over(block, at, holder, next);
             (holder, since) = (next, at);
         }
-        self.hold(holder, since, flow.end(block));
+        self.hold(holder, since, cfg.end(block));
     }
 
     fn hold(&mut self, piece: Piece, start: SlotIndex, end: SlotIndex) {
@@ -161,27 +162,27 @@ impl<'a, 'd> Script<'a, 'd> {
 
     /// Records a copy, through whichever of the editor's operations names that boundary.
     fn hand_over(&mut self, block: Block, at: SlotIndex, from: Piece, to: Piece) {
-        let (flow, inst, previous) = (self.flow, at.inst(), at.prev().inst());
-        let is_last = at == flow.last_split_point(block);
+        let (cfg, inst, previous) = (self.cfg, at.inst(), at.prev().inst());
+        let is_last = at == cfg.last_split_point(block);
         if from != Piece::COMPLEMENT && (to == Piece::COMPLEMENT || self.dice.chance(50)) {
             self.editor.select_intv(from);
-            let left = match at.stage() {
-                Stage::Entry => self.editor.leave_intv_after(previous),
-                Stage::Early => self.editor.leave_intv_before(inst),
-                _ if at.prev() == flow.start(block) => self.editor.leave_intv_at_top(flow, block),
+            let left = match at.kind() {
+                PointKind::Entry => self.editor.leave_intv_after(previous),
+                PointKind::Early => self.editor.leave_intv_before(inst),
+                _ if at.prev() == cfg.start(block) => self.editor.leave_intv_at_top(cfg, block),
                 _ => self.editor.leave_intv_at(at),
             };
             assert_eq!(left, at);
             if is_last && from != to && self.only_read_by_terminator(at) && self.dice.chance(50) {
-                self.editor.overlap_intv(at, flow.end(block));
+                self.editor.overlap_intv(at, cfg.end(block));
             }
         }
         if to != Piece::COMPLEMENT {
             self.editor.select_intv(to);
-            let entered = match at.stage() {
-                Stage::Entry => self.editor.enter_intv_after(previous),
-                Stage::Early if is_last => self.editor.enter_intv_at_end(flow, block),
-                Stage::Early => self.editor.enter_intv_before(inst),
+            let entered = match at.kind() {
+                PointKind::Entry => self.editor.enter_intv_after(previous),
+                PointKind::Early if is_last => self.editor.enter_intv_at_end(cfg, block),
+                PointKind::Early => self.editor.enter_intv_before(inst),
                 _ => self.editor.enter_intv_at(at),
             };
             assert_eq!(entered, at);

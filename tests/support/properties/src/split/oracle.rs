@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use regsplit_liveness::{
-    CopyKind, Flow, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition,
+    CfgInfo, CopyKind, Interval, Intervals, Segment, SlotIndex, UseKind, UsePosition,
 };
 use regsplit_machine_ir::Block;
 
@@ -21,23 +21,23 @@ fn live_points(intervals: &Intervals, interval: Interval) -> BTreeSet<SlotIndex>
 }
 
 /// The points that can come directly before `point`.
-fn before(flow: Flow, point: SlotIndex) -> Vec<SlotIndex> {
-    let block = flow.block_at(point);
-    if point != flow.start(block) {
+fn before(cfg: CfgInfo, point: SlotIndex) -> Vec<SlotIndex> {
+    let block = cfg.block_at(point);
+    if point != cfg.start(block) {
         return vec![point.prev()];
     }
     assert!(block != Block::ENTRY, "a read is reached from the entry without a definition");
-    flow.preds(block).iter().map(|&pred| flow.end(pred).prev()).collect()
+    cfg.preds(block).iter().map(|&pred| cfg.end(pred).prev()).collect()
 }
 
 /// The points of the uses, and those on a path from a write to a read.
-fn needed_points(flow: Flow, uses: &[UsePosition]) -> BTreeSet<SlotIndex> {
+fn needed_points(cfg: CfgInfo, uses: &[UsePosition]) -> BTreeSet<SlotIndex> {
     let writes: BTreeSet<_> = uses.iter().filter(|m| m.writes()).map(|m| m.point).collect();
     let mut stack: Vec<_> = uses.iter().filter_map(UsePosition::read_point).collect();
     let mut needed = BTreeSet::new();
     while let Some(point) = stack.pop() {
         if needed.insert(point) && !writes.contains(&point) {
-            stack.extend(before(flow, point));
+            stack.extend(before(cfg, point));
         }
     }
     needed.extend(uses.iter().flat_map(|use_pos| points(use_pos.point, use_pos.end())));
@@ -45,8 +45,8 @@ fn needed_points(flow: Flow, uses: &[UsePosition]) -> BTreeSet<SlotIndex> {
 }
 
 /// Whether `interval` is live only where its uses need it.
-pub(super) fn is_tight(flow: Flow, intervals: &Intervals, interval: Interval) -> bool {
-    live_points(intervals, interval) == needed_points(flow, intervals.uses(interval))
+pub(super) fn is_tight(cfg: CfgInfo, intervals: &Intervals, interval: Interval) -> bool {
+    live_points(intervals, interval) == needed_points(cfg, intervals.uses(interval))
 }
 
 pub(super) fn check_within(intervals: &Intervals, child: Interval, parent: Interval) {
@@ -56,7 +56,7 @@ pub(super) fn check_within(intervals: &Intervals, child: Interval, parent: Inter
 
 /// Checks that `pieces` together stand for `origin`.
 pub(super) fn check_family(
-    flow: Flow,
+    cfg: CfgInfo,
     intervals: &Intervals,
     origin: Interval,
     pieces: &[Interval],
@@ -72,7 +72,7 @@ pub(super) fn check_family(
 
     for &piece in pieces {
         let (needed, live) =
-            (needed_points(flow, intervals.uses(piece)), live_points(intervals, piece));
+            (needed_points(cfg, intervals.uses(piece)), live_points(intervals, piece));
         assert_eq!(needed.difference(&live).next(), None, "{piece} is dead where it is needed");
         assert!(intervals.uses(piece).is_sorted_by_key(UsePosition::sort_key));
         let bounds =
@@ -80,7 +80,7 @@ pub(super) fn check_family(
         assert!(bounds.is_sorted(), "the segments of {piece} are out of order");
         // A covering complement has the value numbers of its parent.
         if needed == live && !has_parents_segments(intervals, piece) {
-            check_value_numbers(flow, intervals, piece);
+            check_value_numbers(cfg, intervals, piece);
         }
     }
     let writes =
@@ -88,7 +88,7 @@ pub(super) fn check_family(
     let reads = pieces
         .iter()
         .flat_map(|&piece| own(piece).filter_map(move |m| Some((piece, m.read_point()?))));
-    check_reads(flow, intervals, &writes, reads.collect());
+    check_reads(cfg, intervals, &writes, reads.collect());
 }
 
 fn has_parents_segments(intervals: &Intervals, piece: Interval) -> bool {
@@ -106,7 +106,7 @@ fn split_copy(intervals: &Intervals, use_pos: &UsePosition) -> Option<(CopyKind,
 /// Follows each read back through the split's copies, which run in parallel at each boundary. On
 /// every path it must meet the origin's latest write, and meet it in the same piece.
 fn check_reads(
-    flow: Flow,
+    cfg: CfgInfo,
     intervals: &Intervals,
     writes: &BTreeSet<SlotIndex>,
     mut stack: Vec<(Interval, SlotIndex)>,
@@ -124,12 +124,12 @@ fn check_reads(
             None => piece,
         };
         assert!(!writes.contains(&point), "{piece} misses the write in {point}");
-        stack.extend(before(flow, point).into_iter().map(|earlier| (source, earlier)));
+        stack.extend(before(cfg, point).into_iter().map(|earlier| (source, earlier)));
     }
 }
 
 /// A value number changes exactly at writes and at its own phi.
-fn check_value_numbers(flow: Flow, intervals: &Intervals, interval: Interval) {
+fn check_value_numbers(cfg: CfgInfo, intervals: &Intervals, interval: Interval) {
     for &Segment { start, end, value } in intervals.segments(interval) {
         for point in points(start, end) {
             let info = intervals[value];
@@ -140,7 +140,7 @@ fn check_value_numbers(flow: Flow, intervals: &Intervals, interval: Interval) {
                 info.def == point && !info.is_phi,
                 "{value} of {interval} in {point}"
             );
-            for earlier in if is_written { Vec::new() } else { before(flow, point) } {
+            for earlier in if is_written { Vec::new() } else { before(cfg, point) } {
                 let incoming = intervals.value_at(interval, earlier);
                 let is_right =
                     if info.def == point { incoming.is_some() } else { incoming == Some(value) };

@@ -7,7 +7,7 @@ use regsplit_contract::{Block, RegMask};
 use regsplit_liveness::{Requirement, SlotIndex, UseKind};
 use regsplit_split::{Piece, UseBlock, UseSite};
 
-use super::{BOTTOM, Borders, End, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
+use super::{BOTTOM, Borders, Endpoint, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
 use crate::cost;
 use crate::interference::Shape;
 use crate::min_cut::{MinCut, Missing, Port};
@@ -16,9 +16,9 @@ impl Graph {
     /// Builds the graph, and puts in registers the nodes that gain from one if moves are free.
     /// Gives the number of steps that took.
     pub(in crate::policy::split) fn build(&mut self, request: Request, cut: &mut MinCut) -> usize {
-        self.clear(request.flow.function.block_count());
+        self.clear(request.cfg.function.block_count());
         cut.reset(1);
-        let shape = request.state.shape(request.flow, request.interval);
+        let shape = request.state.shape(request.cfg, request.interval);
         let request = Request { regs: request.regs.tuple_starts(shape.lanes), ..request };
         let mut builder = Builder { request, shape, graph: self, cut, steps: 0 };
         request.analysis.use_blocks().iter().for_each(|block| builder.add_use_block(block));
@@ -34,7 +34,7 @@ impl Graph {
         for (site, block, side) in self.border_sites.drain(..) {
             self.site_nodes[site] = self.borders[block.index()].nodes[side];
         }
-        self.read_answers(cut);
+        self.apply_cut(cut);
         steps + self.links.len() + cut.steps()
     }
 
@@ -47,7 +47,7 @@ impl Graph {
         self.nodes.clear();
         self.nodes.push(Node::new(RegMask::EMPTY, 0..0));
         self.site_nodes.clear();
-        self.spill_cost = 0.0;
+        self.spill_everywhere_cost = 0.0;
     }
 }
 
@@ -79,44 +79,44 @@ impl Builder<'_> {
     }
 
     fn add_use_block(&mut self, use_block: &UseBlock) {
-        let Request { flow, analysis, .. } = self.request;
-        let (block, frequency) = (use_block.block, flow.frequency(use_block.block));
-        let mut previous = use_block.live_in.then(|| (End::Edge, flow.start(block).next()));
+        let Request { cfg, analysis, .. } = self.request;
+        let (block, frequency) = (use_block.block, cfg.frequency(use_block.block));
+        let mut previous = use_block.live_in.then(|| (Endpoint::Bundle, cfg.start(block).next()));
         for index in use_block.sites.clone() {
             let site = &analysis.sites()[index];
             let is_last = index + 1 == use_block.sites.end;
-            let side = if use_block.live_in && site.start == flow.start(block) {
+            let side = if use_block.live_in && site.start == cfg.start(block) {
                 Some(TOP)
             } else {
-                let is_late = site.first_exit() > flow.last_split_point(block);
+                let is_late = site.first_exit() > cfg.last_split_point(block);
                 (is_last && use_block.live_out && is_late).then_some(BOTTOM)
             };
             self.add_site(site, side.map(|side| (block, side)), frequency);
-            let here = End::Site(index as u32);
+            let here = Endpoint::Site(index as u32);
             if let Some((from, start)) = previous.filter(|_| site.reads && side != Some(TOP)) {
                 self.add_site_link(block, [from, here], start, site.start);
             }
             previous = (side != Some(BOTTOM)).then(|| (here, site.first_exit()));
         }
         if let Some((from, start)) = previous.filter(|_| use_block.live_out) {
-            self.add_site_link(block, [from, End::Edge], start, flow.last_split_point(block));
+            self.add_site_link(block, [from, Endpoint::Bundle], start, cfg.last_split_point(block));
         }
     }
 
     fn add_site(&mut self, site: &UseSite, border: Option<(Block, usize)>, frequency: f32) {
-        let Request { flow, state, interval, mut regs, scope, costs, .. } = self.request;
+        let Request { cfg, state, interval, mut regs, scope, costs, .. } = self.request;
         let (mut gain, mut needs_reg) = (0.0, false);
         for use_pos in &state.intervals.uses(interval)[site.uses.clone()] {
             regs &= match use_pos.kind {
                 UseKind::Operand { requirement: Requirement::StackState, .. } => RegMask::EMPTY,
-                UseKind::Operand { class, .. } => flow.function.reg_file().class(class).starts,
+                UseKind::Operand { class, .. } => cfg.function.reg_file().class(class).starts,
                 _ => RegMask::ALL,
             };
             needs_reg |= state.infos.needs_reg(interval, use_pos);
             gain += frequency
                 * state.infos.gain(&state.intervals, interval, use_pos, costs.spill_costs);
         }
-        self.graph.spill_cost += gain.max(0.0);
+        self.graph.spill_everywhere_cost += gain.max(0.0);
         let is_wanted = needs_reg || scope != Scope::Uses;
         let id = match border {
             Some((block, side)) if needs_reg || scope == Scope::Function => {
@@ -151,10 +151,16 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn add_site_link(&mut self, block: Block, ends: [End; 2], start: SlotIndex, end: SlotIndex) {
+    fn add_site_link(
+        &mut self,
+        block: Block,
+        ends: [Endpoint; 2],
+        start: SlotIndex,
+        end: SlotIndex,
+    ) {
         let node = |end| match end {
-            End::Site(site) => self.graph.site_nodes[site as usize],
-            End::Edge => MEMORY,
+            Endpoint::Site(site) => self.graph.site_nodes[site as usize],
+            Endpoint::Bundle => MEMORY,
         };
         let nodes = [node(ends[TOP]), node(ends[BOTTOM])];
         let is_in_scope = match self.request.scope {
@@ -169,17 +175,17 @@ impl Builder<'_> {
 
     /// Links the blocks that the value passes through next to `bundle`.
     fn add_through_blocks(&mut self, bundle: NodeId) {
-        let Request { flow, analysis, regs, scope, .. } = self.request;
+        let Request { cfg, analysis, regs, scope, .. } = self.request;
         for index in self.graph.nodes[bundle as usize].ends.clone() {
             let (block, side) = self.graph.ends[index as usize];
             let is_linked = self.graph.borders[block.index()].ports[side].is_some();
             if is_linked || !analysis.is_through(block) {
                 continue;
             }
-            let (start, end) = (flow.start(block).next(), flow.last_split_point(block));
+            let (start, end) = (cfg.start(block).next(), cfg.last_split_point(block));
             let free =
                 if scope == Scope::Function { self.free(regs, start, end) } else { RegMask::EMPTY };
-            self.add_link(block, [End::Edge; 2], [MEMORY; 2], (start, end), free);
+            self.add_link(block, [Endpoint::Bundle; 2], [MEMORY; 2], (start, end), free);
         }
     }
 
@@ -188,7 +194,7 @@ impl Builder<'_> {
     fn add_link(
         &mut self,
         block: Block,
-        ends: [End; 2],
+        ends: [Endpoint; 2],
         mut nodes: [NodeId; 2],
         (start, end): (SlotIndex, SlotIndex),
         free: RegMask,
@@ -200,14 +206,15 @@ impl Builder<'_> {
                 nodes[side] = borders.nodes[side];
             }
         }
-        let Request { flow, costs, .. } = self.request;
-        let fan_in = match (ends[BOTTOM], flow.succs(block)) {
-            (End::Edge, succs @ ([_] | [_, _])) => {
-                succs.iter().map(|&it| flow.preds(it).len()).max()
+        let Request { cfg, costs, .. } = self.request;
+        // Looking at all targets of a switch for each interval would take quadratic time.
+        let fan_in = match (ends[BOTTOM], cfg.succs(block)) {
+            (Endpoint::Bundle, succs @ ([_] | [_, _])) => {
+                succs.iter().map(|&it| cfg.preds(it).len()).max()
             }
             _ => None,
         };
-        let (frequency, piece) = (flow.frequency(block), Piece::COMPLEMENT);
+        let (frequency, piece) = (cfg.frequency(block), Piece::COMPLEMENT);
         let store = costs.store(frequency, fan_in.unwrap_or(1));
         let link = Link { block, ends, nodes, start, end, frequency, store, free, moves: 0, piece };
         self.graph.links.push(link);
@@ -233,7 +240,7 @@ impl Builder<'_> {
     /// live.
     #[inline(never)]
     fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
-        let Request { flow, analysis, state, regs: mut free, .. } = self.request;
+        let Request { cfg, analysis, state, regs: mut free, .. } = self.request;
         let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
         self.cut.add_node(false);
         let add = |ends: &mut Vec<_>, borders: &mut [Borders], block: Block, side: usize| {
@@ -253,12 +260,12 @@ impl Builder<'_> {
             }
             let Graph { borders, ends, .. } = self.graph;
             if side == TOP {
-                let (point, preds) = (flow.start(block), flow.preds(block));
+                let (point, preds) = (cfg.start(block), cfg.preds(block));
                 free &= state.matrix.free_at(point, point, self.shape);
                 self.steps += preds.len();
                 preds.iter().for_each(|&pred| add(ends, borders, pred, BOTTOM));
             } else {
-                let (point, succs) = (flow.last_split_point(block), flow.succs(block));
+                let (point, succs) = (cfg.last_split_point(block), cfg.succs(block));
                 free &= state.matrix.free_at(point, point.next(), self.shape);
                 self.steps += succs.len();
                 let live = succs.iter().filter(|&&succ| analysis.is_live_in(succ));
@@ -266,7 +273,7 @@ impl Builder<'_> {
             }
         }
         if !state.exclusive.is_empty() {
-            let point = if side == TOP { flow.start(block) } else { flow.last_split_point(block) };
+            let point = if side == TOP { cfg.start(block) } else { cfg.last_split_point(block) };
             free = if self.is_exclusive(point, point.next()) { RegMask::EMPTY } else { free };
         }
         self.graph.nodes.push(Node::new(free, first as u32..next as u32));
@@ -275,8 +282,8 @@ impl Builder<'_> {
         }
         self.cut.add_gain(
             id,
-            -(cost::SPILL_BIAS * flow.frequency(block))
-                .min(cost::MAX_SPILL_BIAS_SHARE * self.graph.spill_cost),
+            -(cost::SPILL_BIAS * cfg.frequency(block))
+                .min(cost::MAX_SPILL_BIAS_SHARE * self.graph.spill_everywhere_cost),
         );
         id
     }

@@ -16,7 +16,7 @@ use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Block, RegMask};
-use regsplit_liveness::{Flow, Interval, SlotIndex};
+use regsplit_liveness::{CfgInfo, Interval, SlotIndex};
 use regsplit_split::{Piece, SplitAnalysis};
 
 use super::costs::CrossingCosts;
@@ -27,7 +27,8 @@ use crate::state::AllocState;
 
 /// A node's position in [`Graph::nodes`].
 pub(super) type NodeId = u32;
-/// The node that stands for every bundle which the graph does not reach.
+/// The node of every bundle that the graph has not reached, so far or for good. The value is in
+/// memory there.
 pub(super) const MEMORY: NodeId = 0;
 
 /// How far a piece may extend.
@@ -61,9 +62,9 @@ impl Node {
 
 /// What lies at one end of a link.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum End {
+pub(super) enum Endpoint {
     /// The bundle at that end of the link's block.
-    Edge,
+    Bundle,
     /// The site at this position.
     Site(u32),
 }
@@ -71,7 +72,7 @@ pub(super) enum End {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {
     pub(super) block: Block,
-    pub(super) ends: [End; 2],
+    pub(super) ends: [Endpoint; 2],
     pub(super) nodes: [NodeId; 2],
     pub(super) start: SlotIndex,
     pub(super) end: SlotIndex,
@@ -93,7 +94,7 @@ impl Link {
 
     /// The cost of keeping a register throughout, if that is cheaper than a trip to memory.
     #[inline]
-    pub(super) fn keep_in_reg(&self, costs: CrossingCosts) -> Option<f32> {
+    pub(super) fn keep_cost(&self, costs: CrossingCosts) -> Option<f32> {
         let [store, load] = self.crossing(costs);
         let moves = cost::EXTRA_MOVE * f32::from(self.moves) * self.frequency;
         (!self.free.is_empty() && moves < store + load).then_some(moves)
@@ -113,7 +114,7 @@ const BOTTOM: usize = 1;
 /// What a graph is built from.
 #[derive(Clone, Copy)]
 pub(super) struct Request<'a> {
-    pub(super) flow: Flow<'a>,
+    pub(super) cfg: CfgInfo<'a>,
     pub(super) state: &'a AllocState,
     pub(super) analysis: &'a SplitAnalysis,
     pub(super) interval: Interval,
@@ -130,7 +131,7 @@ pub(super) struct Graph {
     pub(super) links: Vec<Link>,
     /// By site, its node. A site too close to an edge for a copy is part of that bundle.
     pub(super) site_nodes: Vec<NodeId>,
-    pub(super) spill_cost: f32,
+    pub(super) spill_everywhere_cost: f32,
     borders: Vec<Borders>,
     /// The ends of blocks that belong to bundles, in the order of discovery.
     ends: Vec<(Block, usize)>,
@@ -156,7 +157,7 @@ impl Graph {
         [self.nodes[top as usize].piece, self.nodes[bottom as usize].piece]
     }
 
-    pub(super) fn read_answers(&mut self, cut: &MinCut) {
+    pub(super) fn apply_cut(&mut self, cut: &MinCut) {
         for (node, id) in self.nodes.iter_mut().zip(0..) {
             node.is_in_reg = cut.is_chosen(id);
         }

@@ -5,7 +5,7 @@ use regsplit_contract::{Block, Function};
 
 use crate::{Budget, SlotIndex};
 
-/// The storage behind a [`Flow`], reusable between functions.
+/// The storage behind a [`CfgInfo`], reusable between functions.
 #[derive(Clone, Debug, Default)]
 pub struct Analyses {
     order: DepthFirst,
@@ -23,17 +23,17 @@ impl Analyses {
     }
 
     /// Analyses `function`.
-    pub fn compute<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
+    pub fn compute<'a>(&'a mut self, function: &'a Function) -> CfgInfo<'a> {
         self.find_structure(function);
         self.frequencies.compute(function, &self.order, &self.loops);
-        Flow { function, analyses: self }
+        CfgInfo { function, analyses: self }
     }
 
     /// Analyses `function`, with [rough](Frequencies::compute_roughly) frequencies.
-    pub fn compute_roughly<'a>(&'a mut self, function: &'a Function) -> Flow<'a> {
+    pub fn compute_roughly<'a>(&'a mut self, function: &'a Function) -> CfgInfo<'a> {
         self.find_structure(function);
         self.frequencies.compute_roughly(function, &self.loops);
-        Flow { function, analyses: self }
+        CfgInfo { function, analyses: self }
     }
 
     fn find_structure(&mut self, function: &Function) {
@@ -43,18 +43,18 @@ impl Analyses {
     }
 }
 
-/// What every pass may know about a function's control flow, in terms of points.
+/// A function with its control-flow analyses, in terms of program points. Every pass takes one.
 #[derive(Clone, Copy, Debug)]
-pub struct Flow<'a> {
+pub struct CfgInfo<'a> {
     /// The function.
     pub function: &'a Function,
     analyses: &'a Analyses,
 }
 
-impl<'a> Flow<'a> {
-    /// A budget of this many steps for each unit of the function's [size](Function::size).
-    pub fn budget(self, steps_per_unit: u32) -> Budget {
-        Budget::new(steps_per_unit, self.function.size(), self.budget_percent())
+impl<'a> CfgInfo<'a> {
+    /// A budget whose steps are a `multiple` of the function's [size](Function::size).
+    pub fn budget(self, multiple: u32) -> Budget {
+        Budget::new(multiple, self.function.size(), self.budget_percent())
     }
 
     /// The [scale](Analyses::set_budget_percent) of budgets.
