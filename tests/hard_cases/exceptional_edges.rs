@@ -16,9 +16,8 @@ fn invokes(mut sketch: Sketch, live: usize) -> (Sketch, Block) {
         sketch.push_inst_of_kind(InstKind::Copy, operands);
         value
     };
-    for call in 0..CALLS {
-        let operands =
-            [Operand::read(values[call]).fixed(x(0)), Operand::physical(x(0), Access::Def)];
+    for &value in &values[..CALLS] {
+        let operands = [Operand::read(value).fixed(x(0)), Operand::physical(x(0), Access::Def)];
         let next = sketch.ahead(1);
         sketch.push_clobbering_inst(operands, call_clobbers());
         sketch.add_edge(next, []);
@@ -26,7 +25,7 @@ fn invokes(mut sketch: Sketch, live: usize) -> (Sketch, Block) {
         sketch.end_block();
         let result = from_x0(&mut sketch);
         // The pad must see this change after the next call, and not after this one.
-        sketch.push_inst([Operand::modify(values[call]), Operand::read(result)]);
+        sketch.push_inst([Operand::modify(value), Operand::read(result)]);
     }
     sketch.ret(&[]);
     values.push(from_x0(&mut sketch));
