@@ -268,7 +268,7 @@ fn what_cannot_run_is_refused_with_its_place() {
     });
     assert_eq!(missing, "in `f`: `missing` is not defined");
     let opaque = refusal(&|b, _| _ = b.push(InstData::new(Opaque::new("mystery").into(), [])));
-    assert_eq!(opaque, "in `f`: i1 is opaque or a computed jump, and cannot be run");
+    assert_eq!(opaque, "in `f`: i1 is opaque, or raw and not in the table, and cannot be run");
     let invalid = refusal(&|b, n| _ = b.op(Opcode::ADD_X_IMM, &[n], &[5000]));
     assert!(invalid.starts_with("in `f`: instruction i1") && invalid.contains("5000"), "{invalid}");
     let misaligned = refusal(&|b, n| {
