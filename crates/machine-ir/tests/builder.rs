@@ -191,6 +191,15 @@ fn only_a_register_that_c_preserves_can_be_pinned() {
     assert!(!(file.allocatable | file.callee_saved).contains(x(19)));
 }
 
+#[test]
+fn a_function_cannot_hand_a_pinned_register_to_the_allocator() {
+    let source =
+        "rir 1\npinned x27, x28\nfunction @f {\nallocatable x0, x27\nscratch x28\nreturn\n}";
+    let (function, _) = text::parse_function(source).unwrap();
+    let file = function.reg_file();
+    assert_eq!(Vec::from_iter((file.allocatable | file.scratch).iter()), [x(0)]);
+}
+
 fn refusal_of(lines: &str) -> String {
     let source = format!("rir 1\nextern @g\nfunction @f {{\n%a:gpr64 = args\n{lines}\nreturn\n}}");
     text::parse_function(&source).unwrap_err().to_string()

@@ -222,7 +222,7 @@ impl Assigner {
         state: &mut AllocState,
         report: &mut Report,
     ) {
-        let Plan { kind, cost, spill_cost, .. } = plan;
+        let Plan { kind, cost, .. } = plan;
         if plan.piece_count == 0 {
             state.spill(parent);
             return report.history.note(|| Event::Spilled { piece: parent.into(), cost });
@@ -239,7 +239,10 @@ impl Assigner {
                 self.queue.push(child.interval, Fallback::Evict);
             }
         }
-        report.history.note(|| Event::Split { piece: parent.into(), kind, cost, spill_cost });
+        report.history.note(|| {
+            let spill_cost = self.splitter.spill_everywhere_cost(cfg, state, parent);
+            Event::Split { piece: parent.into(), kind, cost, spill_cost }
+        });
         report.stats.count_split(kind);
     }
 }

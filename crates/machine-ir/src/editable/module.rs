@@ -154,8 +154,16 @@ impl Module {
         symbol
     }
 
-    /// Makes `symbol` stand for `definition`, and returns what it stood for.
-    pub fn redefine(&mut self, symbol: Symbol, definition: Definition) -> Definition {
+    /// Makes `symbol` stand for `definition`, and returns what it stood for. A function loses the
+    /// [pinned](Module::pin) registers from those that the allocator may write.
+    pub fn redefine(&mut self, symbol: Symbol, mut definition: Definition) -> Definition {
+        if let Definition::Function(body) = &mut definition
+            && !((body.reg_file.allocatable | body.reg_file.scratch) & self.pinned).is_empty()
+        {
+            let file = Arc::make_mut(&mut body.reg_file);
+            file.allocatable -= self.pinned;
+            file.scratch -= self.pinned;
+        }
         core::mem::replace(&mut self.symbols[symbol].definition, definition)
     }
 
@@ -231,6 +239,7 @@ impl Module {
             self.pinned.insert(reg);
             self.change_reg_files(|file| {
                 file.allocatable.remove(reg);
+                file.scratch.remove(reg);
                 file.callee_saved.remove(reg);
             });
         }

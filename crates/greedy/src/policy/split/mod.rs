@@ -19,7 +19,7 @@ mod script;
 
 use regsplit_contract::RegMask;
 use regsplit_liveness::{Budget, CfgInfo, Interval, Intervals, SlotIndex};
-use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor};
+use regsplit_split::{Child, Complement, SplitAnalysis, SplitEditor, UseSite};
 
 use self::costs::CrossingCosts;
 use self::graph::{Graph, Request, Scope};
@@ -28,7 +28,7 @@ use self::recut::recut;
 use crate::history::SplitKind;
 use crate::min_cut::MinCut;
 use crate::options::{Effort, Options};
-use crate::state::{AllocState, IntervalInfo};
+use crate::state::{AllocState, IntervalInfo, SpillCosts};
 use crate::stats::Stats;
 
 /// Edges and nodes that region splitting may visit, as a multiple of the function's size. Too low,
@@ -44,8 +44,6 @@ pub(crate) const MAX_SPLIT_DEPTH: u8 = 4;
 pub(crate) struct Plan {
     pub(crate) kind: SplitKind,
     pub(crate) cost: f32,
-    /// The cost of a load or a store at every use.
-    pub(crate) spill_cost: f32,
     /// The pieces in registers.
     pub(crate) piece_count: usize,
     /// Whether a register is free for each.
@@ -119,13 +117,28 @@ impl Splitter {
             return Plan {
                 kind: self.graph.kind(&self.analysis),
                 cost: summary.cost,
-                spill_cost: self.graph.spill_everywhere_cost,
                 piece_count: summary.piece_count,
                 fits: summary.fits,
                 split_depth,
                 is_last,
             };
         }
+    }
+
+    /// What it would cost instead of the latest plan to load `interval` before each of its use sites
+    /// that reads, and store it after each that writes.
+    pub(crate) fn spill_everywhere_cost(
+        &self,
+        cfg: CfgInfo,
+        state: &AllocState,
+        interval: Interval,
+    ) -> f32 {
+        let SpillCosts { load, store } = state.infos.spill_costs(cfg, interval);
+        let cost = |site: &UseSite| {
+            (f32::from(site.reads) * load + f32::from(site.writes) * store)
+                * cfg.frequency_at(site.start)
+        };
+        self.analysis.sites().iter().map(cost).sum()
     }
 
     /// Has the editor carry out the latest plan. The complement is the part in memory.
