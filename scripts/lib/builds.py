@@ -67,7 +67,9 @@ class Build:
 
     def code(self) -> bytes:
         """The linked instructions."""
-        return run("llvm-objcopy-22", "-O", "binary", "--only-section=.text", self.link(), "-").stdout
+        text = self.work / "text.bin"
+        run("aarch64-linux-gnu-objcopy", "-O", "binary", "--only-section=.text", self.link(), text)
+        return text.read_bytes()
 
     def debug_statistics(self) -> dict[str, int]:
         return json.loads(run("llvm-dwarfdump-22", "--statistics", self.link()).stdout)

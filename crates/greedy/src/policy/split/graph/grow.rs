@@ -207,9 +207,12 @@ impl Builder<'_> {
             }
         }
         let Request { cfg, costs, .. } = self.request;
+        // Stated frequencies may put all the weight on one edge, which then shares with no other.
         // Looking at all targets of a switch for each interval would take quadratic time.
         let fan_in = match (ends[BOTTOM], cfg.succs(block)) {
-            (Endpoint::Bundle, succs @ ([_] | [_, _])) => {
+            (Endpoint::Bundle, succs @ ([_] | [_, _]))
+                if cfg.function.frequency(block).is_none() =>
+            {
                 succs.iter().map(|&it| cfg.preds(it).len()).max()
             }
             _ => None,
