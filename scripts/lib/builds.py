@@ -65,11 +65,10 @@ class Build:
         qemu = ["qemu-aarch64", "-0", self.name, *qemu_options, self.link(), *self.arguments]
         return make(output, [self.path, *inputs, *needs], *shell, self.folder, output, *qemu).read_bytes()
 
-    def code(self) -> bytes:
-        """The linked instructions."""
-        text = self.work / "text.bin"
-        run("aarch64-linux-gnu-objcopy", "-O", "binary", "--only-section=.text", self.link(), text)
-        return text.read_bytes()
+    def code(self) -> list[list[bytes]]:
+        """Each function's linked instructions, sorted: with -g, plain clang too puts a few stores elsewhere."""
+        listing = run("aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", "--no-addresses", "-j", ".text", self.link())
+        return [sorted(function.splitlines()) for function in listing.stdout.split(b"\n\n")[1:]]
 
     def debug_statistics(self) -> dict[str, int]:
         return json.loads(run("llvm-dwarfdump-22", "--statistics", self.link()).stdout)
