@@ -103,7 +103,7 @@ pub struct DebugVariable {
 pub struct MachineInst<'a> {
     /// LLVM's name for its opcode.
     pub opcode: &'a str,
-    /// Its part of [`MachineFunction::operands`].
+    /// Its part of the function's operands.
     pub operands: Range<usize>,
     /// Whether it only carries debug information.
     pub is_debug: bool,
