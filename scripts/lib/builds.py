@@ -21,7 +21,8 @@ class Build:
     def __init__(self, name: str, flags: Sequence[str], options: Sequence[str] | None = None) -> None:
         self.name, self.program, self.flags = name, PROGRAMS[name], flags
         self.folder = llvm.fetch_crate(*self.program.crate) / self.program.folder
-        self.sources = sorted(path for pattern in self.program.sources for path in self.folder.glob(pattern))
+        found = (path for pattern in self.program.sources for path in self.folder.glob(pattern))
+        self.sources = sorted(path for path in found if not any(word in path.name for word in self.program.skipped))
         self.sources += [self.copy(WORKLOADS / self.program.driver)] if self.program.driver else []
         self.arguments = [self.copy(it) if isinstance(it, Path) else it for it in self.program.arguments]
         is_cxx = self.sources[0].suffix == ".cpp"
@@ -44,7 +45,8 @@ class Build:
 
     def command(self, source: Path) -> list[str | Path]:
         folders = [f"-I{folder}" for folder in (self.folder, self.folder / "include", WORKLOADS)]
-        return [*self.compiler, *self.flags, *self.program.flags, *folders, "-c", source]
+        flags = [flag.format(folder=self.folder) for flag in self.program.flags]
+        return [*self.compiler, *self.flags, *flags, *folders, "-c", source]
 
     def seconds(self, source: Path) -> float:
         """The processor time that the latest compilation of `source` took."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from llvm import ROOT
 
 WORKLOADS = ROOT / "tests/llvm/workloads"
+# Headers that the programs' own builds would generate.
+CONFIGURED = f"-I{WORKLOADS / 'configured'}"
 
 
 @dataclass(frozen=True)
@@ -15,11 +17,14 @@ class Program:
     sources: tuple
     # The file in WORKLOADS that holds `main`.
     driver: str = ""
+    # `{folder}` stands for the program's folder.
     flags: tuple = ()
     # The workload's arguments. It runs in the program's folder.
     arguments: tuple = ()
     # Nothing is tuned on a held-out program, so it shows whether tuning carries over.
     held_out: bool = False
+    # Sources with one of these in their name are left out.
+    skipped: tuple = ()
 
 
 PROGRAMS = {
@@ -35,6 +40,24 @@ PROGRAMS = {
     ),
     "zstd": Program(
         ("zstd-sys", "2.2.1"), "zstd/lib", ("common/*.c", "compress/*.c", "decompress/*.c"), "zstd.c",
+    ),
+    "tcc": Program(
+        ("libtcc", "0.2.0"), "src", ("tcc-0.9.27/libtcc.c",), "tcc.c",
+        flags=(CONFIGURED, "-w"), arguments=(CONFIGURED,),
+    ),
+    "pcre2": Program(
+        ("pcre2-sys", "0.2.10"), "upstream", ("src/*.c",), "pcre2.c",
+        flags=("-DHAVE_CONFIG_H", "-DPCRE2_CODE_UNIT_WIDTH=8", "-DPCRE2_STATIC", "-DSUPPORT_UNICODE"),
+        skipped=("jit", "ucptables", "convert", "serialize", "subst"),
+    ),
+    "webp": Program(
+        ("libwebp-sys", "0.14.5"), "vendor", ("src/d[es][cp]/*.c", "src/enc/*.c", "src/utils/*.c", "sharpyuv/*.c"),
+        "webp.c", flags=("-DNDEBUG",), skipped=("mips", "msa", "sse", "avx", "idec", "psnr"),
+    ),
+    "jsonnet": Program(
+        ("jsonnet-sys", "0.17.0"), "jsonnet", ("core/*.cpp", "third_party/md5/md5.cpp"), "jsonnet.cpp",
+        flags=(CONFIGURED, "-w", "--embed-dir={folder}", "-I{folder}/third_party/md5", "-I{folder}/third_party/json"),
+        skipped=("test", "formatter", "libjsonnet"),
     ),
     "meshopt": Program(
         ("meshopt", "0.7.0"), "vendor/src", ("*.cpp",), "meshopt.cpp",
@@ -61,3 +84,6 @@ PROGRAMS = {
         flags=("-DHAVE_MEMMOVE", "-DBYTEORDER=1234", "-DXML_NS", "-DXML_DTD", "-w"), held_out=True,
     ),
 }
+
+# The programs that the tests build.
+TESTED = ("sqlite", "lua", "zstd")

@@ -1,4 +1,4 @@
-/* Generated text for the held-out workloads: words of uneven frequency, numbers and repeats. */
+/* Generated text for the workloads: words of uneven frequency, numbers and repeats. */
 #include <stdio.h>
 #include <string.h>
 
