@@ -101,6 +101,14 @@ impl Runner {
         })
     }
 
+    /// How many moves, spills and reloads the latest function got.
+    pub fn edit_count(&self) -> usize {
+        match &self.0 {
+            Side::Ours(ctx, _) => ctx.output.edits.len(),
+            Side::Theirs(ctx, _) => ctx.output.edits.len(),
+        }
+    }
+
     /// regsplit's counters for the latest function; none for the others.
     pub fn stats(&self) -> Vec<(&'static str, u64)> {
         match &self.0 {

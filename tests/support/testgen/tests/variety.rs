@@ -85,7 +85,9 @@ fn any_bytes_give_a_function() {
 #[test]
 fn every_shape_has_about_the_size_asked_for() {
     for shape in Shape::ALL {
-        let insts = shape.build(10_000).inst_count();
-        assert!((9_500..13_000).contains(&insts), "{} has {insts}", shape.name());
+        for wanted in [30_000, 300_000] {
+            let size = shape.build(shape.insts_for_size(wanted)).size();
+            assert!(size.abs_diff(wanted) < wanted / 10, "{} has {size}", shape.name());
+        }
     }
 }

@@ -100,3 +100,25 @@ pub(super) fn exits_from_one_value(insts: usize) -> Function {
     let zero = sketch.op(&[]);
     add_steps(sketch, Exit::EdgeBlock, vec![zero; HIGH_PRESSURE], insts / 3)
 }
+
+/// The locals of a large WebAssembly function.
+const MANY_LOCALS: usize = 300;
+/// With hundreds of locals, a step counts as this many instructions, for the sake of its arguments.
+const STEP_WEIGHT: usize = 30;
+
+pub(super) fn exits_with_many_locals(insts: usize) -> Function {
+    many_exits(Exit::EdgeBlock, MANY_LOCALS, insts / STEP_WEIGHT)
+}
+
+pub(super) fn cold_exits_with_many_locals(insts: usize) -> Function {
+    many_exits(Exit::ColdEdgeBlock, MANY_LOCALS, insts / STEP_WEIGHT)
+}
+
+pub(super) fn catches_with_many_locals(insts: usize) -> Function {
+    many_exits(Exit::Exception, MANY_LOCALS, insts / STEP_WEIGHT)
+}
+
+/// The locals grow in number along with the exits.
+pub(super) fn exits_with_ever_more_locals(insts: usize) -> Function {
+    many_exits(Exit::EdgeBlock, 2 * insts.isqrt() + 1, 5 * insts.isqrt())
+}

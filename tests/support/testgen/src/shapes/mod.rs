@@ -3,6 +3,7 @@
 mod ends;
 mod exits;
 mod flow;
+mod long_lived;
 mod reported;
 mod straight;
 
@@ -69,6 +70,17 @@ impl Shape {
         exits::exits_by_cold_block,
         exits::exits_by_exception,
         exits::exits_from_one_value,
+        exits::exits_with_many_locals,
+        exits::cold_exits_with_many_locals,
+        exits::catches_with_many_locals,
+        exits::exits_with_ever_more_locals,
+        long_lived::variables_across_blocks,
+        long_lived::variables_around_a_loop,
+        long_lived::variables_across_returns,
+        long_lived::parameters_across_returns,
+        long_lived::terminator_results_across_returns,
+        long_lived::values_around_a_side_entry,
+        long_lived::repeatable_loads_across_stores,
     ];
 
     /// The shape called `name`.
@@ -81,8 +93,18 @@ impl Shape {
         self.name
     }
 
-    /// The function with about `insts` instructions.
+    /// The function with about `insts` instructions, or fewer if each edge has hundreds of
+    /// arguments.
     pub fn build(self, insts: usize) -> Function {
         (self.build)(insts)
+    }
+
+    /// What [`build`](Self::build) takes to give a function whose [`Function::size`] is about
+    /// `size`: its instructions, operands and block arguments together.
+    pub fn insts_for_size(self, size: usize) -> usize {
+        // Size is linear in the instructions, so two samples give the line.
+        let [few, many] = [1024, 9216];
+        let [small, large] = [few, many].map(|insts| self.build(insts).size());
+        (few * large + size * (many - few)).saturating_sub(many * small) / (large - small)
     }
 }

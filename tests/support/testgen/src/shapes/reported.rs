@@ -57,16 +57,21 @@ pub(super) fn scattered_constants(insts: usize) -> Function {
     finish(sketch, &[])
 }
 
-const HANDLERS: usize = 256;
 const STATE_VALUES: usize = 10;
 
-fn handlers(first: usize) -> impl Iterator<Item = Block> + Clone {
-    (first..first + HANDLERS).map(Block::new)
+/// An interpreter of `insts` instructions has this many handlers, and as many instructions in each.
+/// So the edges from every handler to every other grow in step with the function.
+fn handler_count(insts: usize) -> usize {
+    insts.isqrt().max(1)
+}
+
+fn handlers(first: usize, insts: usize) -> impl Iterator<Item = Block> + Clone {
+    (first..first + handler_count(insts)).map(Block::new)
 }
 
 /// Updates the state, with a call in every fifth handler.
 fn handler_body(sketch: &mut Sketch, state: &mut [Value], handler: usize, insts: usize) {
-    for step in 0..insts / HANDLERS {
+    for step in 0..insts / handler_count(insts) {
         let target = (handler + step) % STATE_VALUES;
         let inputs = [state[target], state[(handler + 3 * step + 1) % STATE_VALUES]];
         let is_call = handler.is_multiple_of(5) && step % 32 == 1;
@@ -78,13 +83,13 @@ fn handler_body(sketch: &mut Sketch, state: &mut [Value], handler: usize, insts:
 pub(super) fn interpreter(insts: usize) -> Function {
     let dispatch = |sketch: &mut Sketch, state: &[Value]| {
         sketch.read(&state[..1]);
-        handlers(1).for_each(|handler| sketch.add_edge(handler, state.iter().copied()));
+        handlers(1, insts).for_each(|handler| sketch.add_edge(handler, state.iter().copied()));
         sketch.end_block();
     };
     let mut sketch = Sketch::new();
     let state = sketch.ints(STATE_VALUES);
     dispatch(&mut sketch, &state);
-    for handler in 0..HANDLERS {
+    for handler in 0..handler_count(insts) {
         let mut state = sketch.params(STATE_VALUES);
         handler_body(&mut sketch, &mut state, handler, insts);
         dispatch(&mut sketch, &state);
@@ -96,14 +101,14 @@ pub(super) fn interpreter(insts: usize) -> Function {
 pub(super) fn interpreter_without_ssa(insts: usize) -> Function {
     let mut sketch = Sketch::new();
     let variables = sketch.ints(STATE_VALUES);
-    sketch.branch(variables[0], handlers(1));
-    for handler in 0..HANDLERS {
+    sketch.branch(variables[0], handlers(1, insts));
+    for handler in 0..handler_count(insts) {
         let mut state = variables.clone();
         handler_body(&mut sketch, &mut state, handler, insts);
         for (&variable, &value) in variables.iter().zip(&state) {
             sketch.push_inst([Operand::def(variable), Operand::read(value)]);
         }
-        sketch.branch(variables[0], handlers(1));
+        sketch.branch(variables[0], handlers(1, insts));
     }
     sketch.finish()
 }
@@ -114,8 +119,8 @@ pub(super) fn interpreter_with_one_dispatch(insts: usize) -> Function {
     let (initial, dispatch) = (sketch.ints(STATE_VALUES), sketch.ahead(1));
     sketch.jump(dispatch, &initial);
     let params = sketch.params(STATE_VALUES);
-    sketch.branch(params[0], handlers(2));
-    for handler in 0..HANDLERS {
+    sketch.branch(params[0], handlers(2, insts));
+    for handler in 0..handler_count(insts) {
         let mut state = params.clone();
         handler_body(&mut sketch, &mut state, handler, insts);
         sketch.jump(dispatch, &state);
