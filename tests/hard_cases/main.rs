@@ -3,6 +3,7 @@
 mod block_parameters;
 mod exceptional_edges;
 mod exclusive;
+mod lanes;
 mod outcome;
 mod poor_code;
 mod scalable;

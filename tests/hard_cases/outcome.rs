@@ -2,7 +2,7 @@
 
 use regsplit_check::check;
 use regsplit_greedy::{AllocError, Allocator, Effort, Options};
-use regsplit_machine_ir::text::print_function;
+use regsplit_machine_ir::text::{self, print_function};
 use regsplit_machine_ir::{Allocation, Block, EditKind, Function, Inst, Location, PReg};
 use regsplit_testgen::Sketch;
 
@@ -51,6 +51,14 @@ pub(crate) fn allocate_function(function: Function) -> Outcome {
 #[track_caller]
 pub(crate) fn allocate(sketch: Sketch) -> Outcome {
     allocate_function(sketch.finish())
+}
+
+/// Allocates the first function of some `.rir`.
+#[track_caller]
+pub(crate) fn allocate_text(source: &str) -> Outcome {
+    let document = text::parse(source).unwrap();
+    let (symbol, _) = document.module.functions().next().unwrap();
+    allocate_function(document.freeze(symbol).unwrap().function().clone())
 }
 
 /// The errors at both efforts.

@@ -2,11 +2,11 @@
 
 use regsplit_machine_ir::aarch64::{FPR64, FPR128, GPR32, GPR64, x};
 use regsplit_machine_ir::{
-    Constraint, EditKind, Inst, InstKind, Operand, RegClass, Remat, RematCost, Value, text,
+    Constraint, EditKind, Inst, InstKind, Operand, RegClass, Remat, RematCost, Value,
 };
 use regsplit_testgen::Sketch;
 
-use crate::outcome::{Inserted, Outcome, allocate, allocate_function};
+use crate::outcome::{Inserted, Outcome, allocate, allocate_text};
 
 /// A loop that makes a call and then updates a value of `class`.
 fn value_across_call_in_loop(class: RegClass) -> (Outcome, Inst) {
@@ -260,10 +260,4 @@ block5: !frequency(100.0)
 }
 "#;
     assert_eq!(allocate_text(source).inserted().remats, 0);
-}
-
-fn allocate_text(source: &str) -> Outcome {
-    let document = text::parse(source).unwrap();
-    let (symbol, _) = document.module.functions().next().unwrap();
-    allocate_function(document.freeze(symbol).unwrap().function().clone())
 }

@@ -6,7 +6,7 @@ use regsplit_contract::{
 };
 
 use crate::tables::check_location;
-use crate::variables::{lane_count, widest_bytes};
+use crate::variables::widest_bytes;
 use crate::{CheckError, Fault, Site};
 
 pub(crate) fn check_edits(function: &Function, allocation: &Allocation) -> Result<(), CheckError> {
@@ -31,7 +31,7 @@ fn writable_before(function: &Function, inst: Inst) -> RegSet {
             None => operand.access().writes() && function.kind(inst) == InstKind::Copy,
         };
         if let (Constraint::Fixed(reg), true) = (operand.constraint(), is_filled) {
-            (0..lane_count(function, operand)).for_each(|lane| writable.insert(reg.lane(lane)));
+            function.operand_shape(operand).regs(reg).for_each(|reg| writable.insert(reg));
         }
     }
     writable

@@ -44,7 +44,7 @@ pub enum Site {
 }
 
 /// One register's worth of what the function computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Content {
     /// A value that is no tuple.
@@ -121,7 +121,7 @@ pub enum Fault {
 }
 
 /// Where the trail of a value ends, when it is followed back from a read through moves and copies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Cause {
     /// The instruction put something else in the location.

@@ -8,7 +8,7 @@ use regsplit_contract::{
 };
 
 use crate::tables::{check_location, insts};
-use crate::variables::{lane_location, touched_lanes};
+use crate::variables::lane_location;
 use crate::{CheckError, Fault, Site};
 
 pub(crate) fn check_operands(
@@ -57,14 +57,15 @@ impl Placed<'_> {
 
     /// The registers or the slot that an operand touches, once its constraint is known to hold.
     fn units(self, position: usize) -> impl Iterator<Item = Location> {
-        let location = self.locations[position];
-        touched_lanes(self.function, self.operands[position])
-            .map(move |lane| lane_location(location, lane))
+        let (operand, location) = (self.operands[position], self.locations[position]);
+        let shape = self.function.operand_shape(operand);
+        self.function.touched_lanes(operand).map(move |lane| lane_location(shape, location, lane))
     }
 
     fn check_deleted(self) -> Result<(), CheckError> {
         let Self { function, inst, .. } = self;
-        if function.kind(inst) != InstKind::Copy && function.remat(inst).is_none() {
+        let is_copy = matches!(function.kind(inst), InstKind::Copy | InstKind::LaneCopy);
+        if !is_copy && function.remat(inst).is_none() {
             return Err(Fault::WronglyDeleted.at(Site::Inst(inst)));
         }
         if function.may_fault(inst) {

@@ -18,7 +18,9 @@
 //! At the top of a block the claim goes on in every predecessor, unless it has been there before.
 //! Anything else that writes the place, or that defines the value elsewhere, refutes it. So no
 //! liveness is needed, a place may hold many values at once, and moves that nothing reads are free
-//! to carry garbage. A claim about a value that is undefined on some path holds on that path.
+//! to carry garbage. A claim about a value that is undefined on some path holds on that path. The
+//! register of an undefined lane may serve others, so a claim about a lane is not refuted by a write
+//! to its place until a definition of that lane is met too.
 //!
 //! Where nothing concerns a claim between its block and a [gate](crate::gates) of that block, it
 //! goes straight to the end of the gate.
@@ -37,8 +39,8 @@ use crate::gates::Gates;
 use crate::memory::Writes;
 use crate::sharing::SlotOwners;
 use crate::timeline::{Event, Point, Timeline};
-use crate::variables::{Variable, Variables, lane_location, touched_lanes};
-use crate::{Cause, CheckError, Fault, Site};
+use crate::variables::{Variable, Variables, lane_location};
+use crate::{Cause, CheckError, Content, Fault, Site};
 
 /// What a variable is claimed to equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +48,8 @@ enum Source {
     Place(Location),
     /// What repeating the instruction on the current inputs and memory would give.
     Remat(Inst),
+    /// Nothing, for this reason, so the variable must be undefined.
+    Lost(Cause),
 }
 
 /// "The low `bytes` of `variable` equal those of `source`."
@@ -232,10 +236,14 @@ impl<'a> Prover<'a> {
 
     fn follow_open(&mut self, read: Read) -> Result<(), CheckError> {
         while let Some((block, point, claim)) = self.open.pop() {
-            self.step(block, point, claim, read).map_err(|cause| {
-                let wanted = self.variables.content(read.variable);
-                Fault::WrongValue { location: read.location, wanted, cause }.at(read.site)
-            })?;
+            let Err(cause) = self.step(block, point, claim, read) else { continue };
+            let is_lane = |variable| matches!(self.variables.content(variable), Content::Lane(..));
+            if !matches!(claim.source, Source::Lost(_)) && is_lane(claim.variable) {
+                self.derive(block, point, Claim { source: Source::Lost(cause), ..claim });
+                continue;
+            }
+            let wanted = self.variables.content(read.variable);
+            return Err(Fault::WrongValue { location: read.location, wanted, cause }.at(read.site));
         }
         Ok(())
     }
@@ -250,6 +258,7 @@ impl<'a> Prover<'a> {
                 let inputs = function.operands(inst)[1..].iter();
                 inputs.filter_map(|&input| definition(variables.of_operand(input, 0))).max()
             }
+            Source::Lost(_) => None,
         };
         (definition(claim.variable), change)
     }
@@ -259,6 +268,7 @@ impl<'a> Prover<'a> {
         let (definition, change) = self.last_events(self.top(block)..end, claim);
         let (defined, changed) = (definition.map(Point::moment), change.map(Point::moment));
         match (claim.source, change) {
+            (Source::Lost(_), _) => {}
             (Source::Remat(inst), Some(_)) if changed >= defined => {
                 return Err(Cause::InputChanged(inst, block));
             }
@@ -326,8 +336,11 @@ impl<'a> Prover<'a> {
             (Event::Clobber, Some(reg)) => return Err(Cause::Clobbered(inst, reg)),
             (Event::Result(position), _) => {
                 let first = self.allocation.locations_of(self.function, inst)[position];
-                let lane = (place.index() - first.index()) as u8;
-                let other = self.variables.of_operand(self.function.operands(inst)[position], lane);
+                let operand = self.function.operands(inst)[position];
+                let shape = self.function.operand_shape(operand);
+                let lane =
+                    (0..shape.lanes).find(|&lane| lane_location(shape, first, lane) == place);
+                let other = self.variables.of_operand(operand, lane.unwrap_or(0));
                 return Err(Cause::Overwritten(inst, place, self.variables.content(other)));
             }
             (Event::Param(_) | Event::Clobber, _) => unreachable!("these write no such place"),
@@ -357,16 +370,27 @@ impl<'a> Prover<'a> {
                 return Ok(());
             }
             Event::Result(position) => {
-                if !touched_lanes(function, function.operands(inst)[position]).contains(&lane) {
+                let operand = function.operands(inst)[position];
+                let touched = function.touched_lanes(operand);
+                let first = self.allocation.locations_of(function, inst)[position];
+                if !touched.contains(&lane) {
                     return Ok(());
                 }
-                lane_location(self.allocation.locations_of(function, inst)[position], lane)
+                if function.kind(inst) == InstKind::LaneCopy && first == Location::NONE {
+                    let from = function.operands(inst)[1];
+                    let lane = function.touched_lanes(from).start + lane - touched.start;
+                    let variable = variables.of_operand(from, lane);
+                    self.derive(block, point.moment(), Claim { variable, ..claim });
+                    return Ok(());
+                }
+                lane_location(function.operand_shape(operand), first, lane)
             }
             Event::Clobber | Event::Edit(_) => {
                 variables.physical(claim.variable).ok_or(Cause::NotARoot(inst))?.into()
             }
         };
         match claim.source {
+            Source::Lost(cause) => Err(cause),
             Source::Remat(remat) if remat == inst => Ok(()),
             Source::Remat(remat) => Err(Cause::OtherDefinition(remat, inst)),
             Source::Place(place) if place == written => Ok(()),
@@ -383,6 +407,7 @@ impl<'a> Prover<'a> {
             (Block::ENTRY, Some(reg), Source::Place(place)) if place != reg.into() => {
                 return Err(Cause::NeverWritten(place));
             }
+            (Block::ENTRY, Some(_), Source::Lost(cause)) => return Err(cause),
             (Block::ENTRY, Some(_), Source::Remat(inst)) => {
                 return Err(Cause::OtherDefinition(inst, Inst::new(0)));
             }

@@ -5,7 +5,7 @@ use regsplit_contract::{Bank, Constraint, Edit, EditKind, Inst, InstKind, Locati
 use crate::proof::{Prover, Read};
 use crate::tables::insts;
 use crate::timeline::{Event, Point};
-use crate::variables::{lane_location, touched_lanes, widest_bytes};
+use crate::variables::{lane_location, widest_bytes};
 use crate::{CheckError, Site};
 
 pub(crate) fn prove_reads(prover: &mut Prover) -> Result<(), CheckError> {
@@ -78,9 +78,10 @@ impl Reads<'_, '_> {
             Some(value) => function.class_info(value).lane_bytes,
             None => first.reg().map_or(u16::MAX, |reg| self.widest[reg.bank().index()]),
         };
-        touched_lanes(function, operand).try_for_each(|lane| {
+        let shape = function.operand_shape(operand);
+        function.touched_lanes(operand).try_for_each(|lane| {
             let (location, variable) =
-                (lane_location(first, lane), variables.of_operand(operand, lane));
+                (lane_location(shape, first, lane), variables.of_operand(operand, lane));
             self.prover.require(point, Read { site, location, variable, bytes })
         })
     }

@@ -40,7 +40,9 @@ impl SlotOwners {
             for operand in operands {
                 let partner = match operand.constraint() {
                     Constraint::Tied(input) => operands[usize::from(input)],
-                    _ if function.kind(inst) == InstKind::Copy => operands[0],
+                    _ if matches!(function.kind(inst), InstKind::Copy | InstKind::LaneCopy) => {
+                        operands[0]
+                    }
                     _ => continue,
                 };
                 if let (Some(a), Some(b)) = (operand.value(), partner.value()) {

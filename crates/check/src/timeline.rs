@@ -10,7 +10,7 @@ use regsplit_contract::{
 };
 
 use crate::tables::insts;
-use crate::variables::{Variable, Variables, lane_count, lane_location, touched_lanes};
+use crate::variables::{Variable, Variables, lane_location};
 
 /// What happens around one instruction, in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -246,8 +246,12 @@ fn for_each_write(
         let placed = function.operands(inst).iter().zip(allocation.locations_of(function, inst));
         for (position, (&operand, &location)) in placed.enumerate() {
             if operand.access().writes() && !is_deleted {
-                for lane in touched_lanes(function, operand) {
-                    write(lane_location(location, lane), Point::new(inst, Event::Result(position)));
+                let shape = function.operand_shape(operand);
+                for lane in function.touched_lanes(operand) {
+                    write(
+                        lane_location(shape, location, lane),
+                        Point::new(inst, Event::Result(position)),
+                    );
                 }
             }
         }
@@ -271,8 +275,8 @@ fn definitions(function: &Function, variables: &Variables) -> Vec<(usize, Point)
             let undefining = writes
                 .clone()
                 .filter(|(_, op)| op.lanes().is_some() && op.access() != Access::Modify)
-                .map(|(position, op)| (position, op, 0..lane_count(function, op)));
-            let defining = writes.map(|(position, op)| (position, op, touched_lanes(function, op)));
+                .map(|(position, op)| (position, op, 0..function.operand_shape(op).lanes));
+            let defining = writes.map(|(position, op)| (position, op, function.touched_lanes(op)));
             for (position, operand, lanes) in undefining.chain(defining) {
                 let point = Point::new(inst, Event::Result(position));
                 pairs

@@ -1,11 +1,10 @@
 //! What the function computes, cut into pieces of one register each.
 
 use alloc::vec::Vec;
-use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use regsplit_contract::{
-    Bank, Constraint, Function, Location, Operand, PReg, RegFile, RegMask, RegSet, Value,
+    Bank, Constraint, Function, Location, Operand, PReg, RegFile, RegMask, RegSet, Shape, Value,
 };
 
 use crate::Content;
@@ -89,21 +88,9 @@ impl Variables {
     }
 }
 
-/// The lanes of the whole value that `operand` uses.
-pub(crate) fn lane_count(function: &Function, operand: Operand) -> u8 {
-    operand.value().map_or(1, |value| function.class_info(value).lanes)
-}
-
-pub(crate) fn touched_lanes(function: &Function, operand: Operand) -> Range<u8> {
-    match operand.lanes() {
-        Some(lanes) => lanes.first..lanes.first + lanes.count,
-        None => 0..lane_count(function, operand),
-    }
-}
-
 /// Where `lane` of a value at `location` lies. The value must fit there.
-pub(crate) fn lane_location(location: Location, lane: u8) -> Location {
-    location.reg().map_or(location, |reg| reg.lane(lane).into())
+pub(crate) fn lane_location(shape: Shape, location: Location, lane: u8) -> Location {
+    location.reg().map_or(location, |reg| shape.lane(reg, lane).into())
 }
 
 /// The size of each bank's registers: that of its widest class.

@@ -9,7 +9,7 @@ use crate::analysis::Cfg;
 use crate::lists::Lists;
 use crate::{
     Block, ClassInfo, Exclusive, Inst, InstRange, MemoryEffect, Operand, Reference, RegClass,
-    RegFile, RegSet, Value,
+    RegFile, RegSet, Shape, Value,
 };
 
 /// What the allocator may assume about an instruction beyond its operands.
@@ -24,8 +24,13 @@ pub enum InstKind {
     /// move, spill or reload it needs in its place.
     Copy,
     /// A plain instruction that is cheaper, or that the client can drop, when the touched lanes of
-    /// operands 0 and 1 are in the same registers: a widening, a narrowing or a copy of a lane.
+    /// operands 0 and 1 are in the same registers: a widening or a narrowing.
     Hinted,
+    /// The touched lanes of operand 0 become the low bytes of as many touched lanes of operand 1, a
+    /// read. Both are values of one bank under [`Constraint::Reg`](crate::Constraint::Reg).
+    /// Operand 0 is a definition, or a modification that keeps its other lanes. The allocator
+    /// deletes it as it does a copy. An allocation that keeps it has a plain instruction there.
+    LaneCopy,
 }
 
 /// The registers that an instruction destroys in its late half.
@@ -294,6 +299,27 @@ impl Function {
     #[inline]
     pub fn class_info(&self, value: Value) -> &ClassInfo {
         self.reg_file.class(self.class(value))
+    }
+
+    /// The registers that `value` takes.
+    #[inline]
+    pub fn shape(&self, value: Value) -> Shape {
+        self.reg_file.shape(self.class(value))
+    }
+
+    /// The registers that the value of `operand` takes; one for a physical register.
+    #[inline]
+    pub fn operand_shape(&self, operand: Operand) -> Shape {
+        operand.value().map_or(Shape::single(u16::MAX), |value| self.shape(value))
+    }
+
+    /// The lanes that `operand` touches.
+    #[inline]
+    pub fn touched_lanes(&self, operand: Operand) -> Range<u8> {
+        match operand.lanes() {
+            Some(lanes) => lanes.first..lanes.first + lanes.count,
+            None => 0..operand.value().map_or(1, |value| self.class_info(value).lanes),
+        }
     }
 
     /// The instructions that may be rematerialised, in order.

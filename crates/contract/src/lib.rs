@@ -36,6 +36,7 @@ mod operand;
 mod references;
 mod reg;
 mod reg_file;
+mod shape;
 mod validate;
 
 pub use allocation::{Allocation, DebugRange, Edit, EditKind, Location, SlotInfo};
@@ -47,4 +48,5 @@ pub use operand::{Access, Constraint, Lanes, Operand};
 pub use references::Reference;
 pub use reg::{Bank, PReg, RegMask, RegSet};
 pub use reg_file::{ClassInfo, RegClass, RegFile};
+pub use shape::Shape;
 pub use validate::{Place, Problem, ValidationError};

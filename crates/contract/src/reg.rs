@@ -65,7 +65,8 @@ impl PReg {
         self.0 as usize
     }
 
-    /// The register that holds lane `lane` of a tuple that starts here.
+    /// The register that holds lane `lane` of a tuple that starts here and does not wrap around.
+    /// [`Shape`](crate::Shape) knows those that do.
     ///
     /// # Panics
     /// If that is past the end of the bank.

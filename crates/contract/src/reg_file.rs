@@ -2,7 +2,7 @@
 
 use alloc::{borrow::Cow, vec::Vec};
 
-use crate::{Bank, RegMask, RegSet};
+use crate::{Bank, RegMask, RegSet, Shape};
 
 /// A class's position in its [`RegFile`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +30,7 @@ pub struct ClassInfo {
     pub name: Cow<'static, str>,
     /// The bank of its registers.
     pub bank: Bank,
-    /// How many consecutive registers a value takes. Tuples do not wrap around the bank's end.
+    /// How many consecutive registers a value takes.
     pub lanes: u8,
     /// The bytes that matter in each register: a power of two, and the size of moves and slots.
     pub lane_bytes: u16,
@@ -84,6 +84,9 @@ pub struct RegFile {
     /// Register names that stand for fixed stack slots, as regalloc2's `fixed_stack_slots`. Only
     /// fixed operands reach them, and a move between one and other memory goes through a register.
     pub memory: RegSet,
+    /// In each bank at most one register, after which a tuple goes on at register 0, as AArch64's
+    /// do after v31. No tuple has a higher one.
+    pub wraps_after: RegSet,
 }
 
 impl RegFile {
@@ -103,6 +106,14 @@ impl RegFile {
         &self.classes[class.index()]
     }
 
+    /// The registers that a value of `class` takes.
+    #[inline]
+    pub fn shape(&self, class: RegClass) -> Shape {
+        let ClassInfo { bank, lanes, lane_bytes, .. } = *self.class(class);
+        let last = if lanes == 1 { None } else { self.wraps_after[bank].last() };
+        Shape { lanes, lane_bytes, ring: last.map_or(0, |last| last + 1) }
+    }
+
     /// Whether moves and slots of this size are those of a [scalable](ClassInfo::scalable) class.
     pub fn is_scalable(&self, bytes: u16) -> bool {
         self.classes.iter().any(|info| info.scalable && info.lane_bytes == bytes)
@@ -118,7 +129,7 @@ impl RegFile {
     #[inline]
     pub fn allocatable_starts(&self, class: RegClass) -> RegMask {
         let info = self.class(class);
-        info.starts & self.allocatable[info.bank].tuple_starts(info.lanes)
+        info.starts & self.shape(class).starts(self.allocatable[info.bank])
     }
 
     /// Leaves at most `count` allocatable registers in each bank.

@@ -17,7 +17,7 @@ use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{FP, LR, SP, call_clobbers};
 use regsplit_machine_ir::editable::{FrameArea, FramePlace, Frozen, Module, Op, Site, StackObject};
 use regsplit_machine_ir::{
-    Allocation, Bank, EditKind, Inst, PReg, RegFile, RegMask, RegSet, SlotInfo,
+    Allocation, Bank, EditKind, Inst, PReg, RegFile, RegMask, RegSet, Shape, SlotInfo,
 };
 
 use crate::{EmitError, Obstacle};
@@ -183,9 +183,9 @@ fn saved_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitEr
 fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitError> {
     let function = frozen.function();
     let mut written = RegSet::EMPTY;
-    let mut note = |inst: Inst, reg: PReg, lanes: u8, writes: bool| {
+    let mut note = |inst: Inst, reg: PReg, shape: Shape, writes: bool| {
         let mut regs = RegSet::EMPTY;
-        regs[reg.bank()] = RegMask::single(reg.number()).tuple_units(lanes);
+        regs[reg.bank()] = shape.units(RegMask::single(reg.number()));
         if writes {
             written |= regs;
         }
@@ -199,8 +199,7 @@ fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, Emit
         let locations = allocation.locations_of(function, inst);
         for (operand, location) in function.operands(inst).iter().zip(locations) {
             let Some(reg) = location.reg() else { continue };
-            let lanes = operand.value().map_or(1, |value| function.class_info(value).lanes);
-            note(inst, reg, lanes, operand.access().writes())?;
+            note(inst, reg, function.operand_shape(*operand), operand.access().writes())?;
         }
     }
     for edit in &allocation.edits {
@@ -208,8 +207,8 @@ fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, Emit
             EditKind::Move { from, to, .. } => (to.reg(), from.reg()),
             EditKind::Remat { to, .. } => (Some(to), None),
         };
-        to.map_or(Ok(()), |reg| note(edit.before, reg, 1, true))?;
-        from.map_or(Ok(()), |reg| note(edit.before, reg, 1, false))?;
+        to.map_or(Ok(()), |reg| note(edit.before, reg, Shape::single(1), true))?;
+        from.map_or(Ok(()), |reg| note(edit.before, reg, Shape::single(1), false))?;
     }
     Ok(written)
 }

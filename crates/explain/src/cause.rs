@@ -165,7 +165,8 @@ fn inquire(
     let (file, on_stack) =
         (subject.function.reg_file(), on_stack.filter(|_| candidates.is_empty()));
     let candidates = if on_stack.is_some() { file.allocatable_starts(class) } else { candidates };
-    let search = Search { subject, rows, occupancy, class: file.class(class), candidates, budget };
+    let (class, shape) = (file.class(class), file.shape(class));
+    let search = Search { subject, rows, occupancy, class, shape, candidates, budget };
     let reload = inquiry.spilled.and_then(|(_, reload)| reload);
     let held = inquiry.spilled.map_or(segments.clone(), |(it, _)| subject.variables.held(it));
     let conflict = reload.and_then(|at| search.before(&held, at)).or_else(|| search.within(&held));

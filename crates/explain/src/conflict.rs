@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{Block, ClassInfo, Inst, PReg, RegMask};
+use regsplit_machine_ir::{Block, ClassInfo, Inst, PReg, RegMask, Shape};
 
 use crate::occupancy::{Occupancy, Occupant};
 use crate::rows::Rows;
@@ -42,6 +42,7 @@ pub(crate) struct Search<'a> {
     pub(crate) rows: &'a Rows<'a>,
     pub(crate) occupancy: &'a Occupancy<'a>,
     pub(crate) class: &'a ClassInfo,
+    pub(crate) shape: Shape,
     /// The registers at which the piece could have started.
     pub(crate) candidates: RegMask,
     /// How many slot indices a search for the hottest conflict looks at.
@@ -126,7 +127,7 @@ impl Search<'_> {
 
     /// The first obstacle in each register, up to the one that leaves none.
     fn obstacles(&self, path: impl Iterator<Item = SlotIndex>) -> Option<Vec<Obstacle>> {
-        let units = self.candidates.tuple_units(self.class.lanes);
+        let units = self.shape.units(self.candidates);
         let (mut obstacles, mut taken) = (Vec::new(), RegMask::EMPTY);
         for at in path {
             let fresh = (self.occupancy.unavailable(self.class, at) & units) - taken;
@@ -148,7 +149,7 @@ impl Search<'_> {
     }
 
     fn is_full(&self, taken: RegMask) -> bool {
-        ((RegMask::ALL - taken).tuple_starts(self.class.lanes) & self.candidates).is_empty()
+        (self.shape.starts(RegMask::ALL - taken) & self.candidates).is_empty()
     }
 
     fn extent(&self, block: Block) -> Stretch {

@@ -69,8 +69,8 @@ impl<'a> Occupancy<'a> {
     fn set(&mut self, id: PieceId, first: PReg, holds: bool) {
         let piece = self.subject.variables.piece(id);
         self.assigned[id] = holds.then_some(first);
-        for reg in (0..self.subject.class(piece).lanes).map(|lane| first.lane(lane)) {
-            for segment in &piece.segments {
+        for (reg, lane) in self.subject.shape(piece).regs(first).zip(0..) {
+            for segment in piece.lane_segments(lane) {
                 let taken = self.taken[position(segment.start)..position(segment.end)].iter_mut();
                 if holds {
                     taken.for_each(|regs| regs.insert(reg));

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 use regsplit_greedy::Assignment;
 use regsplit_liveness::SlotIndex;
-use regsplit_machine_ir::{Constraint, Edit, EditKind, Inst, InstKind, Location, PReg};
+use regsplit_machine_ir::{Constraint, Edit, EditKind, Function, Inst, InstKind, Location, PReg};
 
 use crate::subject::Subject;
 use crate::variables::Variable;
@@ -18,6 +18,10 @@ pub(crate) fn owners(subject: Subject) -> Vec<Option<Variable>> {
     let finder = Finder::new(subject);
     let runs = subject.allocation.edits.chunk_by(|a, b| a.before == b.before);
     runs.flat_map(|run| finder.owners_of(run)).collect()
+}
+
+fn is_copy(function: &Function, inst: Inst) -> bool {
+    matches!(function.kind(inst), InstKind::Copy | InstKind::LaneCopy)
 }
 
 struct Finder<'a> {
@@ -32,14 +36,13 @@ impl<'a> Finder<'a> {
         let (mut occupants, mut spilled) = (BTreeMap::new(), SecondaryMap::new());
         for variable in subject.variables.iter() {
             let info = &subject.variables[variable];
-            let lanes = subject.class(info.whole).lanes;
+
             for piece in &info.pieces {
                 spilled[variable] |= piece.assignment == Assignment::SpillSlot;
                 let Assignment::Register(reg) = piece.assignment else { continue };
-                for segment in &piece.segments {
-                    let occupant =
-                        |lane| ((reg.lane(lane), segment.start), (segment.end, variable));
-                    occupants.extend((0..lanes).map(occupant));
+                for (reg, lane) in subject.shape(piece).regs(reg).zip(0..) {
+                    let segments = piece.lane_segments(lane).iter();
+                    occupants.extend(segments.map(|it| ((reg, it.start), (it.end, variable))));
                 }
             }
         }
@@ -89,7 +92,7 @@ impl<'a> Finder<'a> {
     fn copies(&self, inst: Inst) -> impl Iterator<Item = [Variable; 2]> {
         let Subject { function, variables, .. } = self.subject;
         let (block, operands) = (function.block_of(inst), function.operands(inst));
-        let is_copy = function.kind(inst) == InstKind::Copy;
+        let is_copy = is_copy(function, inst);
         let own = operands.iter().enumerate().filter_map(move |(position, operand)| {
             let input = match operand.constraint() {
                 Constraint::Tied(input) => input.into(),
@@ -112,7 +115,7 @@ impl<'a> Finder<'a> {
 
     /// The variables of `inst`, if it is a copy.
     fn copied(&self, inst: Inst) -> impl Iterator<Item = Variable> {
-        let count = if self.subject.function.kind(inst) == InstKind::Copy { 2 } else { 0 };
+        let count = if is_copy(self.subject.function, inst) { 2 } else { 0 };
         (0..count).filter_map(move |position| self.operand_variable(inst, position))
     }
 

@@ -37,7 +37,7 @@ impl Pressure {
                 continue;
             };
             let tally = tallies[class.bank.index()].get_or_insert_with(|| Tally::new(function));
-            tally.add(class, &whole.segments);
+            (0..class.lanes).for_each(|lane| tally.add(class, whole.lane_segments(lane)));
         }
         let used = Bank::ALL.into_iter().zip(tallies);
         Self(used.filter_map(|(bank, tally)| Some(tally?.finish(function, bank))).collect())
@@ -75,8 +75,8 @@ impl Tally {
             for (table, start) in
                 [(&mut self.live, segment.start), (&mut *carried, segment.start.next())]
             {
-                table[start.as_u32() as usize] += i32::from(class.lanes);
-                table[segment.end.as_u32() as usize] -= i32::from(class.lanes);
+                table[start.as_u32() as usize] += 1;
+                table[segment.end.as_u32() as usize] -= 1;
             }
         }
     }

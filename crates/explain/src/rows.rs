@@ -81,10 +81,12 @@ impl<'a> Use<'a> {
     fn of_operand(subject: Subject<'a>, operand: Operand, location: Location) -> Option<Self> {
         let (value, access) = (operand.value()?, operand.access());
         let is_state = operand.constraint().is_state();
-        let whole = |reg| register_run(reg, subject.function.class_info(value).lanes);
+        let shape = subject.function.shape(value);
+        let whole = |reg| register_run(shape.regs(reg));
         let place = match (location.reg(), operand.lanes()) {
             (Some(reg), Some(Lanes { first, count })) => {
-                Some(format!("{} of {}", register_run(reg.lane(first), count), whole(reg)))
+                let touched = shape.regs(reg).skip(first.into()).take(count.into());
+                Some(format!("{} of {}", register_run(touched), whole(reg)))
             }
             (Some(reg), None) => Some(whole(reg)),
             (None, _) => location.slot().map(|slot| slot.to_string()),

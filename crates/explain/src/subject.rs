@@ -1,7 +1,7 @@
 //! What a report is about.
 
 use regsplit_greedy::{History, Piece};
-use regsplit_machine_ir::{Allocation, ClassInfo, Function, Inst, Operand, PReg};
+use regsplit_machine_ir::{Allocation, ClassInfo, Function, Inst, Operand, PReg, Shape};
 
 use crate::listing::Listing;
 use crate::variables::{Variable, Variables};
@@ -21,9 +21,13 @@ impl<'a> Subject<'a> {
         self.function.reg_file().class(piece.class)
     }
 
+    pub(crate) fn shape(self, piece: &Piece) -> Shape {
+        self.function.reg_file().shape(piece.class)
+    }
+
     /// The registers that `piece` takes if it starts at `first`.
     pub(crate) fn registers(self, piece: &Piece, first: PReg) -> String {
-        register_run(first, self.class(piece).lanes)
+        register_run(self.shape(piece).regs(first))
     }
 
     /// The operands of `inst` that are values of `variable`.
@@ -40,6 +44,7 @@ impl<'a> Subject<'a> {
 }
 
 /// `v4`, or `v4–v7`.
-pub(crate) fn register_run(first: PReg, count: u8) -> String {
-    if count == 1 { first.to_string() } else { format!("{first}–{}", first.lane(count - 1)) }
+pub(crate) fn register_run(mut regs: impl Iterator<Item = PReg>) -> String {
+    let first = regs.next().expect("a value has a register");
+    regs.last().map_or(first.to_string(), |last| format!("{first}–{last}"))
 }

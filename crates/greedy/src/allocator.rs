@@ -2,7 +2,7 @@
 
 use log::debug;
 use regsplit_contract::{Allocation, Bank, Function};
-use regsplit_liveness::{Analyses, Coalescer, Liveness};
+use regsplit_liveness::{Analyses, Coalescer, LaneLiveness, Liveness};
 
 use crate::error::AllocError;
 use crate::history::History;
@@ -22,6 +22,7 @@ pub struct Allocator {
     analyses: Analyses,
     liveness: Liveness,
     coalescer: Coalescer,
+    lanes: LaneLiveness,
     state: AllocState,
     assigner: Assigner,
     precolours: Precolouring,
@@ -70,6 +71,7 @@ impl Allocator {
                 report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
                 debug!("coalescing: {} copies removed", report.stats.coalesced);
             }
+            self.lanes.compute(cfg, &mut state.intervals);
             state.reset_infos();
             mark_trivial_remats(cfg, &state.intervals, &mut state.infos);
             self.rewriter.start(cfg, self.precolours.as_slice(), &mut self.allocation);

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use regsplit_contract::{PReg, RegClass, RegMask, Value};
-use regsplit_liveness::{CfgInfo, FixedRange, Interval, SlotIndex};
+use regsplit_liveness::{CfgInfo, FixedRange, Interval, Segment, SlotIndex};
 
 use crate::state::{AllocState, Assignment};
 
@@ -35,11 +35,20 @@ pub struct Piece {
     /// Where it is live; nowhere if it was coalesced into another. The piece that a split leaves in
     /// memory has all of its parent's segments, and holds the value wherever no sibling does.
     pub segments: Vec<Range<SlotIndex>>,
+    /// For a tuple, where each lane takes its register.
+    pub lanes: Vec<Vec<Range<SlotIndex>>>,
     /// Its spill weight: what it gains from a register for each instruction that it occupies one.
     /// Infinite if it cannot be spilled.
     pub weight: f32,
     /// Where it ended.
     pub assignment: Assignment,
+}
+
+impl Piece {
+    /// Where lane `lane` takes its register. A single register has only lane 0.
+    pub fn lane_segments(&self, lane: u8) -> &[Range<SlotIndex>] {
+        self.lanes.get(usize::from(lane)).unwrap_or(&self.segments)
+    }
 }
 
 /// The form that a split took.
@@ -191,13 +200,18 @@ impl History {
             return;
         }
         for interval in state.intervals.iter() {
-            let segments = state.intervals.segments(interval).iter();
+            let ranges = |all: &[Segment]| all.iter().map(|it| it.start..it.end).collect();
+            let lanes = state.intervals[interval].lanes();
+            let lanes = (0..lanes)
+                .filter(|_| lanes > 1)
+                .map(|lane| state.intervals.lane_segments(interval, lane));
             self.pieces.push(Piece {
                 id: interval.into(),
                 parent: None,
                 values: Vec::new(),
                 class: state.intervals[interval].class(),
-                segments: segments.map(|segment| segment.start..segment.end).collect(),
+                segments: ranges(state.intervals.segments(interval)),
+                lanes: lanes.map(ranges).collect(),
                 weight: state.weight(cfg, interval),
                 assignment: state[interval].assignment,
             });

@@ -101,6 +101,7 @@ pub struct LiveInterval {
     pub(crate) uses: Span,
     pub(crate) origin: Interval,
     pub(crate) class: RegClass,
+    pub(crate) lanes: u8,
     /// Whether it must stay in a spill slot, and so cannot be coalesced.
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
@@ -121,6 +122,12 @@ impl LiveInterval {
     #[inline]
     pub fn class(&self) -> RegClass {
         self.class
+    }
+
+    /// The number of registers that it takes.
+    #[inline]
+    pub fn lanes(&self) -> u8 {
+        self.lanes
     }
 
     /// If true, every use is an operand that takes any register of [the class](Self::class).
@@ -146,6 +153,10 @@ pub struct Intervals {
     pub(crate) debug_segments: Vec<Span>,
     /// By interval, its segments before coalescing. Empty unless some remat has an input.
     pub(crate) precoalesce_segments: Vec<Span>,
+    /// The segments of each lane of each tuple, in the order of the intervals.
+    lane_spans: Vec<Span>,
+    /// By interval, where its lanes start in `lane_spans`. It ends with the last tuple.
+    first_lanes: Vec<u32>,
 }
 
 impl Intervals {
@@ -157,6 +168,8 @@ impl Intervals {
         self.fixed_ranges.clear();
         self.debug_segments.clear();
         self.precoalesce_segments.clear();
+        self.lane_spans.clear();
+        self.first_lanes.clear();
         self.by_value.clear();
         self.by_value.resize(value_count, None.into());
     }
@@ -178,6 +191,52 @@ impl Intervals {
     #[inline]
     pub fn segments(&self, interval: Interval) -> &[Segment] {
         &self.segments[self[interval].segments.range()]
+    }
+
+    /// Where lane `lane` of `interval` takes its register. That is within the interval's
+    /// segments, and for a single register it is all of them. The value numbers of a tuple's lanes mean nothing.
+    #[inline]
+    pub fn lane_segments(&self, interval: Interval, lane: u8) -> &[Segment] {
+        let info = &self[interval];
+        let first = if info.lanes == 1 { None } else { self.first_lanes.get(interval.index()) };
+        let span = first.and_then(|&first| self.lane_spans.get(first as usize + usize::from(lane)));
+        &self.segments[span.unwrap_or(&info.segments).range()]
+    }
+
+    /// Gives the next lane of `tuple` its segments. No later tuple has any yet.
+    pub(crate) fn push_lane(&mut self, tuple: Interval, lane: u8, segments: &[Segment]) {
+        let start = self.segments.len();
+        self.segments.extend_from_slice(segments);
+        self.close_lane(tuple, lane, start);
+    }
+
+    /// Makes the segments from `start` on those of the next lane of `tuple`.
+    fn close_lane(&mut self, tuple: Interval, lane: u8, start: usize) {
+        if lane == 0 {
+            self.first_lanes.resize(tuple.index(), u32::MAX / 2);
+            self.first_lanes.push(self.lane_spans.len() as u32);
+        }
+        self.lane_spans.push(Span::new(start, self.segments.len()));
+    }
+
+    /// Gives each lane of `child` the part of that lane of `parent` that lies within `child`.
+    #[cold]
+    fn inherit_lanes(&mut self, child: Interval, parent: Interval) {
+        for lane in 0..self[child].lanes {
+            let start = self.segments.len();
+            for index in self[child].segments.range() {
+                let own = self.segments[index];
+                let first =
+                    self.lane_segments(parent, lane).partition_point(|it| it.end <= own.start);
+                for next in first.. {
+                    let all = self.lane_segments(parent, lane);
+                    let Some(&it) = all.get(next).filter(|it| it.start < own.end) else { break };
+                    let (start, end) = (it.start.max(own.start), it.end.min(own.end));
+                    self.segments.push(Segment { start, end, ..own });
+                }
+            }
+            self.close_lane(child, lane, start);
+        }
     }
 
     /// The segments that `function.debug_values()[request]` had before coalescing.
@@ -264,6 +323,9 @@ impl Intervals {
         self.uses.extend_from_slice(uses);
         let id = self.intervals.push(piece);
         debug_assert!(self.is_well_formed(id), "{id}, a piece of {parent}, is malformed");
+        if piece.lanes > 1 {
+            self.inherit_lanes(id, parent);
+        }
         for use_pos in uses {
             match use_pos.kind {
                 UseKind::Source(copy) => self.copies[copy].source = id,

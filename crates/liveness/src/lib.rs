@@ -36,6 +36,7 @@ mod coarse;
 mod error;
 mod extend;
 mod interval;
+mod lanes;
 mod lower;
 mod physical;
 mod single_def;
@@ -53,6 +54,7 @@ pub use extend::{RangeCalc, Undefined};
 pub use interval::{
     FixedRange, Interval, Intervals, LiveInterval, Segment, ValueInfo, ValueNumber,
 };
+pub use lanes::LaneLiveness;
 pub use slot_index::{PointKind, SlotIndex};
 pub use union_find::UnionFind;
 pub use uses::{CopyId, CopyInfo, CopyKind, Effect, Requirement, UseKind, UsePosition};

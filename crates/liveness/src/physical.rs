@@ -125,7 +125,7 @@ pub(crate) fn check_fixed_operands(
         let (access, info) = (operand.access(), function.class_info(value));
         let clobbered =
             function.clobbers(inst).map(|clobbers| clobbers.destroying(info.lane_bytes));
-        for reg in (0..info.lanes).map(|lane| first.lane(lane)) {
+        for reg in function.shape(value).regs(first) {
             let mut conflicts =
                 access == Access::LateRead && clobbered.is_some_and(|c| c.contains(reg));
             let early = access.is_early().then_some((value, first, !access.reads()));

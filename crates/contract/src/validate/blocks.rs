@@ -23,7 +23,7 @@ fn check_block(subject: Subject, block: Block, scratch: &mut Scratch) -> Result<
     let tables = subject.tables;
     let data = tables.blocks[block];
     let terminator = data.insts.iter().next_back().ok_or(Problem::EmptyBlock)?;
-    if tables.kinds[terminator.index()] == InstKind::Copy {
+    if matches!(tables.kinds[terminator.index()], InstKind::Copy | InstKind::LaneCopy) {
         return Err(Problem::BadKind);
     }
     let operands = tables.operands.get(terminator.index());

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Place, Problem, Subject, ValidationError};
 use crate::limits::{MAX_INST_OPERANDS, MAX_REMAT_INPUTS};
-use crate::{Access, Constraint, Inst, InstKind, MemoryEffect, Operand, PReg, Remat};
+use crate::{Access, Constraint, Inst, InstKind, MemoryEffect, Operand, RegMask, Remat, Shape};
 
 /// Runs through all operands as one list, and looks at an instruction as a whole only where one of
 /// them could be at fault. Most cannot, and a loop over each instruction's few would predict badly.
@@ -29,6 +29,7 @@ pub(super) fn check_insts(subject: Subject, last_write: &mut [u32]) -> Result<()
             InstKind::Plain => true,
             InstKind::Copy => is_copy(subject, lists.get(inst)),
             InstKind::Hinted => lists.get(inst).len() >= 2,
+            InstKind::LaneCopy => is_lane_copy(subject, lists.get(inst)),
         };
         if !suits_kind {
             return Err(Problem::BadKind.at(Place::Inst(Inst::new(inst))));
@@ -114,9 +115,10 @@ fn check_operand(subject: Subject, operands: &[Operand], position: usize) -> Res
     }
     let suits = match (operand.constraint(), info) {
         (Constraint::Fixed(reg), _) => {
-            let fits = usize::from(reg.number() + lanes) <= PReg::PER_BANK;
-            let mut units = (0..lanes).filter(|_| fits).map(|lane| reg.lane(lane));
-            if let Some(unit) = units.find(|&unit| file.scratch.contains(unit)) {
+            let class = operand.value().map(|value| subject.tables.classes[value]);
+            let shape = class.map_or(Shape::single(1), |class| file.shape(class));
+            let fits = shape.starts(RegMask::ALL).contains(reg.number());
+            if fits && let Some(unit) = shape.regs(reg).find(|&unit| file.scratch.contains(unit)) {
                 return Err(Problem::ScratchOperand(unit));
             }
             fits && info.is_none_or(|info| info.bank == reg.bank())
@@ -160,6 +162,17 @@ fn is_copy(subject: Subject, operands: &[Operand]) -> bool {
         && (to.access(), from.access()) == (Access::Def, Access::Read)
         && is_whole(to)
         && is_whole(from)
+}
+
+fn is_lane_copy(subject: Subject, operands: &[Operand]) -> bool {
+    let &[to, from] = operands else { return false };
+    let side = |operand: Operand| {
+        let value = operand.value().filter(|_| operand.constraint() == Constraint::Reg)?;
+        let info = subject.class_info(value).ok()?;
+        Some(((info.bank, operand.lanes().map_or(info.lanes, |it| it.count)), info.lane_bytes))
+    };
+    matches!((to.access(), from.access()), (Access::Def | Access::Modify, Access::Read))
+        && side(to).zip(side(from)).is_some_and(|(to, from)| to.0 == from.0 && to.1 <= from.1)
 }
 
 pub(super) fn check_remats(subject: Subject) -> Result<(), ValidationError> {

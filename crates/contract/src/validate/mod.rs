@@ -99,6 +99,7 @@ fn check_classes(tables: &Tables, file: &RegFile) -> Result<(), Problem> {
     let widest_fixed = fixed.map(|info| info.lane_bytes).max().unwrap_or(0);
     for (index, info) in file.classes.iter().enumerate() {
         if !(1..=MAX_LANES).contains(&info.lanes)
+            || file.wraps_after[info.bank].last().is_some_and(|last| last + 1 < info.lanes)
             || !info.lane_bytes.is_power_of_two()
             || info.scalable && info.lane_bytes <= widest_fixed
         {

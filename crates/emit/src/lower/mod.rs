@@ -161,7 +161,8 @@ impl Lowering<'_> {
     fn regs(&self, inst: Inst, data: &InstData) -> SmallVec<[PReg; 8]> {
         let locations = self.allocation.locations_of(self.frozen.function(), inst);
         let regs = data.operands.iter().zip(locations).map_while(|(operand, location)| {
-            Some(location.reg()?.lane(operand.lanes().map_or(0, |lanes| lanes.first)))
+            let shape = self.frozen.function().operand_shape(*operand);
+            Some(shape.lane(location.reg()?, operand.lanes().map_or(0, |lanes| lanes.first)))
         });
         regs.collect()
     }

@@ -165,8 +165,8 @@ pub(super) fn holders(names: Names, cause: &Cause) -> Option<Vec<Prose>> {
             Occupant::FixedRange => prose!["fixed at ", names.inst(inst)],
             Occupant::Piece(id) => {
                 let piece = variables.piece(id);
-                let lanes = 0..names.subject.class(piece).lanes;
-                let stayed = matches!(piece.assignment, Assignment::Register(first) if lanes.clone().any(|lane| first.lane(lane) == reg));
+                let shape = names.subject.shape(piece);
+                let stayed = matches!(piece.assignment, Assignment::Register(first) if shape.regs(first).any(|lane| lane == reg));
                 prose![
                     names.variable(variables.of_piece(id)?, inst),
                     (!stayed).then_some(", at the time")

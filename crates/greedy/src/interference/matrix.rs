@@ -1,10 +1,10 @@
 //! The register matrix: which registers of one bank are taken at which program points.
 
-use regsplit_contract::{Bank, Clobbers, Function, RegMask};
-use regsplit_liveness::{FixedRange, Segment, SlotIndex};
+use regsplit_contract::{Bank, Clobbers, Function, PReg, RegMask, Shape};
+use regsplit_liveness::{FixedRange, SlotIndex};
 
+use super::footprint::Footprint;
 use super::occupancy::OccupancyBitmap;
-use super::shape::Shape;
 
 /// The interference of one bank. Whether a register is free is answered for all registers at once,
 /// and without looking at occupants.
@@ -94,35 +94,40 @@ impl RegMatrix {
         self.starts(&self.fixed_occupancy, RegMask::ALL, (start, end), shape)
     }
 
-    /// Those of `regs` that are [free](Self::free) in all `segments`.
+    /// Those of `regs` at which `footprint` can start.
     #[inline]
-    pub(crate) fn free_among(&self, regs: RegMask, segments: &[Segment], shape: Shape) -> RegMask {
-        narrow(regs, segments, |regs, it| {
-            self.starts(&self.occupancy, regs, (it.start, it.end), shape)
+    pub(crate) fn free_among(&self, regs: RegMask, footprint: Footprint) -> RegMask {
+        self.narrow(&self.occupancy, regs, footprint)
+    }
+
+    /// Those of `regs` at which it could start if other intervals were evicted.
+    #[inline]
+    pub(crate) fn free_of_fixed_among(&self, regs: RegMask, footprint: Footprint) -> RegMask {
+        self.narrow(&self.fixed_occupancy, regs, footprint)
+    }
+
+    #[inline(always)]
+    fn narrow(&self, taken: &OccupancyBitmap, regs: RegMask, footprint: Footprint) -> RegMask {
+        let lane = Shape::single(footprint.shape.lane_bytes);
+        footprint.narrow(regs & footprint.shape.starts(self.allocatable), |mut regs, segments| {
+            for segment in segments {
+                regs = self.starts(taken, regs, (segment.start, segment.end), lane);
+                if regs.is_empty() {
+                    break;
+                }
+            }
+            regs
         })
     }
 
-    /// Those of `regs` that are [free of fixed interference](Self::free_of_fixed) in all
-    /// `segments`.
+    /// Takes the registers of `footprint`, which are free.
     #[inline]
-    pub(crate) fn free_of_fixed_among(
-        &self,
-        regs: RegMask,
-        segments: &[Segment],
-        shape: Shape,
-    ) -> RegMask {
-        narrow(regs, segments, |regs, it| {
-            self.starts(&self.fixed_occupancy, regs, (it.start, it.end), shape)
-        })
-    }
-
-    /// Takes `units`, which are free.
-    #[inline]
-    pub(crate) fn occupy(&mut self, segments: &[Segment], units: RegMask) {
-        self.unused_callee_saved -= units;
-        segments
-            .iter()
-            .for_each(|segment| self.occupancy.insert(segment.start, segment.end, units));
+    pub(crate) fn occupy(&mut self, footprint: Footprint, first: PReg) {
+        for (reg, segments) in footprint.at(first) {
+            let unit = RegMask::single(reg);
+            self.unused_callee_saved -= unit;
+            segments.iter().for_each(|it| self.occupancy.insert(it.start, it.end, unit));
+        }
     }
 
     /// Keeps `units`, which are free, from being used as temporaries.
@@ -131,24 +136,10 @@ impl RegMatrix {
     }
 
     /// Undoes [`RegMatrix::occupy`].
-    pub(crate) fn release(&mut self, segments: &[Segment], units: RegMask) {
-        segments
-            .iter()
-            .for_each(|segment| self.occupancy.remove(segment.start, segment.end, units));
-    }
-}
-
-#[inline]
-fn narrow(
-    mut regs: RegMask,
-    segments: &[Segment],
-    fits: impl Fn(RegMask, &Segment) -> RegMask,
-) -> RegMask {
-    for segment in segments {
-        regs = fits(regs, segment);
-        if regs.is_empty() {
-            break;
+    pub(crate) fn release(&mut self, footprint: Footprint, first: PReg) {
+        for (reg, segments) in footprint.at(first) {
+            let unit = RegMask::single(reg);
+            segments.iter().for_each(|it| self.occupancy.remove(it.start, it.end, unit));
         }
     }
-    regs
 }

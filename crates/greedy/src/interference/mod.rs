@@ -3,12 +3,12 @@
 //! [`RegMatrix`] says *whether* registers are free, for all of a bank at once. [`IntervalUnions`]
 //! say *who* is in one, which only eviction and recolouring ask.
 
+mod footprint;
 mod matrix;
 mod occupancy;
-mod shape;
 mod unions;
 
+pub(crate) use self::footprint::Footprint;
 pub(crate) use self::matrix::RegMatrix;
 pub(crate) use self::occupancy::OccupancyBitmap;
-pub(crate) use self::shape::Shape;
 pub(crate) use self::unions::IntervalUnions;

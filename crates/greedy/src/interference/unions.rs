@@ -3,8 +3,10 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use regsplit_contract::{Function, RegMask};
+use regsplit_contract::{Function, PReg, RegMask, Shape};
 use regsplit_liveness::{Interval, Intervals, Segment, SlotIndex};
+
+use super::Footprint;
 
 /// Points in a chunk, the unit in which occupants are listed.
 const CHUNK: u32 = u64::BITS;
@@ -23,7 +25,7 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct IntervalUnions {
     /// The intervals that are not listed yet, with their registers.
-    pending: Vec<(Interval, RegMask)>,
+    pending: Vec<(Interval, Shape, PReg)>,
     /// By chunk and register, the first of a list of entries. Empty until the first update.
     first_entries: Vec<u32>,
     chunk_count: usize,
@@ -41,16 +43,16 @@ impl IntervalUnions {
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, occupant: Interval, units: RegMask) {
-        self.pending.push((occupant, units));
+    pub(crate) fn add(&mut self, occupant: Interval, shape: Shape, first: PReg) {
+        self.pending.push((occupant, shape, first));
     }
 
     /// Lists what was added. This must precede visits and removals.
     pub(crate) fn update(&mut self, intervals: &Intervals) {
         self.first_entries.resize(self.chunk_count * self.reg_count, NO_ENTRY);
-        for (occupant, units) in self.pending.drain(..) {
-            for reg in units.iter() {
-                intervals.segments(occupant).iter().flat_map(chunks).for_each(|(chunk, points)| {
+        for (occupant, shape, first) in self.pending.drain(..) {
+            for (reg, segments) in (Footprint { intervals, interval: occupant, shape }).at(first) {
+                segments.iter().flat_map(chunks).for_each(|(chunk, points)| {
                     let first = &mut self.first_entries[chunk * self.reg_count + usize::from(reg)];
                     match self.entries.get_mut(*first as usize) {
                         Some(entry) if entry.occupant == occupant => entry.points |= points,
@@ -64,10 +66,10 @@ impl IntervalUnions {
         }
     }
 
-    pub(crate) fn remove(&mut self, occupant: Interval, segments: &[Segment], units: RegMask) {
-        for (chunk, _) in segments.iter().flat_map(chunks) {
-            for reg in units.iter() {
-                self.unlink(chunk * self.reg_count + usize::from(reg), occupant);
+    pub(crate) fn remove(&mut self, footprint: Footprint, first: PReg) {
+        for (reg, segments) in footprint.at(first) {
+            for (chunk, _) in segments.iter().flat_map(chunks) {
+                self.unlink(chunk * self.reg_count + usize::from(reg), footprint.interval);
             }
         }
     }
@@ -86,20 +88,20 @@ impl IntervalUnions {
         }
     }
 
-    /// Visits the intervals that hold any of `units` within `segments`, some more than once.
+    /// Visits the intervals that are in the way of `footprint` at `first`, some more than once.
     /// Adds the number of chunks that it looked at to `steps`.
     #[inline]
     pub(crate) fn visit(
         &self,
-        segments: &[Segment],
-        units: RegMask,
+        footprint: Footprint,
+        first: PReg,
         steps: &mut usize,
         mut visit: impl FnMut(Interval) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let mut latest = None;
-        for (chunk, points) in segments.iter().flat_map(chunks) {
-            *steps += 1;
-            for reg in units.iter() {
+        for (reg, segments) in footprint.at(first) {
+            for (chunk, points) in segments.iter().flat_map(chunks) {
+                *steps += 1;
                 let mut current = self.first_entries[chunk * self.reg_count + usize::from(reg)];
                 while let Some(entry) = self.entries.get(current as usize) {
                     if entry.points & points != 0

@@ -3,11 +3,12 @@
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use regsplit_contract::{PReg, RegMask};
+use regsplit_contract::{PReg, Shape};
 use regsplit_liveness::{Budget, CfgInfo, Interval, Segment, UsePosition};
 
 use super::hints::Hints;
 use crate::cost;
+use crate::interference::Footprint;
 use crate::state::{AllocState, length};
 use crate::stats::Stats;
 
@@ -81,14 +82,14 @@ impl Evictor {
             own if own != 0 && weight.is_finite() => own,
             _ => u32::MAX,
         };
-        let segments = intervals.segments(interval);
-        let free_of_fixed = matrix.free_of_fixed_among(hints.allowed, segments, hints.shape);
+        let footprint = Footprint { intervals, interval, shape: hints.shape };
+        let free_of_fixed = matrix.free_of_fixed_among(hints.allowed, footprint);
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in
             (free_of_fixed & hints.hinted).iter().chain((free_of_fixed - hints.hinted).iter())
         {
-            let (mut heaviest, units) = (0.0f32, hints.shape.units(reg));
-            let outcome = unions.visit(segments, units, &mut steps, |other| {
+            let (mut heaviest, first) = (0.0f32, PReg::new(matrix.bank, reg));
+            let outcome = unions.visit(footprint, first, &mut steps, |other| {
                 let own = infos.weight(cfg, intervals, other);
                 let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
                 heaviest = heaviest.max(if is_live_through {
@@ -111,22 +112,21 @@ impl Evictor {
         best
     }
 
-    /// Clears `units` for `interval`, and reports each victim with the register that it had and
+    /// Clears the registers from `first` on for `interval`, and reports each victim with the register that it had and
     /// whether it is the heavier.
     pub(super) fn evict(
         &mut self,
         cfg: CfgInfo,
         state: &mut AllocState,
         interval: Interval,
-        units: RegMask,
+        (first, shape): (PReg, Shape),
         mut evicted: impl FnMut(Interval, PReg, bool),
     ) {
         if state[interval].cascade == 0 {
             self.latest_cascade += 1;
             state[interval].cascade = self.latest_cascade;
         }
-        let segments = state.intervals.segments(interval);
-        _ = state.unions.visit(segments, units, &mut 0, |victim| {
+        _ = state.unions.visit(state.footprint(interval, shape), first, &mut 0, |victim| {
             self.victims.push(victim);
             ControlFlow::Continue(())
         });

@@ -1,12 +1,12 @@
 //! Register hints and constraints: which registers an interval accepts, and which save it moves.
 
-use regsplit_contract::{PReg, RegMask};
+use regsplit_contract::{PReg, RegMask, Shape};
 use regsplit_liveness::{
     CfgInfo, CopyKind, Interval, Requirement, SlotIndex, UseKind, UsePosition,
 };
 
 use crate::cost;
-use crate::interference::{RegMatrix, Shape};
+use crate::interference::RegMatrix;
 use crate::state::{AllocState, Assignment, accepted_regs};
 
 /// The uses of an unassigned copy partner that are searched for hints. Too few, and its hints are
@@ -22,7 +22,7 @@ pub(super) struct Hints {
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// The registers that suit its rematerialised definition, and the tuples that it is a lane of.
+    /// The registers that suit its rematerialised definition.
     preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
@@ -37,7 +37,7 @@ impl Default for Hints {
     fn default() -> Self {
         Self {
             follows_unassigned: true,
-            shape: Shape { lanes: 1, lane_bytes: 1 },
+            shape: Shape::single(1),
             allowed: RegMask::EMPTY,
             preferred: RegMask::ALL,
             needs_slot: false,
@@ -130,13 +130,6 @@ impl Hints {
             let number = reg.number().wrapping_add_signed(offset + further);
             self.hint(number, saving.min(cfg.frequency_at(use_pos.point)));
         }
-        // A lane of a tuple must leave room for the others.
-        let shape = state.shape(cfg, partner);
-        if shape.lanes > 1 {
-            let starts =
-                state.matrix.free_among(RegMask::ALL, state.intervals.segments(partner), shape);
-            self.preferred &= RegMask(starts.0.rotate_left(i32::from(offset).cast_unsigned()));
-        }
     }
 
     #[inline]
@@ -191,7 +184,10 @@ impl Hints {
 /// The other side of the copy that `use_pos` belongs to, how many registers after that side this
 /// one would like to start, and where the copy is.
 #[inline]
-fn copy_partner(state: &AllocState, use_pos: &UsePosition) -> Option<(Interval, i8, SlotIndex)> {
+pub(super) fn copy_partner(
+    state: &AllocState,
+    use_pos: &UsePosition,
+) -> Option<(Interval, i8, SlotIndex)> {
     let (UseKind::Source(id) | UseKind::Dest(id) | UseKind::HintDest(id)) = use_pos.kind else {
         return None;
     };

@@ -5,6 +5,7 @@
 mod evict;
 mod exclusive;
 mod hints;
+mod lanes;
 mod precolour;
 mod queue;
 mod recolour;
@@ -12,12 +13,13 @@ mod split;
 
 use alloc::vec::Vec;
 
-use regsplit_contract::{Inst, PReg, RegMask};
+use regsplit_contract::{Inst, PReg, RegMask, Shape};
 use regsplit_liveness::{CfgInfo, Interval};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
 use self::hints::Hints;
+use self::lanes::{LaneGroups, Member, offset_reg};
 pub(crate) use self::precolour::Precolouring;
 use self::precolour::must_precolour_all;
 use self::queue::{Fallback, Queue};
@@ -36,6 +38,7 @@ use crate::state::{AllocState, Assignment};
 pub(crate) struct Assigner {
     queue: Queue,
     hints: Hints,
+    lane_groups: LaneGroups,
     evictor: Evictor,
     splitter: Splitter,
     recolourer: Recolourer,
@@ -60,6 +63,7 @@ impl Assigner {
             exclusive::split_at_exclusive_regions(cfg, state, report);
         }
         self.queue.fill(cfg, options.effort, state);
+        self.lane_groups.build(cfg, state);
         self.evictor.reset(cfg);
         self.splitter.reset(cfg);
         self.failed.clear();
@@ -70,6 +74,12 @@ impl Assigner {
         while !must_precolour_all(cfg.function, &self.failed)
             && let Some((interval, fallback)) = self.queue.pop()
         {
+            if let Some((members, tuple)) = self.lane_groups.take(cfg, state, interval) {
+                self.assign_together(cfg, &members, tuple, state, report);
+            }
+            if state[interval].assignment != Assignment::None {
+                continue;
+            }
             self.hints.gather(cfg, state, interval);
             if self.hints.needs_slot {
                 check_not_exclusive(state, interval)?;
@@ -77,8 +87,8 @@ impl Assigner {
                 state.spill(interval);
                 continue;
             }
-            let (segments, shape) = (state.intervals.segments(interval), self.hints.shape);
-            let free = state.matrix.free_among(self.hints.allowed, segments, shape);
+            let footprint = state.footprint(interval, self.hints.shape);
+            let free = state.matrix.free_among(self.hints.allowed, footprint);
             let is_too_long = self.evictor.is_too_long(state, interval);
             if is_too_long {
                 state[interval].split_depth = MAX_SPLIT_DEPTH;
@@ -120,6 +130,45 @@ impl Assigner {
         let reg = PReg::new(state.matrix.bank, reg);
         state.assign(interval, reg, self.hints.shape);
         report.history.note(|| Event::Assigned { piece: interval.into(), reg });
+    }
+
+    /// Assigns all `members` of a [group](LaneGroups), if registers are free for them at once.
+    #[cold]
+    fn assign_together(
+        &mut self,
+        cfg: CfgInfo,
+        members: &[Member],
+        tuple: Shape,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) {
+        let (mut free, mut unsaved, mut savings) =
+            (RegMask::ALL, RegMask::ALL, [0.0; PReg::PER_BANK]);
+        for &(member, offset) in members {
+            self.hints.gather(cfg, state, member);
+            let Hints { shape, allowed, hinted, needs_slot, .. } = self.hints;
+            let allowed = if needs_slot { RegMask::EMPTY } else { allowed };
+            free &= tuple
+                .shift(state.matrix.free_among(allowed, state.footprint(member, shape)), -offset);
+            unsaved &=
+                tuple.shift(shape.starts(RegMask::ALL - state.matrix.unused_callee_saved), -offset);
+            for reg in tuple.shift(hinted, -offset).iter() {
+                savings[usize::from(reg)] += self.hints.saving(offset_reg(tuple, reg, offset));
+            }
+        }
+        let gain = |reg: u8| {
+            savings[usize::from(reg)] + if unsaved.contains(reg) { cost::CALLEE_SAVED } else { 0.0 }
+        };
+        let Some(origin) = free.iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else { return };
+        for &(member, offset) in members {
+            self.hints.gather(cfg, state, member);
+            let reg = offset_reg(tuple, origin, offset);
+            // In a bank of few registers, a group can wrap around onto itself.
+            let footprint = state.footprint(member, self.hints.shape);
+            if !state.matrix.free_among(RegMask::single(reg), footprint).is_empty() {
+                self.assign(member, reg, state, report);
+            }
+        }
     }
 
     /// Records why `interval` gets none of `regs`.
@@ -188,7 +237,7 @@ impl Assigner {
                 cfg,
                 state,
                 interval,
-                self.hints.shape.units(reg),
+                (PReg::new(state.matrix.bank, reg), self.hints.shape),
                 |victim, reg, is_heavier| {
                     // Deferring a heavier victim avoids eviction chains.
                     self.queue

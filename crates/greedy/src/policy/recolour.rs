@@ -67,7 +67,9 @@ impl Recolourer {
         self.budget.spend(state.intervals.uses(interval).len());
         let Hints { shape, allowed, hinted, .. } = self.hints;
         let usable = shape.starts(
-            state.matrix.allocatable - state.matrix.unused_callee_saved - shape.units(current),
+            state.matrix.allocatable
+                - state.matrix.unused_callee_saved
+                - shape.units(RegMask::single(current)),
         );
         let gain = |reg| self.hints.saving(reg) - self.hints.saving(current);
         let better = (allowed & hinted & usable).iter().filter(|&reg| gain(reg) > 0.0);
@@ -76,10 +78,10 @@ impl Recolourer {
             return None;
         }
         let free_of_fixed =
-            state.matrix.free_of_fixed_among(better, state.intervals.segments(interval), shape);
+            state.matrix.free_of_fixed_among(better, state.footprint(interval, shape));
         let reg = self.hints.best_hint(free_of_fixed)?;
         let gain = gain(reg);
-        self.find_displaced(state, interval, shape.units(reg))?;
+        self.find_displaced(state, interval, PReg::new(state.matrix.bank, reg))?;
         (self.relocate(cfg, state, current)? < gain).then_some(reg)
     }
 
@@ -87,12 +89,12 @@ impl Recolourer {
         &mut self,
         state: &mut AllocState,
         interval: Interval,
-        units: RegMask,
+        first: PReg,
     ) -> Option<()> {
         self.displaced.clear();
         state.unions.update(&state.intervals);
-        let (segments, mut steps) = (state.intervals.segments(interval), 0);
-        let outcome = state.unions.visit(segments, units, &mut steps, |other| {
+        let (footprint, mut steps) = (state.footprint(interval, self.hints.shape), 0);
+        let outcome = state.unions.visit(footprint, first, &mut steps, |other| {
             if !self.displaced.contains(&(other, 0)) {
                 self.displaced.push((other, 0));
             }
@@ -120,8 +122,7 @@ impl Recolourer {
                 return None;
             }
             let regs = hints.allowed - state.matrix.unused_callee_saved;
-            let segments = state.intervals.segments(*other);
-            let free = state.matrix.free_among(regs, segments, hints.shape);
+            let free = state.matrix.free_among(regs, state.footprint(*other, hints.shape));
             *target = hints.choose(free, &state.matrix)?;
             // One that is hinted to the vacated register is a copy partner, and takes its hint
             // along.

@@ -41,7 +41,8 @@ impl DebugRanges {
             let remat = state[origin].remat.expand();
             let deleted_def = remat.filter(|&inst| out.is_deleted(inst)).map(SlotIndex::late);
             let mut report = |insts: Range<Inst>, location: Option<Location>| {
-                if let Some(location) = location.filter(|_| !insts.is_empty()) {
+                let Some(location) = location else { return };
+                for insts in with_all_lanes(intervals, origin, insts).filter(|it| !it.is_empty()) {
                     let insts = InstRange::new(insts.start, insts.end);
                     out.debug_ranges.push(DebugRange { label: request.label, insts, location });
                 }
@@ -96,6 +97,30 @@ impl DebugRanges {
                 && length(&self.needed) == length(intervals.segments(origin))
         })
     }
+}
+
+/// The runs of `insts` before whose edits no lane of `origin` is dead.
+fn with_all_lanes(
+    intervals: &Intervals,
+    origin: Interval,
+    mut insts: Range<Inst>,
+) -> impl Iterator<Item = Range<Inst>> {
+    let lanes = intervals[origin].lanes();
+
+    let is_whole = move |inst: Inst| {
+        let entry = SlotIndex::entry(inst);
+        (0..lanes).all(|lane| {
+            Segment::containing(intervals.lane_segments(origin, lane), entry)
+                .is_some_and(|it| it.start < entry)
+        })
+    };
+    core::iter::from_fn(move || {
+        let mut rest = InstRange::new(insts.start, insts.end).iter();
+        let start = rest.find(|&inst| lanes == 1 || is_whole(inst))?;
+        let gap = if lanes == 1 { None } else { rest.find(|&inst| !is_whole(inst)) };
+        insts.start = gap.unwrap_or(insts.end);
+        Some(start..insts.start)
+    })
 }
 
 /// The instructions before whose edits `segment` is live.

@@ -4,13 +4,13 @@ use alloc::vec::Vec;
 
 use regsplit_contract::limits::MAX_REMAT_INPUTS;
 use regsplit_contract::{
-    ClassInfo, Edit, EditKind, Function, Inst, Location, PReg, RegMask, SlotInfo, SpillSlot,
+    ClassInfo, Edit, EditKind, Function, Inst, Location, PReg, RegMask, Shape, SlotInfo, SpillSlot,
 };
 use regsplit_liveness::SlotIndex;
 
 use super::spill_slots::SlotTable;
 use crate::error::AllocError;
-use crate::interference::{RegMatrix, Shape};
+use crate::interference::RegMatrix;
 use crate::state::{AllocState, ExclusiveRegions, accepted_regs};
 
 /// The registers of a rematerialised instruction's inputs.
@@ -207,7 +207,7 @@ impl<'a> EditWriter<'a> {
     /// saving.
     fn free_reg(&self, usable: RegMask) -> Option<PReg> {
         let scratch = self.function.reg_file().scratch[self.matrix.bank];
-        let unit = Shape { lanes: 1, lane_bytes: 1 };
+        let unit = Shape::single(1);
         let free = self.matrix.free(self.boundary, self.boundary.next(), unit) | scratch;
         let free = (free & usable) - self.sources - self.cycle_temp;
         let number = (free - self.matrix.unused_callee_saved).first().or(free.first())?;

@@ -12,7 +12,9 @@ mod value_locations;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Allocation, Constraint, Edit, Inst, InstKind, Location, PReg, RegMask};
+use regsplit_contract::{
+    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
+};
 use regsplit_liveness::{CfgInfo, CopyKind, Interval, SlotIndex, UseKind};
 
 use self::debug::DebugRanges;
@@ -40,6 +42,7 @@ pub(crate) struct Rewriter {
     redundant_moves: RedundantMoves,
     moves: ParallelMoves,
     debug_ranges: DebugRanges,
+    lane_copies: Vec<Inst>,
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
 }
@@ -68,6 +71,10 @@ impl Rewriter {
         }));
         let insts = (0..function.inst_count()).map(Inst::new);
         out.deleted.extend(insts.filter(|&inst| function.kind(inst) == InstKind::Copy));
+        self.lane_copies.clear();
+        let insts = (0..function.inst_count()).map(Inst::new);
+        self.lane_copies.extend(insts.filter(|&inst| function.kind(inst) == InstKind::LaneCopy));
+        out.deleted.extend(&self.lane_copies);
         for (precolour, location) in precolours.iter().zip(&mut out.locations) {
             *location = precolour.map_or(*location, Location::from);
         }
@@ -96,9 +103,15 @@ impl Rewriter {
 
         for siblings in self.siblings_by_origin.chunk_by(|a, b| a.0 == b.0) {
             if let Some(slot) = self.slots.of(siblings[0].0) {
-                let shape = state.shape(cfg, siblings[0].0);
+                let live = state.footprint(siblings[0].0, state.shape(cfg, siblings[0].0));
                 self.stores.place(cfg, state, siblings, |time, reg| {
-                    self.moves.add(time, Source::At(reg.into()), slot.into(), shape);
+                    self.moves.add(
+                        time,
+                        Source::At(reg.into()),
+                        slot.into(),
+                        live,
+                        time.boundary(),
+                    );
                 });
             }
         }
@@ -109,6 +122,7 @@ impl Rewriter {
                 self.add_moves(cfg, effort, state, interval);
             }
         }
+        self.add_lane_copies(cfg.function, state.matrix.bank, out);
         self.redundant_moves.reserve(&mut state.matrix);
         self.edits.clear();
         self.moves.resolve(cfg, state, &mut out.slots, &mut self.edits)?;
@@ -215,7 +229,28 @@ impl Rewriter {
                 },
                 _ => continue,
             };
-            self.moves.add(Time::at(at), from, to, shape);
+
+            self.moves.add(Time::at(at), from, to, state.footprint(interval, shape), use_pos.point);
+        }
+    }
+
+    /// Adds the moves that stand for the copies of lanes in `bank`, whose operands have their registers.
+    fn add_lane_copies(&mut self, function: &Function, bank: Bank, out: &Allocation) {
+        for &inst in &self.lane_copies {
+            let placed = |position: usize| {
+                let (operand, first) =
+                    (function.operands(inst)[position], out.locations_of(function, inst)[position]);
+                let (shape, first) =
+                    (function.operand_shape(operand), first.reg().filter(|reg| reg.bank() == bank));
+                function
+                    .touched_lanes(operand)
+                    .filter_map(move |lane| Some(shape.lane(first?, lane)))
+            };
+            let bytes = function.operand_shape(function.operands(inst)[0]).lane_bytes;
+            for (to, from) in placed(0).zip(placed(1)) {
+                let time = Time::at(SlotIndex::late(inst));
+                self.moves.add_single(time, Source::At(from.into()), to.into(), bytes);
+            }
         }
     }
 }

@@ -3,13 +3,13 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Edit, Location, PReg, SpillSlot};
-use regsplit_liveness::{CfgInfo, SlotIndex};
+use regsplit_contract::{Edit, Location, PReg, Shape, SpillSlot};
+use regsplit_liveness::{CfgInfo, Segment, SlotIndex};
 
 use super::edits::{EditWriter, Move, Source};
 use super::spill_slots::SlotTable;
 use crate::error::AllocError;
-use crate::interference::Shape;
+use crate::interference::Footprint;
 use crate::state::AllocState;
 
 const NO_MOVE: u32 = u32::MAX;
@@ -56,17 +56,35 @@ pub(super) struct ParallelMoves {
 }
 
 impl ParallelMoves {
-    /// Adds a move of a whole value.
+    /// Adds a move of the lanes of a value that are `live` at `point`.
     #[inline]
-    pub(super) fn add(&mut self, time: Time, from: Source, to: Location, shape: Shape) {
-        if from == Source::At(to) {
-            return;
+    pub(super) fn add(
+        &mut self,
+        time: Time,
+        from: Source,
+        to: Location,
+        live: Footprint,
+        point: SlotIndex,
+    ) {
+        let Footprint { shape, .. } = live;
+        match from {
+            Source::At(from) if shape.lanes > 1 => {
+                let is_live = |&lane: &u8| Segment::containing(live.lane(lane), point).is_some();
+                for lane in (0..shape.lanes).filter(is_live) {
+                    let [from, to] = [from, to].map(|first| lane_of(shape, first, lane));
+                    self.add_single(time, Source::At(from), to, shape.lane_bytes);
+                }
+            }
+            _ => self.add_single(time, from, to, shape.lane_bytes),
         }
-        for lane in 0..shape.lanes {
-            let from =
-                if let Source::At(first) = from { Source::At(lane_of(first, lane)) } else { from };
+    }
+
+    /// Adds a move of one register.
+    #[inline]
+    pub(super) fn add_single(&mut self, time: Time, from: Source, to: Location, bytes: u16) {
+        if from != Source::At(to) {
             self.order.push(u64::from(time.0) << 32 | self.moves.len() as u64);
-            self.moves.push(Move { from, to: lane_of(to, lane), bytes: shape.lane_bytes });
+            self.moves.push(Move { from, to, bytes });
         }
     }
 
@@ -103,10 +121,10 @@ impl ParallelMoves {
 }
 
 #[inline]
-fn lane_of(first: Location, lane: u8) -> Location {
+fn lane_of(shape: Shape, first: Location, lane: u8) -> Location {
     match (first.reg(), first.slot()) {
         _ if lane == 0 => first,
-        (Some(reg), _) => reg.lane(lane).into(),
+        (Some(reg), _) => shape.lane(reg, lane).into(),
         (_, Some(slot)) => SpillSlot::new(slot.index() + usize::from(lane)).into(),
         _ => first,
     }

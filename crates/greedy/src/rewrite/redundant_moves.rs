@@ -40,7 +40,7 @@ impl RedundantMoves {
         let mut extend = |start, end| {
             let is_free = state.matrix.free(start, end, shape).contains(reg.number());
             if is_free {
-                self.paths.push((start, end, shape.units(reg.number())));
+                self.paths.push((start, end, shape.units(RegMask::single(reg.number()))));
             }
             is_free
         };

@@ -117,8 +117,8 @@ fn inputs_before(
         let info = intervals[in_reg.segment.value];
         let is_there = in_reg.segment.start <= start && (info.def != start || info.is_phi);
         // A copy instruction's edits may overwrite what it reads.
-        let survives_copy =
-            cfg.function.kind(inst) != InstKind::Copy || in_reg.segment.end > end.next();
+        let survives_copy = !matches!(cfg.function.kind(inst), InstKind::Copy | InstKind::LaneCopy)
+            || in_reg.segment.end > end.next();
         let is_accepted =
             accepted_regs(cfg.function, remat.inst, position).contains(in_reg.reg.number());
         let is_unchanged = intervals.value_at(origin, end) == Some(original)

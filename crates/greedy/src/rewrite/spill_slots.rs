@@ -7,12 +7,12 @@ use core::cmp::Reverse;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use regsplit_contract::{RegMask, SlotInfo, SpillSlot};
+use regsplit_contract::{RegMask, Shape, SlotInfo, SpillSlot};
 use regsplit_liveness::{
     CfgInfo, CopyInfo, CopyKind, Interval, Intervals, Segment, SlotIndex, UseKind,
 };
 
-use crate::interference::{OccupancyBitmap, Shape};
+use crate::interference::OccupancyBitmap;
 use crate::options::Effort;
 use crate::state::{AllocState, Assignment};
 

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Bank, Function, PReg, RegMask};
+use regsplit_contract::{Bank, Function, PReg, RegMask, Shape};
 use regsplit_liveness::{CfgInfo, Interval, Intervals, Requirement};
 
 pub(crate) use self::exclusive::ExclusiveRegions;
@@ -17,7 +17,7 @@ pub use self::info::Assignment;
 pub(crate) use self::info::{IntervalInfo, IntervalInfos};
 pub(crate) use self::remat::{accepted_regs, mark_trivial_remats, sole_remat};
 pub(crate) use self::weight::{SpillCosts, length, rough_weight};
-use crate::interference::{IntervalUnions, RegMatrix, Shape};
+use crate::interference::{Footprint, IntervalUnions, RegMatrix};
 
 /// The intervals of a function, and the interference in the register bank that is being allocated.
 #[derive(Clone, Debug, Default)]
@@ -93,7 +93,12 @@ impl AllocState {
 
     #[inline]
     pub(crate) fn shape(&self, cfg: CfgInfo, interval: Interval) -> Shape {
-        Shape::of(cfg.function.reg_file().class(self.intervals[interval].class()))
+        cfg.function.reg_file().shape(self.intervals[interval].class())
+    }
+
+    #[inline]
+    pub(crate) fn footprint(&self, interval: Interval, shape: Shape) -> Footprint<'_> {
+        Footprint { intervals: &self.intervals, interval, shape }
     }
 
     #[inline]
@@ -105,23 +110,23 @@ impl AllocState {
         );
         debug_assert!(
             self.matrix
-                .free_among(RegMask::ALL, self.intervals.segments(interval), shape)
+                .free_among(RegMask::ALL, self.footprint(interval, shape))
                 .contains(reg.number()),
             "{interval} interferes in {reg}"
         );
-        let units = shape.units(reg.number());
-        self.matrix.occupy(self.intervals.segments(interval), units);
-        self.unions.add(interval, units);
+        self.matrix.occupy(Footprint { intervals: &self.intervals, interval, shape }, reg);
+        self.unions.add(interval, shape, reg);
         self[interval].assignment = Assignment::Register(reg);
     }
 
     /// Takes away the register of `interval` and returns it, if it has one.
     pub(crate) fn unassign(&mut self, cfg: CfgInfo, interval: Interval) -> Option<PReg> {
         let Assignment::Register(reg) = self[interval].assignment else { return None };
-        let units = self.shape(cfg, interval).units(reg.number());
-        self.matrix.release(self.intervals.segments(interval), units);
+        let shape = self.shape(cfg, interval);
+        let footprint = Footprint { intervals: &self.intervals, interval, shape };
+        self.matrix.release(footprint, reg);
         self.unions.update(&self.intervals);
-        self.unions.remove(interval, self.intervals.segments(interval), units);
+        self.unions.remove(footprint, reg);
         self[interval].assignment = Assignment::None;
         Some(reg)
     }

@@ -107,7 +107,7 @@ impl Lowering<'_> {
                         if !self.lower_simple(inst) {
                             self.lower_constrained(inst, false);
                         }
-                        if kind == InstKind::Hinted {
+                        if kind != InstKind::Plain {
                             self.lower_hint(inst);
                         }
                     }
@@ -125,6 +125,7 @@ impl Lowering<'_> {
             uses: empty,
             origin,
             class,
+            lanes: self.function.reg_file().class(class).lanes,
             is_stack_only: false,
             is_unconstrained: true,
             writes: 0,

@@ -189,7 +189,7 @@ impl Lowering<'_> {
         let access = self.function.operands(inst)[operand_ref.position].access();
         let (start, end) = occupied(inst, access);
         let mut may_conflict = access == Access::LateRead;
-        for reg in (0..self.function.class_info(value).lanes).map(|lane| reg.lane(lane)) {
+        for reg in self.function.shape(value).regs(reg) {
             self.intervals.fixed_ranges.push(FixedRange { reg, start, end });
             for (taken, occupies) in taken.iter_mut().zip([access.is_early(), access.is_late()]) {
                 if occupies {

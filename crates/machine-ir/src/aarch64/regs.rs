@@ -70,17 +70,17 @@ classes! {
     /// q0 to q15, for indexed multiplies of halfwords.
     FPR128_LO = "fpr128_lo", FLOAT, 1 * 16, RegMask::range(0, 15);
     /// Two consecutive D registers.
-    DD = "dd", FLOAT, 2 * 8, RegMask::range(0, 30);
+    DD = "dd", FLOAT, 2 * 8, VECTORS;
     /// Three consecutive D registers.
-    DDD = "ddd", FLOAT, 3 * 8, RegMask::range(0, 29);
+    DDD = "ddd", FLOAT, 3 * 8, VECTORS;
     /// Four consecutive D registers.
-    DDDD = "dddd", FLOAT, 4 * 8, RegMask::range(0, 28);
+    DDDD = "dddd", FLOAT, 4 * 8, VECTORS;
     /// Two consecutive Q registers.
-    QQ = "qq", FLOAT, 2 * 16, RegMask::range(0, 30);
+    QQ = "qq", FLOAT, 2 * 16, VECTORS;
     /// Three consecutive Q registers.
-    QQQ = "qqq", FLOAT, 3 * 16, RegMask::range(0, 29);
+    QQQ = "qqq", FLOAT, 3 * 16, VECTORS;
     /// Four consecutive Q registers.
-    QQQQ = "qqqq", FLOAT, 4 * 16, RegMask::range(0, 28);
+    QQQQ = "qqqq", FLOAT, 4 * 16, VECTORS;
 }
 
 /// A calling convention.
@@ -103,6 +103,7 @@ pub fn reg_file(abi: Abi) -> RegFile {
     let mut file = RegFile::default();
     file.classes = classes().collect();
     file.allocatable = allocatable;
+    file.wraps_after.insert(v(31));
     file.callee_saved = RegSet::new(RegMask::range(19, 30), SAVED_VECTORS, RegMask::EMPTY);
     file
 }

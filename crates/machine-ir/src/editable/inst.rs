@@ -336,6 +336,7 @@ impl InstData {
     pub fn kind(&self) -> InstKind {
         match &self.op {
             Op::Copy => InstKind::Copy,
+            Op::Move if self.operands.iter().any(|it| it.lanes().is_some()) => InstKind::LaneCopy,
             Op::Move => InstKind::Hinted,
             Op::Machine(opcode) if opcode.desc().is_move() => InstKind::Hinted,
             Op::Opaque(opaque) => opaque.kind,

@@ -46,8 +46,11 @@ pub(super) const ACCESSES: Words<Access> = Words(&[
     ("undef", Access::Undef),
 ]);
 
-pub(super) const KINDS: Words<InstKind> =
-    Words(&[("copy", InstKind::Copy), ("hinted", InstKind::Hinted)]);
+pub(super) const KINDS: Words<InstKind> = Words(&[
+    ("copy", InstKind::Copy),
+    ("hinted", InstKind::Hinted),
+    ("lane_copy", InstKind::LaneCopy),
+]);
 
 pub(super) const EXCLUSIVES: Words<Exclusive> =
     Words(&[("load", Exclusive::Load), ("store", Exclusive::Store)]);
@@ -56,14 +59,21 @@ pub(super) const COSTS: Words<RematCost> =
     Words(&[("move", RematCost::Move), ("load", RematCost::Load)]);
 
 /// The directives that name the sets of a register file, in the order of [`reg_sets`].
-pub(super) const REG_SETS: [&str; 4] = ["allocatable", "callee_saved", "scratch", "memory"];
+pub(super) const REG_SETS: [&str; 5] =
+    ["allocatable", "callee_saved", "scratch", "memory", "wraps_after"];
 
-pub(super) fn reg_sets(file: &RegFile) -> [RegSet; 4] {
-    [file.allocatable, file.callee_saved, file.scratch, file.memory]
+pub(super) fn reg_sets(file: &RegFile) -> [RegSet; 5] {
+    [file.allocatable, file.callee_saved, file.scratch, file.memory, file.wraps_after]
 }
 
-pub(super) fn reg_sets_mut(file: &mut RegFile) -> [&mut RegSet; 4] {
-    [&mut file.allocatable, &mut file.callee_saved, &mut file.scratch, &mut file.memory]
+pub(super) fn reg_sets_mut(file: &mut RegFile) -> [&mut RegSet; 5] {
+    [
+        &mut file.allocatable,
+        &mut file.callee_saved,
+        &mut file.scratch,
+        &mut file.memory,
+        &mut file.wraps_after,
+    ]
 }
 
 /// The AArch64 registers that have names as well as numbers.

@@ -112,7 +112,9 @@ impl Machine<'_> {
     fn touched(&self, operand: Operand, first: Location) -> Vec<(Name, Name)> {
         let is_touched =
             |n: u8| operand.lanes().is_none_or(|l| (l.first..l.first + l.count).contains(&n));
-        let place = |lane| Name::Place(first.reg().map_or(first, |reg| reg.lane(lane).into()));
+        let shape = self.function.operand_shape(operand);
+        let place =
+            |lane| Name::Place(first.reg().map_or(first, |reg| shape.lane(reg, lane).into()));
         let lanes = self.names(operand).into_iter().zip(0..).filter(|&(_, lane)| is_touched(lane));
         lanes.map(|(name, lane)| (name, place(lane))).collect()
     }
@@ -125,6 +127,16 @@ impl Machine<'_> {
             results.extend(self.names(to).into_iter().zip(data));
         }
         results.into_iter().for_each(|(name, data)| self.set(name, data));
+    }
+
+    fn copy_lanes(&mut self, to: Operand, from: Operand) {
+        let [targets, sources] = [to, from].map(|side| self.touched(side, Location::NONE));
+        let data =
+            Vec::from_iter(sources.iter().map(|it| Some(self.get(it.0)?.low(self.bytes(to)))));
+        if to.access() == Access::Def {
+            self.names(to).into_iter().for_each(|name| self.set(name, None));
+        }
+        targets.into_iter().zip(data).for_each(|(target, data)| self.set(target.0, data));
     }
 
     fn clobber(&mut self, clobbers: &Clobbers) {
@@ -161,6 +173,10 @@ impl Machine<'_> {
         let operands = function.operands(inst);
         if function.kind(inst) == InstKind::Copy {
             self.assign([(operands[0], operands[1])].into_iter());
+            return Ok(());
+        }
+        if function.kind(inst) == InstKind::LaneCopy && allocation.is_deleted(inst) {
+            self.copy_lanes(operands[0], operands[1]);
             return Ok(());
         }
         let placed =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regsplit_machine_ir::{Access, Block, Constraint, Function, Inst, InstKind};
+use regsplit_machine_ir::{Access, Bank, Block, Constraint, Function, Inst, InstKind};
 use regsplit_testgen::{Dice, Sample, Shape};
 
 const SAMPLES: usize = 2000;
@@ -43,6 +43,8 @@ fn features(sample: &Sample) -> Vec<(&'static str, bool)> {
         ),
         ("debug value", !function.debug_values().is_empty()),
         ("physical", operands().any(|op| op.value().is_none())),
+        ("lane copy", insts(function).any(|inst| function.kind(inst) == InstKind::LaneCopy)),
+        ("wrapping", !function.reg_file().wraps_after[Bank::INT].is_empty()),
         ("lanes", operands().any(|op| op.lanes().is_some())),
         ("modify", operands().any(|op| op.access() == Access::Modify)),
         ("early def", operands().any(|op| op.access() == Access::EarlyDef)),

@@ -8,12 +8,12 @@ mod search;
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask};
+use regsplit_contract::{Access, Bank, Constraint, Function, Inst, InstKind, PReg, RegMask, Shape};
 use regsplit_liveness::{CfgInfo, SlotIndex};
 
 use self::search::{Content, Demand, Failure, Search};
 use crate::error::AllocError;
-use crate::interference::{RegMatrix, Shape};
+use crate::interference::RegMatrix;
 use crate::state::AllocState;
 use crate::stats::Stats;
 
@@ -140,7 +140,8 @@ impl Precolouring {
             };
             let late = if access.writes() { Content::New(value) } else { early };
             let contents = [access.is_early().then_some(early), access.is_late().then_some(late)];
-            self.operands.push((position, Demand { contents, starts, lanes: info.lanes }));
+            self.operands
+                .push((position, Demand { contents, starts, shape: function.shape(value) }));
         }
         let is_fixed = |position: usize| match operands[position].constraint() {
             Constraint::Tied(input) => {
@@ -162,7 +163,7 @@ impl Precolouring {
         // them.
         for (_, demand) in self.operands.iter().filter(|operand| is_fixed(operand.0)) {
             for (own, _) in own.iter_mut().zip(demand.contents).filter(|half| half.1.is_some()) {
-                *own |= demand.starts.tuple_units(demand.lanes);
+                *own |= demand.shape.units(demand.starts);
             }
         }
         self.demands.clear();
@@ -171,9 +172,9 @@ impl Precolouring {
             let halves = [SlotIndex::early(inst), SlotIndex::late(inst)].into_iter().zip(own);
             for ((point, own), _) in halves.zip(demand.contents).filter(|half| half.1.is_some()) {
                 if let Some(value) = value {
-                    let unit = Shape { lanes: 1, ..Shape::of(function.class_info(value)) };
+                    let unit = Shape::single(function.class_info(value).lane_bytes);
                     let units = matrix.free_of_fixed(point, point.next(), unit) | own;
-                    demand.starts &= units.tuple_starts(demand.lanes);
+                    demand.starts &= demand.shape.starts(units);
                 }
             }
             self.demands.push(*demand);

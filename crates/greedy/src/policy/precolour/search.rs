@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use bitvec::vec::BitVec;
-use regsplit_contract::{PReg, RegMask, Value};
+use regsplit_contract::{PReg, RegMask, Shape, Value};
 
 /// Why the search has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,18 +32,18 @@ pub(super) struct Demand {
     /// What it holds in the early and in the late half.
     pub(super) contents: [Option<Content>; 2],
     pub(super) starts: RegMask,
-    pub(super) lanes: u8,
+    pub(super) shape: Shape,
 }
 
 impl Demand {
     fn units(self, first: u8) -> RegMask {
-        RegMask::range(first, first + self.lanes - 1)
+        self.shape.units(RegMask::single(first))
     }
 
     /// The starts that remain for it once `other` starts at `first`.
     fn starts_beside(self, other: Self, first: u8) -> RegMask {
         let pairs = || self.contents.into_iter().zip(other.contents).filter_map(|(a, b)| a.zip(b));
-        let apart = (RegMask::ALL - other.units(first)).tuple_starts(self.lanes);
+        let apart = self.shape.starts(RegMask::ALL - other.units(first));
         if pairs().next().is_none() {
             RegMask::ALL
         } else if pairs().any(|(a, b)| a == b && matches!(a, Content::New(_))) {
@@ -73,7 +73,7 @@ impl Demand {
         (
             self.starts.len() > 1,
             halves,
-            !self.lanes,
+            !self.shape.lanes,
             self.starts.len(),
             self.starts.0,
             self.contents,
@@ -153,7 +153,7 @@ impl Search {
         }
         let first = row[0].first()?;
         let mut alike = RegMask::single(first);
-        if demands[depth..].iter().all(|demand| demand.lanes == 1) {
+        if demands[depth..].iter().all(|demand| demand.shape.lanes == 1) {
             let agree = |alike: RegMask, &starts: &RegMask| {
                 if starts.contains(first) { alike & starts } else { alike - starts }
             };
@@ -166,8 +166,9 @@ impl Search {
     /// Takes from the later demands what the one at `depth` now uses.
     fn narrow(&mut self, demands: &[Demand], depth: usize, first: u8) {
         let (placed, row) = (demands[depth], &mut self.rows[(depth + 1) * demands.len()..]);
-        let form = |it: Demand| (it.starts, it.lanes, it.contents.map(|content| content.is_some()));
-        let has_tuples = demands[depth..].iter().any(|demand| demand.lanes > 1);
+        let form =
+            |it: Demand| (it.starts, it.shape.lanes, it.contents.map(|content| content.is_some()));
+        let has_tuples = demands[depth..].iter().any(|demand| demand.shape.lanes > 1);
         for (index, &demand) in demands.iter().enumerate().skip(depth + 1) {
             row[index] &= demand.starts_beside(placed, first);
             // Symmetry breaking: demands that could swap places are tried in ascending order only.
@@ -187,7 +188,7 @@ impl Search {
         let mut previous = None;
         (depth..demands.len()).all(|index| {
             let starts = self.rows[depth * demands.len() + index];
-            let units = starts.tuple_units(demands[index].lanes);
+            let units = demands[index].shape.units(starts);
             let is_known = previous.replace(units) == Some(units);
             !starts.is_empty() && (is_known || self.has_capacity(demands, depth, units))
         })
@@ -202,7 +203,7 @@ impl Search {
             for (demand, starts) in
                 demands.iter().zip(&self.rows[depth * demands.len()..]).skip(depth)
             {
-                let units = starts.tuple_units(demand.lanes);
+                let units = demand.shape.units(*starts);
                 if demand.contents[half].is_some()
                     && (units - limit).is_empty()
                     && needed <= limit.len()
@@ -210,14 +211,20 @@ impl Search {
                     reached |= units;
                     if !self.counted.iter().any(|other| other.shares_with(*demand)) {
                         self.counted.push(*demand);
-                        needed += usize::from(demand.lanes);
+                        needed += usize::from(demand.shape.lanes);
                     }
                 }
             }
-            let longest = self.counted.iter().map(|demand| demand.lanes).max().unwrap_or(0);
-            let takes = |lanes| self.counted.iter().map(|it| usize::from(it.lanes / lanes)).sum();
+            let longest = self.counted.iter().map(|demand| demand.shape).max();
+            let takes =
+                |lanes| self.counted.iter().map(|it| usize::from(it.shape.lanes / lanes)).sum();
             needed <= reached.len()
-                && (2..=longest).all(|lanes| holds(reached, lanes, takes(lanes)))
+                && longest.is_none_or(|longest| {
+                    // A run that wraps around is turned to lie in one piece.
+                    let turned = longest.shift(reached, -(reached.0.trailing_ones() as i8));
+                    let reached = if turned.len() == reached.len() { turned } else { reached };
+                    (2..=longest.lanes).all(|lanes| holds(reached, lanes, takes(lanes)))
+                })
         })
     }
 }
@@ -230,16 +237,21 @@ fn holds(units: RegMask, lanes: u8, count: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use regsplit_contract::{Bank, ClassInfo, RegFile};
+
     use super::*;
 
     /// Pairs in 32 registers. Two fixed results leave the other `results` no room to waste.
     fn tight_pairs(results: usize) -> Vec<Demand> {
-        let mut values = (0..).map(Value::from_u32);
+        let mut file = RegFile::default();
+        let class =
+            file.add_class(ClassInfo::new("pair", Bank::INT, 8, RegMask::ALL).with_lanes(2));
+        let (shape, mut values) = (file.shape(class.unwrap()), (0..).map(Value::from_u32));
         let mut pair = |starts, reads: bool, writes: bool| {
             let value = values.next().unwrap();
             let contents =
                 [reads.then_some(Content::Old(value)), writes.then_some(Content::New(value))];
-            Demand { contents, starts, lanes: 2 }
+            Demand { contents, starts, shape }
         };
         let mut demands = Vec::new();
         demands.extend([1, 10].map(|first| pair(RegMask::single(first), true, false)));

@@ -8,7 +8,7 @@ use crate::editable::{StackObjectData, Watch};
 use crate::text::TextError;
 use crate::text::error::Result;
 use crate::text::spelling::{self, BANKS, CONVENTIONS, REG_SETS};
-use crate::{ClassInfo, RegMask, SlotInfo};
+use crate::{ClassInfo, RegMask, RegSet, SlotInfo};
 
 impl<'a> Scope<'a, '_> {
     /// Reads a directive, or returns false if the line is none.
@@ -32,7 +32,11 @@ impl<'a> Scope<'a, '_> {
             }
             "reference" | "derived" => self.references(lexer, keyword == "derived")?,
             "incoming" => self.body.incoming_bytes = lexer.unsigned()?,
-            "no_classes" => Arc::make_mut(&mut self.body.reg_file).classes.clear(),
+            "no_classes" => {
+                let file = Arc::make_mut(&mut self.body.reg_file);
+                file.classes.clear();
+                file.wraps_after = RegSet::EMPTY;
+            }
             "class" => self.class_directive(lexer)?,
             "values" => lexer.separated(|lexer| self.value(lexer).map(drop))?,
             "watch" => {

@@ -75,6 +75,7 @@ impl Printer<'_> {
         usual.callee_saved -= self.module.pinned();
         if !self.is_aarch64 {
             writeln!(self.out, "    no_classes")?;
+            usual.wraps_after = RegSet::EMPTY;
         }
         for info in file.classes.iter().skip(if self.is_aarch64 { usual.classes.len() } else { 0 })
         {

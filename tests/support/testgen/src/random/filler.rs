@@ -2,7 +2,8 @@
 
 use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::{
-    Bank, ClassInfo, Clobbers, InstKind, Operand, PReg, RegClass, RegFile, RegMask, RegSet, Value,
+    Bank, ClassInfo, Clobbers, InstKind, Operand, PReg, RegClass, RegFile, RegMask, RegSet, Shape,
+    Value,
 };
 
 use super::Style;
@@ -77,6 +78,10 @@ impl<'a, 'd> Filler<'a, 'd> {
         self.file.class(self.classes[value])
     }
 
+    pub(super) fn shape(&self, value: Value) -> Shape {
+        self.file.shape(self.classes[value])
+    }
+
     pub(super) fn any_class(&mut self) -> RegClass {
         self.dice.pick(&self.usable).expect("one pinned register leaves a class of single ones")
     }
@@ -139,5 +144,5 @@ impl<'a, 'd> Filler<'a, 'd> {
 /// Where the allocator may start a value of `class` without touching `taken`.
 pub(super) fn starts_avoiding(file: &RegFile, class: RegClass, taken: RegSet) -> RegMask {
     let info = file.class(class);
-    file.allocatable_starts(class) & (RegMask::ALL - taken[info.bank]).tuple_starts(info.lanes)
+    file.allocatable_starts(class) & file.shape(class).starts(RegMask::ALL - taken[info.bank])
 }

@@ -46,7 +46,8 @@ fn draw_operand(filler: &mut Filler, earlier: &[Operand]) -> Operand {
         }
     };
     let info = filler.info(value);
-    let fixed = filler.dice.pick_reg(filler.file.allocatable[info.bank].tuple_starts(info.lanes));
+    let fixed =
+        filler.dice.pick_reg(filler.shape(value).starts(filler.file.allocatable[info.bank]));
     let constraint = match (filler.dice.below(4), fixed) {
         (0, Some(number)) => Constraint::Fixed(PReg::new(info.bank, number)),
         (1, _) => Constraint::Class(alike_class(filler, value)),
@@ -98,7 +99,7 @@ impl Search<'_, '_, '_> {
         match self.clobbers {
             Some(clobbers) if access.is_late() && !(is_fixed && access.writes()) => {
                 let spared = RegMask::ALL - clobbers.destroying(info.lane_bytes)[info.bank];
-                starts & spared.tuple_starts(info.lanes)
+                starts & self.filler.shape(value).starts(spared)
             }
             _ => starts,
         }
@@ -106,11 +107,11 @@ impl Search<'_, '_, '_> {
 
     fn fits(&self, operand: Operand, value: Value, number: u8) -> bool {
         let info = self.filler.info(value);
-        let units = RegMask::single(number).tuple_units(info.lanes);
+        let units = self.filler.shape(value).units(RegMask::single(number));
         self.placed.iter().all(|&(other, other_value, other_number)| {
             let (a, b, other_info) =
                 (operand.access(), other.access(), self.filler.info(other_value));
-            let other_units = RegMask::single(other_number).tuple_units(other_info.lanes);
+            let other_units = self.filler.shape(other_value).units(RegMask::single(other_number));
             let meet_in_space = info.bank == other_info.bank && !(units & other_units).is_empty();
             let meet_in_time = a.is_early() && b.is_early() || a.is_late() && b.is_late();
             // Only reads use a value twice.

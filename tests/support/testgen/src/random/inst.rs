@@ -1,7 +1,8 @@
 //! Instructions that are solvable by construction.
 
 use regsplit_machine_ir::{
-    Access, Clobbers, Constraint, InstKind, Lanes, Operand, PReg, RegClass, RegMask, RegSet, Value,
+    Access, ClassInfo, Clobbers, Constraint, InstKind, Lanes, Operand, PReg, RegClass, RegMask,
+    RegSet, Shape, Value,
 };
 
 use super::draft::DraftInst;
@@ -13,6 +14,8 @@ pub(super) enum Form {
     Plain,
     Call,
     Hinted,
+    /// What `Hinted` becomes if its operands copy lanes.
+    LaneCopy,
     Remat,
     /// A terminator that at most reads one value.
     Branch,
@@ -44,6 +47,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
             Form::Remat => this.add_remat_operands(),
             Form::Branch if this.filler.dice.chance(50) => this.add_input(),
             Form::Branch => {}
+            Form::Hinted if this.filler.style.has_tuples && this.add_lane_copy().is_some() => {}
             Form::Hinted if this.filler.dice.chance(70) => {
                 this.add_output();
                 this.add_input();
@@ -62,6 +66,38 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         for _ in 0..self.filler.dice.one_of([0, 0, 0, 1, 1, 2]) {
             self.add_input();
         }
+    }
+
+    /// Copies lanes between two values of a bank, which may be the same or single registers.
+    fn add_lane_copy(&mut self) -> Option<()> {
+        let source = self.filler.input(|_| true)?;
+        let from = self.filler.info(source);
+        let fits = |to: &ClassInfo| to.bank == from.bank && to.lane_bytes <= from.lane_bytes;
+        let (dest, access) = if self.may_redefine() && self.filler.dice.chance(50) {
+            (self.filler.input(fits)?, Access::Modify)
+        } else {
+            let class =
+                Some(self.filler.any_class()).filter(|&it| fits(self.filler.file.class(it)))?;
+
+            (self.filler.classes.push(class), Access::Def)
+        };
+        let count =
+            self.filler.dice.within(1..=from.lanes.min(self.filler.info(dest).lanes).into()) as u8;
+        let count = if self.filler.dice.chance(70) { 1 } else { count };
+        for (value, access) in [(dest, access), (source, Access::Read)] {
+            let first =
+                self.filler.dice.within(0..=usize::from(self.filler.info(value).lanes - count))
+                    as u8;
+            let operand =
+                Operand::new(value, access, Constraint::Reg).with_lanes(Lanes { first, count });
+            let allowed = self.filler.file.allocatable_starts(self.filler.classes[value]);
+            let free = self.free_starts(operand, value, false);
+            // Without its other operand, it is a plain instruction.
+            let Some(number) = self.filler.dice.pick_reg(allowed & free) else { return Some(()) };
+            self.occupy(operand, Some(PReg::new(from.bank, number)));
+        }
+        self.form = Form::LaneCopy;
+        Some(())
     }
 
     fn add_any_operands(&mut self) {
@@ -176,7 +212,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         let class = self.filler.class_shaped_like(source);
         let starts = match input.constraint() {
             Constraint::Fixed(_) => {
-                (RegMask::ALL - (self.late | file.memory)[info.bank]).tuple_starts(info.lanes)
+                file.shape(class).starts(RegMask::ALL - (self.late | file.memory)[info.bank])
             }
             _ => starts_avoiding(file, class, self.late | self.destroyed(info.lane_bytes)),
         };
@@ -205,7 +241,7 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
         let file = self.filler.file;
         let allowed = if is_fixed {
             let memory = if info.lanes == 1 { file.memory } else { RegSet::EMPTY };
-            (self.filler.nameable | memory)[info.bank].tuple_starts(info.lanes)
+            self.filler.shape(value).starts((self.filler.nameable | memory)[info.bank])
         } else if self.filler.dice.chance(style.narrow_classes) {
             let class = alike_class(self.filler, value);
             operand = operand.with_constraint(Constraint::Class(class));
@@ -229,7 +265,8 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
     /// Where `operand` can start, given those before it and the clobbers.
     fn free_starts(&self, operand: Operand, value: Value, is_fixed: bool) -> RegMask {
         let (access, info) = (operand.access(), self.filler.info(value));
-        let outside = |taken: RegSet| (RegMask::ALL - taken[info.bank]).tuple_starts(info.lanes);
+        let outside =
+            |taken: RegSet| self.filler.shape(value).starts(RegMask::ALL - taken[info.bank]);
         let only_reads = |access: Access| access.reads() && !access.writes();
         let mut halves = [outside(self.early), outside(self.late)];
         for &(other, reg) in &self.operands {
@@ -254,8 +291,8 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
     }
 
     fn occupy(&mut self, operand: Operand, first: Option<PReg>) {
-        let lanes = operand.value().map_or(1, |value| self.filler.info(value).lanes);
-        let regs: RegSet = first.iter().flat_map(|reg| (0..lanes).map(|n| reg.lane(n))).collect();
+        let shape = operand.value().map_or(Shape::single(1), |value| self.filler.shape(value));
+        let regs: RegSet = first.into_iter().flat_map(|reg| shape.regs(reg)).collect();
         if operand.access().is_early() {
             self.early |= regs;
         }
@@ -284,9 +321,12 @@ impl<'f, 'a, 'd> Placement<'f, 'a, 'd> {
             first.access() == Access::Def
                 && first.value().is_some_and(|v| self.filler.info(v).lanes == 1)
         });
-        let is_hinted = self.form == Form::Hinted && operands.len() >= 2;
         DraftInst {
-            kind: if is_hinted { InstKind::Hinted } else { InstKind::Plain },
+            kind: match self.form {
+                Form::Hinted if operands.len() >= 2 => InstKind::Hinted,
+                Form::LaneCopy => InstKind::LaneCopy,
+                _ => InstKind::Plain,
+            },
             operands,
             clobbers: self.clobbers,
             has_remat: self.form == Form::Remat && defines_one_register,

@@ -36,6 +36,9 @@ fn add_registers(dice: &mut Dice, file: &mut RegFile, bank: Bank) -> RegMask {
             _ => {}
         }
     }
+    if first == 0 && count >= 8 && dice.chance(50) {
+        file.wraps_after[bank] = RegMask::single(count - 1);
+    }
     let saved = dice.one_of([0, 30, 60]);
     file.callee_saved[bank] = dice.subset(file.allocatable[bank], saved);
     all
@@ -50,7 +53,8 @@ fn add_classes(dice: &mut Dice, style: &Style, file: &mut RegFile, bank: Bank, r
             (bytes, _) => (bytes, false),
         };
         let lanes = if shape > 0 && style.has_tuples { dice.one_of([2, 2, 3, 4, 8]) } else { 1 };
-        let mut starts = regs.tuple_starts(lanes);
+        let wraps = !file.wraps_after[bank].is_empty();
+        let mut starts = if wraps { regs } else { regs.tuple_starts(lanes) };
         if lanes == 2 && dice.chance(50) {
             starts &= RegMask(0x5555_5555_5555_5555);
         }

@@ -3,13 +3,13 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Block, RegMask};
+use regsplit_contract::{Block, RegMask, Shape};
 use regsplit_liveness::{Requirement, SlotIndex, UseKind};
 use regsplit_split::{Piece, UseBlock, UseSite};
 
 use super::{BOTTOM, Borders, Endpoint, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
 use crate::cost;
-use crate::interference::Shape;
+
 use crate::min_cut::{MinCut, Missing, Port};
 
 impl Graph {
@@ -19,7 +19,7 @@ impl Graph {
         self.clear(request.cfg.function.block_count());
         cut.reset(1);
         let shape = request.state.shape(request.cfg, request.interval);
-        let request = Request { regs: request.regs.tuple_starts(shape.lanes), ..request };
+        let request = Request { regs: shape.starts(request.regs), ..request };
         let mut builder = Builder { request, shape, graph: self, cut, steps: 0 };
         request.analysis.use_blocks().iter().for_each(|block| builder.add_use_block(block));
         while let Some(missing) = builder.cut.advance() {
