@@ -13,7 +13,7 @@
 
 use alloc::vec::Vec;
 
-use regsplit_contract::{Function, InstKind};
+use regsplit_contract::{Access, Function, InstKind};
 
 use crate::{
     CfgInfo, CopyKind, Effect, Interval, Intervals, RangeCalc, Segment, SlotIndex, UseKind,
@@ -93,9 +93,13 @@ impl LaneLiveness {
         });
         // The lanes share one value number, since only their tuple's are followed.
         let value = intervals.segments(tuple)[0].value;
-        for &LaneAccess { use_pos, read, .. } in accesses.iter().filter(|it| it.is_touched) {
-            let early = SlotIndex::early(use_pos.point.inst());
-            let start = if read.is_some() { early } else { use_pos.point };
+        for &LaneAccess { use_pos, .. } in accesses.iter().filter(|it| it.is_touched) {
+            // An undefined lane that is modified can be written over an input.
+            let inst = use_pos.point.inst();
+            let has_undef =
+                || cfg.function.operands(inst).iter().any(|it| it.access() == Access::Undef);
+            let is_early = !use_pos.writes() || use_pos.effect() == Effect::Update && has_undef();
+            let start = if is_early { SlotIndex::early(inst) } else { use_pos.point };
             self.segments.push(Segment { start, end: use_pos.end(), value });
         }
         self.segments.sort_unstable_by_key(|segment| segment.start);

@@ -298,7 +298,7 @@ fn a_tail_call_cannot_grow_the_stack_arguments() {
 }
 
 #[test]
-fn tuples_are_built_and_taken_apart_by_hinted_moves() {
+fn tuples_are_built_and_taken_apart_by_copies_of_lanes() {
     let frozen = freeze(|b| {
         let [address] = b.args([GPR64]);
         let loaded = b.op(Opcode::LD2_4S, &[address], &[]);
@@ -308,7 +308,7 @@ fn tuples_are_built_and_taken_apart_by_hinted_moves() {
         b.ret(&[]);
     });
     let moves = &insts(frozen.body())[2..6];
-    assert!(moves.iter().all(|data| data.kind() == InstKind::Hinted));
+    assert!(moves.iter().all(|data| data.kind() == InstKind::LaneCopy));
     assert_eq!(moves[3].operands[0].access(), Access::Modify);
 }
 

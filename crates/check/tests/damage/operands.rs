@@ -2,7 +2,7 @@
 
 use regsplit_check::{Cause, Content, Fault, check};
 use regsplit_machine_ir::aarch64::{self, FPR64, FPR128, FPR128_LO, QQ, XPAIR};
-use regsplit_machine_ir::{Access, Constraint, Lanes, Location, Operand};
+use regsplit_machine_ir::{Access, Constraint, InstKind, Lanes, Location, Operand};
 
 use crate::case::{Case, cause, fault, inst, v, x};
 
@@ -34,7 +34,7 @@ fn each_constraint_refuses_a_location_outside_it() {
         (FPR128, Constraint::Stack, slot, v(0)),
         (XPAIR, Constraint::Reg, x(2), x(3)),
         (XPAIR, Constraint::Reg, x(26), x(28)),
-        (QQ, Constraint::Reg, v(30), v(31)),
+        (QQ, Constraint::Reg, v(31), x(0)),
     ] {
         let fault = fault(|case, damaged| {
             case.slot(16);
@@ -168,6 +168,42 @@ fn lanes_that_a_definition_leaves_out_need_no_move() {
         case.read(pair, v(4));
     });
     assert_eq!(cause, Cause::DefinedElsewhere(inst(0), v(1), v(5)));
+}
+
+#[test]
+fn lane_after_v31_is_in_v0() {
+    let cause = cause(|case, damaged| {
+        let pair = case.builder.new_value(QQ);
+        case.def(pair, v(31));
+        case.move_bytes(v(31), v(4), 16);
+        case.move_bytes(v(damaged.into()), v(5), 16);
+        case.read(pair, v(4));
+    });
+    assert_eq!(cause, Cause::DefinedElsewhere(inst(0), v(0), v(1)));
+}
+
+#[test]
+fn register_of_an_undefined_lane_may_serve_another_value() {
+    let cause = cause(|case, damaged| {
+        let [pair, other] = [QQ, FPR128].map(|class| case.builder.new_value(class));
+        let defined = Lanes { first: 0, count: 1 + u8::from(damaged) };
+        case.inst(&[(Operand::def(pair).with_lanes(defined), v(0))]);
+        case.def(other, v(1));
+        case.read(pair, v(0));
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)), "{cause}");
+}
+
+#[test]
+fn deleted_copy_of_a_lane_is_followed_to_that_lane() {
+    let cause = cause(|case, damaged| {
+        let [pair, part] = [QQ, FPR128].map(|class| case.builder.new_value(class));
+        case.def(pair, v(0));
+        let second = Operand::read(pair).with_lanes(Lanes { first: 1, count: 1 });
+        case.deleted(InstKind::LaneCopy, &[Operand::def(part), second]);
+        case.read(part, v(1 - u8::from(damaged)));
+    });
+    assert!(matches!(cause, Cause::DefinedElsewhere(..) | Cause::Overwritten(..)), "{cause}");
 }
 
 #[test]
