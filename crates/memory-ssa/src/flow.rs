@@ -4,6 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, packed_option::Packe
 use regsplit_machine_ir::Block;
 use regsplit_machine_ir::analysis::{Cfg, DepthFirst, Dominators, Loop, Loops};
 use regsplit_machine_ir::editable::{BlockId, Body};
+use smallvec::SmallVec;
 
 /// The control flow of a body at one moment. Blocks added later are in no loop and dominate nothing.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +16,7 @@ pub struct Flow {
     dominators: Dominators,
     loops: Loops,
     /// By loop, in reverse postorder, its own blocks and the headers of the loops directly in it.
-    members: SecondaryMap<Loop, Vec<BlockId>>,
+    members: SecondaryMap<Loop, SmallVec<[BlockId; 8]>>,
 }
 
 impl Flow {
@@ -24,19 +25,35 @@ impl Flow {
     /// # Panics
     /// If it has no block, or an edge to one that is not in the layout.
     pub fn new(body: &Body) -> Self {
-        let mut flow = Self { ids: body.blocks().collect(), ..Self::default() };
-        flow.ids.iter().for_each(|(block, &id)| flow.numbers[id] = block.into());
-        let succs = |id| body.edges(id).iter().map(|edge| flow.number(edge.target));
-        flow.cfg = Cfg::from_succs(body.blocks().map(succs)).expect("all targets are numbered");
-        flow.order.compute(&flow.cfg);
-        flow.dominators.compute(&flow.cfg, &flow.order);
-        flow.loops.compute(&flow.cfg, &flow.order);
-        for &block in flow.order.rpo() {
-            let Some(inner) = flow.loops.innermost(block) else { continue };
-            let outer = flow.loops.parent(inner).filter(|_| flow.loops.header(inner) == block);
-            outer.into_iter().chain([inner]).for_each(|id| flow.members[id].push(flow.ids[block]));
-        }
+        let mut flow = Self::default();
+        flow.compute(body);
         flow
+    }
+
+    /// Analyses `body` again.
+    pub(crate) fn compute(&mut self, body: &Body) {
+        self.ids.clear();
+        self.ids.reserve(body.block_id_count());
+        self.numbers.clear();
+        self.numbers.resize(body.block_id_count());
+        body.blocks().for_each(|id| self.numbers[id] = self.ids.push(id).into());
+        let succs = |&id| body.edges(id).iter().map(|edge| self.number(edge.target));
+        self.cfg = Cfg::from_succs(self.ids.values().map(succs)).expect("all targets are numbered");
+        self.order.compute(&self.cfg);
+        self.dominators.compute(&self.cfg, &self.order);
+        self.loops.compute(&self.cfg, &self.order);
+        self.members.clear();
+        self.members.resize(self.loops.iter().len());
+        for &block in self.order.rpo() {
+            let Some(inner) = self.loops.innermost(block) else { continue };
+            let outer = self.loops.parent(inner).filter(|_| self.loops.header(inner) == block);
+            outer.into_iter().chain([inner]).for_each(|id| self.members[id].push(self.ids[block]));
+        }
+    }
+
+    /// Whether `body` has got a block since it was analysed.
+    pub(crate) fn lacks_blocks_of(&self, body: &Body) -> bool {
+        self.numbers.values().len() < body.block_id_count()
     }
 
     fn number(&self, block: BlockId) -> Block {
@@ -133,9 +150,9 @@ impl<'a> LoopView<'a> {
     }
 
     /// All its blocks, each after its dominators, unless there are more than `limit`.
-    pub(crate) fn blocks(self, limit: usize) -> Option<Vec<BlockId>> {
-        let (mut blocks, mut open) =
-            (Vec::new(), vec![(self.id, self.flow.members[self.id].iter())]);
+    pub(crate) fn blocks(self, limit: usize) -> Option<SmallVec<[BlockId; 32]>> {
+        let (mut blocks, mut open) = (SmallVec::new(), SmallVec::<[_; 8]>::new());
+        open.push((self.id, self.flow.members[self.id].iter()));
         while let Some((id, members)) = open.last_mut() {
             match members.next().map(|&block| (block, self.innermost(block).id)) {
                 Some(_) if blocks.len() == limit => return None,

@@ -54,6 +54,7 @@ mod listing;
 mod passes;
 mod reach;
 mod stats;
+mod tables;
 mod values;
 mod walker;
 

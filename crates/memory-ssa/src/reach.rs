@@ -18,10 +18,7 @@
 //! So the cost is that of the blocks seen, no phi is redundant even in irreducible flow, and the
 //! function's own dominator tree is not needed: this works in the middle of an edit.
 
-use std::hash::Hash;
-
-use cranelift_entity::EntityRef;
-use hashbrown::HashMap;
+use cranelift_entity::{EntityRef, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Block;
 use regsplit_machine_ir::analysis::{Cfg, DepthFirst, Dominators};
 use regsplit_machine_ir::editable::BlockId;
@@ -31,100 +28,129 @@ use smallvec::SmallVec;
 pub type Pred = Option<BlockId>;
 
 /// What is current at the top of a block.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Reach<D> {
     Def(D),
     /// A phi that this block needs.
     Phi(BlockId),
 }
 
-/// The answer of a [`search`].
-pub(crate) struct Reaching<D> {
-    numbers: HashMap<Reach<D>, Block>,
-    /// By node, what reaches it.
-    found: Vec<Option<Reach<D>>>,
-    /// The blocks that need a phi.
-    pub(crate) phis: Vec<BlockId>,
+#[derive(Clone, Debug)]
+struct Node<D> {
+    stands_for: Reach<D>,
+    /// What reaches it.
+    found: Option<Reach<D>>,
+    succs: SmallVec<[Block; 4]>,
 }
 
-impl<D: Copy + Eq + Hash> Reaching<D> {
-    /// What reaches the top of `block`; `None` if the search did not come by, or nothing does.
-    pub(crate) fn at(&self, block: BlockId) -> Option<Reach<D>> {
-        self.found[self.numbers.get(&Reach::Phi(block))?.index()]
+/// The answer of the latest [search](Reaching::search), and buffers for the next.
+#[derive(Clone, Debug)]
+pub(crate) struct Reaching<D: EntityRef> {
+    /// All but the root, which has the number 0.
+    nodes: Vec<Node<D>>,
+    block_numbers: SecondaryMap<BlockId, PackedOption<Block>>,
+    def_numbers: SecondaryMap<D, PackedOption<Block>>,
+    /// The successors of the root.
+    defs: Vec<Block>,
+    phis: Vec<BlockId>,
+    order: DepthFirst,
+    dominators: Dominators,
+}
+
+impl<D: EntityRef> Default for Reaching<D> {
+    fn default() -> Self {
+        let (nodes, block_numbers, def_numbers, defs, phis, order, dominators) = Default::default();
+        Self { nodes, block_numbers, def_numbers, defs, phis, order, dominators }
+    }
+}
+
+impl<D: EntityRef> Reaching<D> {
+    /// Searches from the tops of `starts`. `leaving` gives the definition that is current on an
+    /// edge, if the edge's own block tells; for the caller it must.
+    pub(crate) fn search<P: Iterator<Item = Pred>>(
+        &mut self,
+        starts: impl IntoIterator<Item = BlockId>,
+        preds: impl Fn(BlockId) -> P,
+        leaving: impl Fn(Pred) -> Option<D>,
+    ) {
+        while let Some(node) = self.nodes.pop() {
+            *self.number(node.stands_for) = None.into();
+        }
+        self.defs.clear();
+        self.phis.clear();
+        starts.into_iter().for_each(|block| _ = self.node(Reach::Phi(block)));
+        let mut done = 0;
+        while let Some(node) = self.nodes.get(done) {
+            done += 1;
+            match node.stands_for {
+                Reach::Def(_) => self.defs.push(Block::new(done)),
+                Reach::Phi(block) => preds(block).for_each(|pred| {
+                    let through = || Reach::Phi(pred.expect("the caller leaves a definition"));
+                    let source = self.node(leaving(pred).map_or_else(through, Reach::Def));
+                    source.succs.push(Block::new(done));
+                }),
+            }
+        }
+        if !self.defs.is_empty() {
+            self.solve();
+        }
     }
 
-    /// The blocks that the search came by and that something reaches, in no particular order.
+    /// What reaches the top of `block`; `None` if the search did not come by, or nothing does.
+    pub(crate) fn at(&self, block: BlockId) -> Option<Reach<D>> {
+        self.nodes[self.block_numbers[block].expand()?.index() - 1].found
+    }
+
+    /// The blocks that the search came by and that something reaches.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = BlockId> {
-        self.numbers.iter().filter_map(|(node, number)| match *node {
-            Reach::Phi(block) => self.found[number.index()].map(|_| block),
+        self.nodes.iter().filter_map(|node| match node.stands_for {
+            Reach::Phi(block) => node.found.map(|_| block),
             Reach::Def(_) => None,
         })
     }
 
-    /// The definitions that the search ended at.
-    pub(crate) fn defs(&self) -> impl Iterator<Item = D> {
-        self.found.iter().filter_map(|found| match found {
-            Some(Reach::Def(def)) => Some(*def),
-            _ => None,
-        })
+    /// The blocks that need a phi.
+    pub(crate) fn phis(&self) -> &[BlockId] {
+        &self.phis
     }
-}
 
-/// Searches from the tops of `starts`. `leaving` gives the definition that is current on an edge,
-/// if the edge's own block tells; for the caller it must.
-pub(crate) fn search<D: Copy + Eq + Hash, P: Iterator<Item = Pred>>(
-    starts: impl IntoIterator<Item = BlockId>,
-    preds: impl Fn(BlockId) -> P,
-    leaving: impl Fn(Pred) -> Option<D>,
-) -> Reaching<D> {
-    let mut graph = Graph { numbers: HashMap::new(), nodes: vec![(None, SmallVec::new())] };
-    starts.into_iter().for_each(|block| _ = graph.node(Reach::Phi(block)));
-    let mut next = Block::new(1);
-    while let Some(&(Some(node), _)) = graph.nodes.get(next.index()) {
-        match node {
-            Reach::Def(_) => graph.nodes[0].1.push(next),
-            Reach::Phi(block) => preds(block).for_each(|pred| {
-                let through = || Reach::Phi(pred.expect("the caller leaves a definition"));
-                let source = graph.node(leaving(pred).map_or_else(through, Reach::Def));
-                graph.nodes[source.index()].1.push(next);
-            }),
+    /// Whether a path of the search ended at `def`.
+    pub(crate) fn has_met(&self, def: D) -> bool {
+        self.def_numbers[def].is_some()
+    }
+
+    fn number(&mut self, what: Reach<D>) -> &mut PackedOption<Block> {
+        match what {
+            Reach::Def(def) => &mut self.def_numbers[def],
+            Reach::Phi(block) => &mut self.block_numbers[block],
         }
-        next = Block::new(next.index() + 1);
-    }
-    graph.solve()
-}
-
-type Succs = SmallVec<[Block; 2]>;
-
-struct Graph<D> {
-    numbers: HashMap<Reach<D>, Block>,
-    /// What each node stands for, and its successors. The root comes first.
-    nodes: Vec<(Option<Reach<D>>, Succs)>,
-}
-
-impl<D: Copy + Eq + Hash> Graph<D> {
-    fn node(&mut self, what: Reach<D>) -> Block {
-        *self.numbers.entry(what).or_insert_with(|| {
-            self.nodes.push((Some(what), SmallVec::new()));
-            Block::new(self.nodes.len() - 1)
-        })
     }
 
-    fn solve(self) -> Reaching<D> {
-        let cfg = Cfg::from_succs(self.nodes.iter().map(|node| node.1.iter().copied()));
+    fn node(&mut self, stands_for: Reach<D>) -> &mut Node<D> {
+        let number = self.number(stands_for).expand().unwrap_or_else(|| {
+            self.nodes.push(Node { stands_for, found: None, succs: SmallVec::new() });
+            let new = Block::new(self.nodes.len());
+            *self.number(stands_for) = new.into();
+            new
+        });
+        &mut self.nodes[number.index() - 1]
+    }
+
+    fn solve(&mut self) {
+        let succs =
+            std::iter::once(&self.defs[..]).chain(self.nodes.iter().map(|it| &it.succs[..]));
+        let cfg = Cfg::from_succs(succs.map(|list| list.iter().copied()));
         let cfg = cfg.expect("every node has a list");
-        let (mut order, mut dominators) = (DepthFirst::default(), Dominators::default());
-        order.compute(&cfg);
-        dominators.compute(&cfg, &order);
-        let (mut found, mut phis) = (vec![None; self.nodes.len()], Vec::new());
-        for &node in order.rpo() {
-            let Some(idom) = dominators.idom(node) else { continue };
-            let own = self.nodes[node.index()].0;
-            found[node.index()] = if idom == Block::ENTRY { own } else { found[idom.index()] };
-            if let (Block::ENTRY, Some(Reach::Phi(block))) = (idom, own) {
-                phis.push(block);
+        self.order.compute(&cfg);
+        self.dominators.compute(&cfg, &self.order);
+        for &node in self.order.rpo() {
+            let Some(idom) = self.dominators.idom(node) else { continue };
+            let own = self.nodes[node.index() - 1].stands_for;
+            self.nodes[node.index() - 1].found =
+                if idom == Block::ENTRY { Some(own) } else { self.nodes[idom.index() - 1].found };
+            if let (Block::ENTRY, Reach::Phi(block)) = (idom, own) {
+                self.phis.push(block);
             }
         }
-        Reaching { numbers: self.numbers, found, phis }
     }
 }

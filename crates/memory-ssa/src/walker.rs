@@ -1,7 +1,10 @@
 //! Finds the version that last may have changed what a load reads.
 
+use std::ops::Range;
+
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
+use regsplit_machine_ir::editable::{BlockId, InstId};
 
 use crate::alias::Location;
 use crate::flow::Scopes;
@@ -32,9 +35,24 @@ pub struct Analyses<'a> {
 pub struct Walker {
     budget: usize,
     clobbers: SecondaryMap<AccessId, PackedOption<AccessId>>,
-    /// The version above a phi, if nothing on the way changes the location.
-    skips: HashMap<(AccessId, Location), Option<AccessId>>,
-    seen: HashSet<AccessId>,
+    /// By phi, found on first need.
+    regions: SecondaryMap<AccessId, Option<Region>>,
+    writers: Vec<InstId>,
+    /// For each version, the latest phi whose region was found to hold it.
+    seen: SecondaryMap<AccessId, PackedOption<AccessId>>,
+    open: Vec<AccessId>,
+}
+
+/// What lies on the paths from the immediate dominator of a phi to the phi. It is the same for every
+/// location.
+#[derive(Clone, Debug)]
+struct Region {
+    /// The version that leaves the dominator; `None` if the region is larger than the budget.
+    above: Option<AccessId>,
+    /// Its stores and fences, in [`Walker::writers`].
+    writers: Range<usize>,
+    /// How many versions it names.
+    size: usize,
 }
 
 impl Default for Walker {
@@ -54,7 +72,8 @@ struct Progress {
 impl Walker {
     /// A walker that looks at no more than `budget` versions for each question.
     pub fn with_budget(budget: usize) -> Self {
-        Self { budget, clobbers: SecondaryMap::new(), skips: HashMap::new(), seen: HashSet::new() }
+        let (clobbers, regions, writers, seen, open) = Default::default();
+        Self { budget, clobbers, regions, writers, seen, open }
     }
 
     /// The clobber of a use or a definition. That of a fence is the version just before it.
@@ -79,7 +98,9 @@ impl Walker {
     /// how high the stack was when it was last searched, so that only newer versions are looked at.
     pub fn optimize_uses(&mut self, view: Analyses) {
         let (mut stack, mut scopes) = (vec![AccessId::LIVE_ON_ENTRY], Scopes::default());
-        let mut searched = HashMap::new();
+        let count = view.ssa.id_count();
+        let mut searched = HashMap::with_capacity(count / 2);
+        self.clobbers.resize(count);
         for block in view.flow.preorder() {
             stack.truncate(scopes.enter(view.flow, block, stack.len()));
             stack.extend(view.ssa.phi(block));
@@ -87,10 +108,10 @@ impl Walker {
                 if view.ssa.is_def(access) {
                     stack.push(access);
                 } else if let Some(location) = location_of(view, access) {
-                    let earlier = searched.get(&location).copied();
-                    let clobber = self.search_stack(view, &stack, location, earlier);
+                    let progress = searched.entry(location).or_insert(None);
+                    let clobber = self.search_stack(view, &stack, location, *progress);
                     let top = (stack.len() - 1, stack[stack.len() - 1]);
-                    searched.insert(location, Progress { top, clobber });
+                    *progress = Some(Progress { top, clobber });
                     self.clobbers[access] = clobber.into();
                 }
             }
@@ -117,6 +138,7 @@ impl Walker {
     }
 
     /// The version above `version`, if `location` is the same in both.
+    #[inline(always)]
     fn step(
         &mut self,
         view: Analyses,
@@ -132,45 +154,63 @@ impl Walker {
         if let AccessKind::Def(inst) = view.ssa.kind(version) {
             return (!view.aliases.may_write(inst, location)).then(|| view.ssa.defining(version));
         }
+        self.step_over_phi(view, (version, block), location, budget)
+    }
+
+    fn step_over_phi(
+        &mut self,
+        view: Analyses,
+        (version, block): (AccessId, BlockId),
+        location: &mut Location,
+        budget: &mut usize,
+    ) -> Option<AccessId> {
         // Behind a phi may lie an earlier iteration, in which the same base meant another address.
         if !view.aliases.is_fixed_above(view.flow, location, block) {
             *location = location.anywhere_in_object();
         }
-        if let Some(&known) = self.skips.get(&(version, *location)) {
-            return known;
-        }
-        let above = self.skip_phi(view, version, location, budget);
-        if above.is_some() || *budget > 0 {
-            self.skips.insert((version, *location), above);
-        }
-        above
+        let Region { above, writers, size } = match self.regions[version].clone() {
+            Some(region) => region,
+            None => self.find_region(view, version, block),
+        };
+        *budget = budget.checked_sub(size)?;
+        above.filter(|_| {
+            !self.writers[writers].iter().any(|&it| view.aliases.may_write(it, location))
+        })
     }
 
     /// Follows every path back from `phi`. They all end at the version that leaves its immediate
     /// dominator.
-    fn skip_phi(
+    fn find_region(
         &mut self,
-        Analyses { ssa, flow, aliases }: Analyses,
+        Analyses { ssa, flow, .. }: Analyses,
         phi: AccessId,
-        location: &Location,
-        budget: &mut usize,
-    ) -> Option<AccessId> {
-        let (block, mut above, mut open) = (ssa.block(phi)?, None, vec![phi]);
-        self.seen.clear();
-        self.seen.insert(phi);
-        while let Some(access) = open.pop() {
+        block: BlockId,
+    ) -> Region {
+        let (start, mut above, mut size) = (self.writers.len(), None, 0);
+        self.regions.resize(ssa.id_count());
+        self.seen.resize(ssa.id_count());
+        self.seen[phi] = phi.into();
+        self.open.push(phi);
+        while let Some(access) = self.open.pop() {
+            size += ssa.operands(access).len();
+            if size > self.budget {
+                above = None;
+                self.open.clear();
+                self.writers.truncate(start);
+                break;
+            }
             for &version in ssa.operands(access) {
-                *budget = budget.checked_sub(1)?;
                 if ssa.block(version).is_none_or(|home| flow.strictly_dominates(home, block)) {
                     above = Some(version);
-                } else if ssa.inst(version).is_some_and(|inst| aliases.may_write(inst, location)) {
-                    return None;
-                } else if self.seen.insert(version) {
-                    open.push(version);
+                } else if std::mem::replace(&mut self.seen[version], phi.into()) != phi.into() {
+                    self.writers.extend(ssa.inst(version));
+                    self.open.push(version);
                 }
             }
         }
-        above
+        let region = Region { above, writers: start..self.writers.len(), size };
+        self.regions[phi] = Some(region.clone());
+        region
     }
 }
 

@@ -2,6 +2,9 @@
 
 mod sums;
 
+use std::cell::LazyCell;
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{AddrMode, Opcode};
 use regsplit_machine_ir::editable::{
@@ -11,7 +14,9 @@ use regsplit_machine_ir::editable::{
 
 pub(crate) use self::sums::{Atom, Base, Sum, Sums};
 use crate::Flow;
-use crate::values::Origins;
+use crate::flow::LoopView;
+use crate::tables::table;
+use crate::values::{Origins, ValueGraph};
 
 /// The bits of an address that select memory. The processor ignores the top byte, which may be a tag.
 pub(crate) const ADDRESS_MASK: i64 = (1 << 56) - 1;
@@ -23,7 +28,7 @@ enum Object {
 }
 
 /// The bytes that a plain load or store touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
     /// The first byte, unless it depends on a value that is not stable.
     pub(crate) address: Option<Sum>,
@@ -38,28 +43,41 @@ pub(crate) struct Location {
     pub(crate) is_in_bounds: bool,
 }
 
+/// The other fields mostly follow from these.
+impl Hash for Location {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.address {
+            Some(address) => address.hash(state),
+            None => self.object.hash(state),
+        }
+        self.region.inspect(|region| region.hash(state));
+    }
+}
+
 impl Location {
     pub(crate) fn anywhere_in_object(self) -> Self {
         Self { address: None, bytes: 0, ..self }
     }
 
     /// Whether the two may share a byte, given that a base is the same address in both.
+    #[inline]
     pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        if let (Some(a), Some(b)) = (self.address, other.address)
+            && a.base == b.base
+        {
+            let is_within = |a: Sum, bytes: u8, b: Sum| {
+                b.offset.wrapping_sub(a.offset) & ADDRESS_MASK < bytes.into()
+            };
+            if !is_within(a, self.bytes, b) && !is_within(b, other.bytes, a) {
+                return false;
+            }
+        }
         let are_apart = self.is_read_only
             || other.is_read_only
             || self.region.zip(other.region).is_some_and(|(a, b)| a != b)
             || self.object != other.object
                 && (self.object.and(other.object).is_some() || self.is_private || other.is_private);
-        match self.address.zip(other.address) {
-            _ if are_apart => false,
-            Some((a, b)) if a.base == b.base => {
-                let is_within = |a: Sum, bytes: u8, b: Sum| {
-                    b.offset.wrapping_sub(a.offset) & ADDRESS_MASK < bytes.into()
-                };
-                is_within(a, self.bytes, b) || is_within(b, other.bytes, a)
-            }
-            _ => true,
-        }
+        !are_apart
     }
 }
 
@@ -79,23 +97,18 @@ impl Aliases {
     /// Analyses a valid body that refers to the symbols of `module`.
     /// Values that are not in SSA form count as unknown addresses.
     pub fn new(body: &Body, flow: &Flow, module: &Module) -> Self {
-        Self::with_origins(body, flow, &Origins::new(body, flow), module)
+        Self::of(ValueGraph { body, flow, origins: &Origins::new(body, flow) }, module)
     }
 
-    pub(crate) fn with_origins(
-        body: &Body,
-        flow: &Flow,
-        origins: &Origins,
-        module: &Module,
-    ) -> Self {
-        let mut aliases =
-            Self { sums: Sums::new(body, flow, origins), locations: SecondaryMap::new() };
-        let effects = Effects::new(body);
+    pub(crate) fn of(graph: ValueGraph, module: &Module) -> Self {
+        let body = graph.body;
+        let mut aliases = Self { sums: Sums::new(body), locations: table(body.inst_id_count()) };
+        let effects = LazyCell::new(|| Effects::new(body));
         for (inst, data) in body.all_insts().map(|inst| (inst, &body[inst])) {
             let Some(role @ (MemoryRole::Load | MemoryRole::Store)) = data.memory_role() else {
                 continue;
             };
-            let (address, bytes) = aliases.address(flow, data);
+            let (address, bytes) = aliases.address(graph, data);
             let object = address.and_then(|address| aliases.object(address));
             let (size, is_constant) = match object {
                 Some(Object::Symbol(symbol)) => match module.definition(symbol) {
@@ -109,7 +122,7 @@ impl Aliases {
                 _ => (0, false),
             };
             let fits = |address: Sum| {
-                aliases.sums.terms(address.base).count() == 1
+                aliases.sums.terms(address.base).len() == 1
                     && (0..=i64::from(size) - i64::from(bytes)).contains(&address.offset)
             };
             aliases.locations[inst] = Some(Location {
@@ -153,7 +166,12 @@ impl Aliases {
         anchor.is_none_or(|anchor| flow.strictly_dominates(anchor, block))
     }
 
-    fn address(&mut self, flow: &Flow, data: &InstData) -> (Option<Sum>, u8) {
+    /// Whether the address of `location` is known, and the same in every iteration of `cycle`.
+    pub(crate) fn is_invariant(&self, location: &Location, cycle: LoopView) -> bool {
+        location.address.is_some() && self.is_fixed_above(cycle.flow, location, cycle.header())
+    }
+
+    fn address(&mut self, graph: ValueGraph, data: &InstData) -> (Option<Sum>, u8) {
         if let Op::FrameLoad { place, bytes } | Op::FrameStore { place, bytes } = data.op {
             return (Some(self.sums.frame(place)), bytes);
         }
@@ -164,7 +182,7 @@ impl Aliases {
                 return Some(self.sums.symbol(at));
             }
             let position = usize::from(effect.base?);
-            let base = self.sums.input(data, position)?;
+            let base = self.sums.of_operand(graph, sums::input(data, position))?;
             let widen = match effect.mode {
                 AddrMode::Base | AddrMode::PostIndex => return Some(base),
                 AddrMode::Offset | AddrMode::Unscaled | AddrMode::PreIndex => {
@@ -175,7 +193,8 @@ impl Aliases {
                 AddrMode::IndexSxtw => Some(Opcode::SXTW),
                 _ => return None,
             };
-            let index = self.sums.input(data, position + 1)?;
+            let (flow, index) =
+                (graph.flow, self.sums.of_operand(graph, sums::input(data, position + 1))?);
             let index =
                 widen.map_or(Some(index), |widen| self.sums.apply(flow, widen, &[index], &[]))?;
             self.sums.add(flow, base, 1 << data.imms[0], index)

@@ -1,9 +1,10 @@
 //! Integer values as sums of multiples of atoms, so that equal addresses look equal.
 
-use std::hash::Hash;
+use std::hash::BuildHasher;
+use std::ops::Range;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
-use hashbrown::HashMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use hashbrown::{DefaultHashBuilder, HashTable};
 use regsplit_machine_ir::aarch64::{Extend, Opcode, Reloc, Shift, x};
 use regsplit_machine_ir::editable::{
     BlockId, Body, FrameArea, FramePlace, InstData, Op, Symbol, SymbolRef,
@@ -12,7 +13,8 @@ use regsplit_machine_ir::{Access, Bank, Constraint, Operand, Value};
 use smallvec::SmallVec;
 
 use crate::Flow;
-use crate::values::{Origins, is_zero};
+use crate::tables::table;
+use crate::values::{Origin, ValueGraph, is_zero};
 
 /// The most terms in a sum. Fewer lose the addresses of many-dimensional arrays; without a limit,
 /// a long chain of additions takes quadratic time.
@@ -40,7 +42,7 @@ pub(crate) enum Atom {
 pub(crate) struct Base(u32);
 entity_impl!(Base, "base");
 
-type Terms = SmallVec<[(AtomId, i64); 3]>;
+type Term = (AtomId, i64);
 
 /// A base plus an offset, modulo 2⁶⁴.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,69 +81,110 @@ impl Support {
     }
 }
 
-/// Things that are stored once, with their support.
 #[derive(Clone, Debug)]
-struct Interner<K: EntityRef, T> {
-    items: PrimaryMap<K, (T, Support)>,
-    ids: HashMap<T, K>,
+struct AtomData {
+    atom: Atom,
+    support: Support,
+    /// The base that is this atom alone.
+    alone: Base,
 }
 
-impl<K: EntityRef, T: Clone + Eq + Hash> Interner<K, T> {
-    fn new() -> Self {
-        Self { items: PrimaryMap::new(), ids: HashMap::new() }
-    }
-
-    fn intern(&mut self, item: T, support: Support) -> K {
-        *self.ids.entry(item).or_insert_with_key(|item| self.items.push((item.clone(), support)))
-    }
+#[derive(Clone, Debug, Default)]
+struct BaseData {
+    /// Its stretch of [`Sums::terms`].
+    terms: Range<usize>,
+    support: Support,
 }
 
-/// The sum of each stable integer value. Of a 32-bit value, only the low half is meant.
+/// The sums of stable integer values. Of a 32-bit value, only the low half is meant.
+///
+/// A sum is found on first need, since most values have no part in an address. Equal atoms and
+/// equal bases are stored once.
 #[derive(Clone, Debug)]
 pub(crate) struct Sums {
-    atoms: Interner<AtomId, Atom>,
-    bases: Interner<Base, Terms>,
+    atoms: PrimaryMap<AtomId, AtomData>,
+    bases: PrimaryMap<Base, BaseData>,
+    terms: Vec<Term>,
+    /// The atoms but for values, with their hashes.
+    atom_index: HashTable<(u64, AtomId)>,
+    /// The bases but for lone atoms, with their hashes.
+    base_index: HashTable<(u64, Base)>,
+    hasher: DefaultHashBuilder,
     values: SecondaryMap<Value, Option<Sum>>,
+    /// Values that wait for the sums of their inputs.
+    open: Vec<Value>,
 }
 
 impl Sums {
-    pub(crate) fn new(body: &Body, flow: &Flow, origins: &Origins) -> Self {
-        let mut sums =
-            Self { atoms: Interner::new(), bases: Interner::new(), values: SecondaryMap::new() };
-        sums.bases.intern(Terms::new(), Support::default());
-        let is_integer = |value: &Value| {
-            let info = body.reg_file.class(body.class(*value));
-            origins.is_stable(*value) && (info.bank, info.lanes) == (Bank::INT, 1)
-        };
-        for block in flow.preorder() {
-            let support = Support { anchor: Some(block), depth: 0 };
-            for &param in body[block].params.iter().filter(|param| is_integer(param)) {
-                sums.values[param] = Some(sums.atom(Atom::Value(param), support));
-            }
-            for data in body.insts(block).map(|inst| &body[inst]) {
-                for value in data.written_values().filter(is_integer) {
-                    let sum = sums.evaluate(flow, data, value);
-                    sums.values[value] =
-                        sum.or_else(|| Some(sums.atom(Atom::Value(value), support)));
-                }
-            }
+    pub(crate) fn new(body: &Body) -> Self {
+        /// How many atoms and bases there is room for at first: enough for a small function.
+        const ROOM: usize = 28;
+        let mut bases = PrimaryMap::with_capacity(2 * ROOM);
+        bases.push(BaseData::default());
+        Self {
+            atoms: PrimaryMap::with_capacity(ROOM),
+            bases,
+            terms: Vec::with_capacity(4 * ROOM),
+            atom_index: HashTable::with_capacity(ROOM),
+            base_index: HashTable::with_capacity(ROOM),
+            hasher: DefaultHashBuilder::default(),
+            values: table(body.values().len()),
+            open: Vec::new(),
         }
-        sums
     }
 
-    pub(crate) fn of(&self, value: Value) -> Option<Sum> {
+    /// Whether anything that has been found may depend on how `value` is defined.
+    pub(crate) fn has_looked_at(&self, value: Value) -> bool {
+        self.values[value].is_some()
+    }
+
+    /// The sum of `value`, if that is a stable integer.
+    pub(crate) fn of(&mut self, graph: ValueGraph, value: Value) -> Option<Sum> {
+        let ValueGraph { body, flow, origins } = graph;
+        let is_missing = |sums: &Self, value: Value| {
+            sums.values[value].is_none() && origins.is_stable(value) && {
+                let info = body.reg_file.class(body.class(value));
+                (info.bank, info.lanes) == (Bank::INT, 1)
+            }
+        };
+        let mut next = Some(value).filter(|&value| is_missing(self, value));
+        while let Some(value) = next {
+            let mut sum = None;
+            if let Origin::Inst(inst) = origins.of(value) {
+                let data = &body[inst];
+                let mut inputs = data.read_values().filter(|_| depends_on_inputs(data));
+                if let Some(input) = inputs.find(|&input| is_missing(self, input)) {
+                    self.open.push(value);
+                    next = Some(input);
+                    continue;
+                }
+                sum = self.evaluate(flow, data, value);
+            }
+            let support = Support { anchor: origins.block(body, value), depth: 0 };
+            self.values[value] = sum.or_else(|| Some(self.new_atom(Atom::Value(value), support)));
+            next = self.open.pop();
+        }
         self.values[value]
     }
 
-    pub(crate) fn of_operand(&self, operand: Operand) -> Option<Sum> {
+    pub(crate) fn of_operand(&mut self, graph: ValueGraph, operand: Operand) -> Option<Sum> {
+        operand.value().map_or(self.known(operand), |value| self.of(graph, value))
+    }
+
+    /// The sum of an operand whose value has been looked at.
+    fn known(&self, operand: Operand) -> Option<Sum> {
         match operand.value() {
-            Some(value) => self.of(value),
-            None => is_zero(operand).then_some(Sum::constant(0)),
+            Some(value) => self.values[value],
+            None => is_zero(operand).then_some(Sum::ZERO),
         }
     }
 
-    pub(crate) fn terms(&self, base: Base) -> impl Iterator<Item = (&Atom, i64)> {
-        self.bases.items[base].0.iter().map(|&(atom, factor)| (&self.atoms.items[atom].0, factor))
+    fn atoms_of(&self, base: Base) -> impl ExactSizeIterator<Item = (&AtomData, i64)> {
+        self.terms[self.bases[base].terms.clone()].iter().map(|&(id, n)| (&self.atoms[id], n))
+    }
+
+    pub(crate) fn terms(&self, base: Base) -> impl ExactSizeIterator<Item = (&Atom, i64)> {
+        self.atoms_of(base).map(|(data, factor)| (&data.atom, factor))
     }
 
     /// The terms of `base` that depend on a value defined in a block that `varies`.
@@ -150,20 +193,18 @@ impl Sums {
         base: Base,
         varies: impl Fn(BlockId) -> bool,
     ) -> impl Iterator<Item = (&Atom, i64)> {
-        let terms =
-            self.bases.items[base].0.iter().map(|&(id, factor)| (&self.atoms.items[id], factor));
-        terms
-            .filter(move |(atom, _)| atom.1.anchor.is_some_and(&varies))
-            .map(|(atom, n)| (&atom.0, n))
+        (self.atoms_of(base))
+            .filter(move |(data, _)| data.support.anchor.is_some_and(&varies))
+            .map(|(data, factor)| (&data.atom, factor))
     }
 
     /// The block below which `base` does not change; `None` if it never does.
     pub(crate) fn anchor(&self, base: Base) -> Option<BlockId> {
-        self.bases.items[base].1.anchor
+        self.bases[base].support.anchor
     }
 
     pub(crate) fn set_anchor(&mut self, base: Base, block: BlockId) {
-        self.bases.items[base].1.anchor = Some(block);
+        self.bases[base].support.anchor = Some(block);
     }
 
     pub(crate) fn symbol(&mut self, at: SymbolRef) -> Sum {
@@ -175,8 +216,39 @@ impl Sums {
     }
 
     fn atom(&mut self, atom: Atom, support: Support) -> Sum {
-        let atom = self.atoms.intern(atom, support);
-        Sum { base: self.bases.intern(Terms::from_slice(&[(atom, 1)]), support), offset: 0 }
+        let hash = self.hasher.hash_one(&atom);
+        if let Some(&(_, id)) = self.atom_index.find(hash, |it| self.atoms[it.1].atom == atom) {
+            return Sum { base: self.atoms[id].alone, offset: 0 };
+        }
+        self.atom_index.insert_unique(hash, (hash, self.atoms.next_key()), |it| it.0);
+        self.new_atom(atom, support)
+    }
+
+    fn new_atom(&mut self, atom: Atom, support: Support) -> Sum {
+        let terms = self.terms.len()..self.terms.len() + 1;
+        let alone = self.bases.push(BaseData { terms, support });
+        self.terms.push((self.atoms.push(AtomData { atom, support, alone }), 1));
+        Sum { base: alone, offset: 0 }
+    }
+
+    fn base(&mut self, flow: &Flow, terms: &[Term]) -> Base {
+        match *terms {
+            [] => return Sum::ZERO.base,
+            [(atom, 1)] => return self.atoms[atom].alone,
+            _ => {}
+        }
+        let hash = self.hasher.hash_one(terms);
+        let is_equal = |it: &(u64, Base)| self.terms[self.bases[it.1].terms.clone()] == *terms;
+        if let Some(&(_, base)) = self.base_index.find(hash, is_equal) {
+            return base;
+        }
+        let supports = terms.iter().map(|term| self.atoms[term.0].support);
+        let support = supports.fold(Support::default(), |all, one| all.and(one, flow));
+        let start = self.terms.len();
+        self.terms.extend_from_slice(terms);
+        let base = self.bases.push(BaseData { terms: start..self.terms.len(), support });
+        self.base_index.insert_unique(hash, (hash, base), |it| it.0);
+        base
     }
 
     /// `a + factor * b`, unless that has too many terms.
@@ -185,18 +257,24 @@ impl Sums {
         if b.as_constant().is_some() {
             return Some(Sum { offset, ..a });
         }
-        let mut terms = self.bases.items[a.base].0.clone();
-        for &(atom, times) in &self.bases.items[b.base].0 {
-            let times = times.wrapping_mul(factor);
-            match terms.binary_search_by_key(&atom, |term| term.0) {
-                Ok(index) => terms[index].1 = terms[index].1.wrapping_add(times),
-                Err(index) => terms.insert(index, (atom, times)),
+        let [mut left, right] = [a, b].map(|sum| &self.terms[self.bases[sum.base].terms.clone()]);
+        let mut terms = SmallVec::<[Term; 2 * MAX_TERMS]>::new();
+        for &(atom, times) in right {
+            let mut times = times.wrapping_mul(factor);
+            while let Some((&term, rest)) = left.split_first().filter(|it| it.0.0 <= atom) {
+                if term.0 == atom {
+                    times = times.wrapping_add(term.1)
+                } else {
+                    terms.push(term)
+                }
+                left = rest;
+            }
+            if times != 0 {
+                terms.push((atom, times));
             }
         }
-        terms.retain(|term| term.1 != 0);
-        let supports = terms.iter().map(|term| self.atoms.items[term.0].1);
-        let support = supports.fold(Support::default(), |all, one| all.and(one, flow));
-        (terms.len() <= MAX_TERMS).then(|| Sum { base: self.bases.intern(terms, support), offset })
+        left.iter().for_each(|&term| terms.push(term));
+        (terms.len() <= MAX_TERMS).then(|| Sum { base: self.base(flow, &terms), offset })
     }
 
     /// The result of an instruction that is not linear, unless it nests too deeply.
@@ -207,10 +285,10 @@ impl Sums {
         inputs: &[Sum],
         imms: &[i64],
     ) -> Option<Sum> {
-        let supports = inputs.iter().map(|input| self.bases.items[input.base].1);
+        let supports = inputs.iter().map(|input| self.bases[input.base].support);
         let mut support = supports.fold(Support::default(), |all, one| all.and(one, flow));
         support.depth += 1;
-        let atom = Atom::Op(opcode, inputs.into(), imms.into());
+        let atom = Atom::Op(opcode, SmallVec::from_slice(inputs), SmallVec::from_slice(imms));
         (support.depth <= MAX_DEPTH).then(|| self.atom(atom, support))
     }
 
@@ -227,7 +305,7 @@ impl Sums {
             Op::Const(bits) => return Some(Sum::constant(bits as i64)),
             Op::Address => return Some(self.symbol(data.symbol?)),
             Op::FrameAddress(place) => return Some(self.frame(place)),
-            Op::Copy | Op::Move => return self.of_operand(data.operands[1]),
+            Op::Copy | Op::Move => return self.known(data.operands[1]),
             Op::Machine(opcode) => opcode,
             _ => return None,
         };
@@ -239,13 +317,13 @@ impl Sums {
         if let Some(effect) = desc.memory() {
             let position = usize::from(effect.base.filter(|_| effect.mode.writes_back())?);
             let is_moved_base = data.operands[position].value() == Some(result);
-            return Some(
-                self.input(data, position).filter(|_| is_moved_base)?.plus(*data.imms.first()?),
-            );
+            let before = self.known(input(data, position)).filter(|_| is_moved_base)?;
+            return Some(before.plus(*data.imms.first()?));
         }
-        let inputs =
-            data.input_positions().map(|position| self.of_operand(data.operands[position]));
-        let inputs: SmallVec<[Sum; 3]> = inputs.collect::<Option<_>>()?;
+        let mut inputs = SmallVec::<[Sum; 3]>::new();
+        for position in data.input_positions() {
+            inputs.push(self.known(data.operands[position])?);
+        }
         self.linear(flow, opcode, &inputs, &data.imms).or_else(|| {
             let is_general = desc
                 .regs()
@@ -253,11 +331,6 @@ impl Sums {
                 .all(|field| field.accepts(x(0)) && field.access() != Access::Modify);
             (desc.is_pure() && is_general).then(|| self.apply(flow, opcode, &inputs, &data.imms))?
         })
-    }
-
-    /// What the register field at `position` holds before the instruction.
-    pub(crate) fn input(&self, data: &InstData, position: usize) -> Option<Sum> {
-        self.of_operand(data.operands[input_position(data, position)])
     }
 
     fn linear(&mut self, flow: &Flow, opcode: Opcode, inputs: &[Sum], imms: &[i64]) -> Option<Sum> {
@@ -289,10 +362,18 @@ impl Sums {
     }
 }
 
+/// Whether [`Sums::evaluate`] may look at what `data` reads.
+fn depends_on_inputs(data: &InstData) -> bool {
+    match data.op {
+        Op::Machine(opcode) => opcode.desc().memory().is_none_or(|it| it.mode.writes_back()),
+        _ => matches!(data.op, Op::Copy | Op::Move),
+    }
+}
+
 /// The operand that the register field at `position` is read from.
-fn input_position(data: &InstData, position: usize) -> usize {
+pub(super) fn input(data: &InstData, position: usize) -> Operand {
     match data.operands[position].constraint() {
-        Constraint::Tied(input) => input.into(),
-        _ => position,
+        Constraint::Tied(input) => data.operands[usize::from(input)],
+        _ => data.operands[position],
     }
 }

@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 use self::resolve::Trust;
 pub use self::update::Updater;
 pub use self::verify::VerifyError;
+use crate::reach::Reaching;
+use crate::tables::table;
 use crate::{Flow, Pred};
 
 /// The room between the ranks of neighbouring accesses. Too little, and insertions often renumber
@@ -50,9 +52,9 @@ struct Node {
     /// For a use or a definition, the version before it.
     defining: AccessId,
     /// For a phi, a version for each of its block's predecessors.
-    incoming: Vec<AccessId>,
+    incoming: SmallVec<[AccessId; 4]>,
     /// All that refer to it, and some that once did.
-    users: SmallVec<[AccessId; 2]>,
+    users: SmallVec<[AccessId; 4]>,
     prev: PackedOption<AccessId>,
     next: PackedOption<AccessId>,
     /// Ascends through a block.
@@ -85,13 +87,19 @@ pub struct MemorySsa {
     nodes: PrimaryMap<AccessId, Node>,
     blocks: SecondaryMap<BlockId, BlockNode>,
     by_inst: SecondaryMap<InstId, PackedOption<AccessId>>,
+    /// What the latest search found.
+    found: Reaching<AccessId>,
 }
 
 impl MemorySsa {
     /// The graph of `body`, all of whose blocks must be reachable.
     pub fn new(body: &Body) -> Self {
-        let (nodes, blocks, by_inst) = Default::default();
-        let mut ssa = Self { nodes, blocks, by_inst };
+        let mut ssa = Self {
+            nodes: PrimaryMap::with_capacity(body.inst_id_count() / 2),
+            blocks: table(body.block_id_count()),
+            by_inst: table(body.inst_id_count()),
+            found: Reaching::default(),
+        };
         ssa.new_node(AccessKind::LiveOnEntry, None);
         body.entry().inspect(|&entry| ssa.blocks[entry].preds.push(None));
         for block in body.blocks() {
@@ -163,6 +171,16 @@ impl MemorySsa {
         }
     }
 
+    /// One more than the highest [`AccessId`], to size tables with.
+    pub(crate) fn id_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The targets of the edges from `block`, each once, as of the latest edit.
+    pub(crate) fn succs(&self, block: BlockId) -> &[BlockId] {
+        &self.blocks[block].succs
+    }
+
     /// The versions that `access` names.
     pub(crate) fn operands(&self, access: AccessId) -> &[AccessId] {
         let node = &self.nodes[access];
@@ -190,7 +208,7 @@ impl MemorySsa {
             kind,
             block: block.into(),
             defining: AccessId::LIVE_ON_ENTRY,
-            incoming: Vec::new(),
+            incoming: SmallVec::new(),
             users: SmallVec::new(),
             prev: None.into(),
             next: None.into(),
@@ -199,14 +217,14 @@ impl MemorySsa {
         })
     }
 
-    /// Makes an access for `inst` if it needs one, and puts it behind `prev` or else first.
+    /// Makes an access for `inst`, and puts it behind `prev` or else first.
     fn add_access(
         &mut self,
-        body: &Body,
+        kind: AccessKind,
         inst: InstId,
+        block: BlockId,
         prev: Option<AccessId>,
-    ) -> Option<AccessId> {
-        let (kind, block) = (kind_of(body, inst)?, body.block_of(inst)?);
+    ) -> AccessId {
         let access = self.new_node(kind, Some(block));
         self.by_inst[inst] = access.into();
         let next = prev.map_or(self.blocks[block].first, |prev| self.nodes[prev].next).expand();
@@ -223,7 +241,7 @@ impl MemorySsa {
                 self.nodes[access].rank = index * RANK_GAP;
             }
         }
-        Some(access)
+        access
     }
 
     /// Makes `prev` and `next` neighbours, where `None` is an end of `block`.

@@ -2,9 +2,9 @@
 
 use regsplit_machine_ir::editable::{BlockId, Body};
 
-use super::{AccessId, AccessKind, MemorySsa};
+use super::{AccessId, AccessKind, MemorySsa, kind_of};
 use crate::Pred;
-use crate::reach::{self, Reach, Reaching};
+use crate::reach::Reach;
 
 /// The blocks whose uses, and whose cached version, a search may take for an answer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,8 @@ impl MemorySsa {
         for block in blocks {
             let (mut prev, mut def) = (None, None);
             for inst in body.insts(block) {
-                let Some(access) = self.add_access(body, inst, prev) else { continue };
+                let Some(kind) = kind_of(body, inst) else { continue };
+                let access = self.add_access(kind, inst, block, prev);
                 match def {
                     Some(def) => self.set_defining(access, def),
                     None => open.push((access, block)),
@@ -35,9 +36,8 @@ impl MemorySsa {
                 (prev, def) = (Some(access), Some(access).filter(|&it| self.is_def(it)).or(def));
             }
         }
-        let found = self.search(open.iter().map(|entry| entry.1), trust);
-        open.into_iter()
-            .for_each(|(access, block)| self.set_defining(access, self.top(block, &found)));
+        self.search(open.iter().map(|entry| entry.1), trust);
+        open.into_iter().for_each(|(access, block)| self.set_defining(access, self.top(block)));
     }
 
     /// The version just after `prev`, or else at the top of `block`.
@@ -64,9 +64,8 @@ impl MemorySsa {
                 .or(ssa.cached(block))
         };
         let open: Vec<_> = blocks.iter().copied().filter(|&b| known(self, b).is_none()).collect();
-        let found = (!open.is_empty()).then(|| self.search(open, Trust::All));
-        let searched = |block| found.as_ref().map(|found| self.top(block, found));
-        blocks.iter().filter_map(|&block| known(self, block).or_else(|| searched(block))).collect()
+        self.search(open, Trust::All);
+        blocks.iter().map(|&block| known(self, block).unwrap_or_else(|| self.top(block))).collect()
     }
 
     /// Looks again at everything that names `old`, after a new definition or edge has come between
@@ -86,12 +85,12 @@ impl MemorySsa {
         let through = edges.iter().map(|edge| edge.2);
         let through = through.filter(|&pred| self.leaving(pred, Trust::None).is_none()).flatten();
         let starts: Vec<_> = heads.iter().map(|head| head.1).chain(through).collect();
-        let found = self.search(starts, Trust::None);
+        self.search(starts, Trust::None);
         for (user, block) in heads {
-            self.replace_defining(user, self.top(block, &found));
+            self.replace_defining(user, self.top(block));
         }
         for (phi, position, pred) in edges {
-            let version = self.on_edge(pred, Trust::None, &found);
+            let version = self.on_edge(pred, Trust::None);
             if version != old {
                 self.set_incoming(phi, position, version);
             }
@@ -155,42 +154,39 @@ impl MemorySsa {
     }
 
     /// Searches from the tops of `starts`, and adds the phis that this calls for.
-    fn search(
-        &mut self,
-        starts: impl IntoIterator<Item = BlockId>,
-        trust: Trust,
-    ) -> Reaching<AccessId> {
-        let found = reach::search(
+    fn search(&mut self, starts: impl IntoIterator<Item = BlockId>, trust: Trust) {
+        let mut found = std::mem::take(&mut self.found);
+        found.search(
             starts.into_iter().filter(|&block| self.phi(block).is_none()),
             |block| self.preds(block).iter().copied(),
             |pred| self.leaving(pred, trust),
         );
-        let new_phi = |&block: &BlockId| {
-            let phi = self.new_node(AccessKind::Phi, Some(block));
-            self.blocks[block].phi = phi.into();
-            (phi, block)
-        };
-        for (phi, block) in Vec::from_iter(found.phis.iter().map(new_phi)) {
-            for (position, pred) in self.blocks[block].preds.clone().into_iter().enumerate() {
-                self.set_incoming(phi, position, self.on_edge(pred, trust, &found));
+        self.found = found;
+        let phis = Vec::from(self.found.phis());
+        for &block in &phis {
+            self.blocks[block].phi = self.new_node(AccessKind::Phi, Some(block)).into();
+        }
+        for block in phis {
+            let phi = self.top(block);
+            for position in 0..self.preds(block).len() {
+                self.set_incoming(phi, position, self.on_edge(self.preds(block)[position], trust));
             }
         }
-        for block in found.blocks() {
-            let version = self.top(block, &found);
+        for block in self.found.blocks() {
+            let version = self.top(block);
             self.blocks[block].cached = Some((version, self.nodes[version].rewirings));
         }
-        found
     }
 
-    fn on_edge(&self, pred: Pred, trust: Trust, found: &Reaching<AccessId>) -> AccessId {
-        let version = self.leaving(pred, trust).or_else(|| Some(self.top(pred?, found)));
+    fn on_edge(&self, pred: Pred, trust: Trust) -> AccessId {
+        let version = self.leaving(pred, trust).or_else(|| Some(self.top(pred?)));
         version.expect("the caller leaves a version")
     }
 
-    /// The version at the top of a block that has a phi or was searched. In a block that has just
-    /// become unreachable any will do.
-    fn top(&self, block: BlockId, found: &Reaching<AccessId>) -> AccessId {
-        let searched = || match found.at(block)? {
+    /// The version at the top of a block that has a phi, or that the latest search came by. In a
+    /// block that has just become unreachable any will do.
+    fn top(&self, block: BlockId) -> AccessId {
+        let searched = || match self.found.at(block)? {
             Reach::Def(version) => Some(version),
             Reach::Phi(block) => self.phi(block),
         };

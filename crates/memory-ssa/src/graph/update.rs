@@ -5,7 +5,7 @@ use std::iter::successors;
 use regsplit_machine_ir::editable::{BlockId, Body, Clones, InstData, InstId, Position};
 
 use super::resolve::Trust;
-use super::{AccessId, MemorySsa, targets};
+use super::{AccessId, MemorySsa, kind_of, targets};
 
 /// Keeps a [`MemorySsa`] true through edits, at a cost that depends on what each one changes.
 ///
@@ -66,13 +66,11 @@ impl<'a> Updater<'a> {
 
     fn attach(&mut self, inst: InstId) {
         let Self { body, ssa } = self;
-        let Some(block) = body.block_of(inst).filter(|_| body[inst].memory_role().is_some()) else {
-            return;
-        };
+        let Some((block, kind)) = body.block_of(inst).zip(kind_of(body, inst)) else { return };
         let mut earlier = successors(body.prev_inst(inst), |&inst| body.prev_inst(inst));
         let prev = earlier.find_map(|inst| ssa.access(inst));
         let old = ssa.version_after(block, prev);
-        let access = ssa.add_access(body, inst, prev).expect("it touches memory");
+        let access = ssa.add_access(kind, inst, block, prev);
         ssa.set_defining(access, old);
         if !ssa.is_def(access) {
             return;

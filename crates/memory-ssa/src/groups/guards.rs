@@ -2,12 +2,13 @@
 
 use hashbrown::HashMap;
 use regsplit_machine_ir::aarch64::{Cond, Opcode};
-use regsplit_machine_ir::editable::{BlockId, Body};
+use regsplit_machine_ir::editable::BlockId;
 use smallvec::SmallVec;
 
 use crate::alias::{Sum, Sums};
 use crate::flags;
 use crate::flow::LoopView;
+use crate::values::ValueGraph;
 
 /// A question about invariant values, in one of its two spellings.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -28,54 +29,63 @@ impl Guard {
     }
 }
 
-/// The guard of each of `blocks`, which are those of `cycle` with dominators first.
+/// The guards of those of `blocks` that have one. They are those of `cycle`, with dominators first.
 pub(super) fn find(
-    body: &Body,
-    sums: &Sums,
+    graph: ValueGraph,
+    sums: &mut Sums,
     cycle: LoopView,
     blocks: &[BlockId],
 ) -> HashMap<BlockId, Guard> {
     let (mut guards, mut tests) = (HashMap::<BlockId, Guard>::new(), HashMap::new());
     for &block in blocks {
-        let idom = cycle.flow.idom(block).filter(|&idom| cycle.contains(idom));
-        let mut guard = idom.map_or(Guard::default(), |idom| guards[&idom]);
-        if let Some(idom) = idom.filter(|&idom| cycle.flow.preds(block).eq([idom]))
-            && let [taken, other] = body.edges(idom)
+        let Some(idom) = cycle.flow.idom(block).filter(|&idom| cycle.contains(idom)) else {
+            continue;
+        };
+        let mut guard = guards.get(&idom).copied().unwrap_or_default();
+        if let [taken, other] = graph.body.edges(idom)
             && (taken.target == block) != (other.target == block)
-            && let Some((test, is_inverted)) = test_of(body, sums, idom)
-            && test
-                .inputs
-                .iter()
-                .all(|it| !sums.anchor(it.base).is_some_and(|home| cycle.contains(home)))
+            && cycle.flow.preds(block).eq([idom])
+            && let Some((test, is_inverted)) = test_of(graph, sums, cycle, idom)
         {
             let next = tests.len() as u32;
             let bit = 1_u32.checked_shl(*tests.entry(test).or_insert(next)).unwrap_or(0);
             guard.0[usize::from((taken.target == block) != is_inverted)] |= bit;
         }
-        guards.insert(block, guard);
+        if guard != Guard::default() {
+            guards.insert(block, guard);
+        }
     }
     guards
 }
 
-/// What the branch that ends `block` asks, and whether it is taken when the answer is no.
-fn test_of(body: &Body, sums: &Sums, block: BlockId) -> Option<(Test, bool)> {
+/// What the branch that ends `block` asks, if that is the same throughout `cycle`, and whether it is
+/// taken when the answer is no.
+fn test_of(
+    graph: ValueGraph,
+    sums: &mut Sums,
+    cycle: LoopView,
+    block: BlockId,
+) -> Option<(Test, bool)> {
+    let body = graph.body;
     let branch = body.terminator(block)?;
     let mut data = &body[branch];
-    let mut imms = data.imms.clone();
+    let mut cond = None;
     let (opcode, is_inverted) = match data.opcode()? {
         Opcode::CBNZ_W => (Opcode::CBZ_W, true),
         Opcode::CBNZ_X => (Opcode::CBZ_X, true),
         Opcode::TBNZ_W => (Opcode::TBZ_W, true),
         Opcode::TBNZ_X => (Opcode::TBZ_X, true),
         Opcode::B_COND => {
-            let cond = Cond::from_imm(imms[0])?;
-            let [plain, opposite] = [cond, cond.invert()].map(i64::from);
-            data = &body[flags::setter(body, branch)?];
-            imms = data.imms.iter().copied().chain([plain.min(opposite)]).collect();
+            let asked = Cond::from_imm(data.imms[0])?;
+            let [plain, opposite] = [asked, asked.invert()].map(i64::from);
+            (data, cond) = (&body[flags::setter(body, branch)?], Some(plain.min(opposite)));
             (data.opcode().filter(|opcode| !opcode.desc().reads_flags())?, opposite < plain)
         }
         opcode => (opcode, false),
     };
-    let inputs = data.input_positions().map(|position| sums.of_operand(data.operands[position]));
-    Some((Test { opcode, inputs: inputs.collect::<Option<_>>()?, imms }, is_inverted))
+    let inputs = data.input_positions().map(|position| data.operands[position]);
+    graph.chain(cycle, inputs.clone().filter_map(|input| input.value()))?;
+    let inputs = inputs.map(|input| sums.of_operand(graph, input)).collect::<Option<_>>()?;
+    let imms = data.imms.iter().copied().chain(cond).collect();
+    Some((Test { opcode, inputs, imms }, is_inverted))
 }

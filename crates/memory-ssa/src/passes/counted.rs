@@ -2,12 +2,12 @@
 
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::aarch64::{Cond, Opcode};
-use regsplit_machine_ir::editable::{BlockId, Body, Edge};
+use regsplit_machine_ir::editable::{BlockId, Edge};
 
 use crate::alias::{Atom, Sum, Sums};
 use crate::flags;
 use crate::flow::LoopView;
-use crate::values::{Origin, Origins};
+use crate::values::{Origin, ValueGraph};
 
 /// The largest step of a counter, and stride of an address. With fewer than 2³³ iterations, the
 /// length of a range then cannot overflow.
@@ -35,8 +35,7 @@ pub(super) struct Count {
 
 /// A loop with one way in and one way round.
 pub(super) struct Induction<'a> {
-    pub(super) body: &'a Body,
-    pub(super) origins: &'a Origins,
+    pub(super) graph: ValueGraph<'a>,
     pub(super) cycle: LoopView<'a>,
     pub(super) entry: &'a Edge,
     pub(super) latch: BlockId,
@@ -49,7 +48,7 @@ impl Induction<'_> {
         let mut whole = Affine { first: sum, stride: Sum::ZERO };
         for (atom, factor) in self.varying_terms(sums, sum) {
             let (now, part) = match atom {
-                Atom::Value(value) => (sums.of(value)?, self.counter(sums, value)?),
+                Atom::Value(value) => (sums.of(self.graph, value)?, self.counter(sums, value)?),
                 Atom::Op(Opcode::MUL_X, inputs, _) => {
                     let [a, b] = [inputs[0], inputs[1]];
                     (sums.multiply(flow, a, b)?, self.product(sums, a, b)?)
@@ -70,12 +69,15 @@ impl Induction<'_> {
 
     /// A parameter of the header, to which each iteration adds something invariant.
     fn counter(&self, sums: &mut Sums, value: Value) -> Option<Affine> {
-        let Origin::Param(block, position) = self.origins.of(value) else { return None };
-        let mut edges = self.body.edges(self.latch).iter().filter(|edge| edge.target == block);
+        let Origin::Param(block, position) = self.graph.origins.of(value) else { return None };
+        let mut edges =
+            self.graph.body.edges(self.latch).iter().filter(|edge| edge.target == block);
         let back =
             edges.next().filter(|_| block == self.cycle.header() && edges.next().is_none())?;
-        let [first, next] = [self.entry, back].map(|edge| sums.of(edge.args[position as usize]));
-        let stride = sums.add(self.cycle.flow, next?, -1, sums.of(value)?)?;
+        let [first, next] =
+            [self.entry, back].map(|edge| sums.of(self.graph, edge.args[position as usize]));
+        let now = sums.of(self.graph, value)?;
+        let stride = sums.add(self.cycle.flow, next?, -1, now)?;
         self.varying_terms(sums, stride).is_empty().then_some(Affine { first: first?, stride })
     }
 
@@ -108,8 +110,8 @@ impl Induction<'_> {
     }
 
     /// The comparison that must hold at the end of `block` for the loop to go on.
-    fn condition_to_stay(&self, sums: &Sums, block: BlockId) -> Option<(Cond, Sum, Sum)> {
-        let body = self.body;
+    fn condition_to_stay(&self, sums: &mut Sums, block: BlockId) -> Option<(Cond, Sum, Sum)> {
+        let body = self.graph.body;
         let (branch, [taken, other]) = (body.terminator(block)?, body.edges(block)) else {
             return None;
         };
@@ -121,7 +123,8 @@ impl Induction<'_> {
             Opcode::CBNZ_X => (Cond::Ne, &body[branch]),
             _ => return None,
         };
-        let mut inputs = compare.input_positions().map(|it| sums.of_operand(compare.operands[it]));
+        let mut inputs =
+            compare.input_positions().map(|it| sums.of_operand(self.graph, compare.operands[it]));
         let left = inputs.next()??;
         let right = match compare.opcode()? {
             Opcode::CMP_X | Opcode::SUBS_X => inputs.next()??,

@@ -7,13 +7,29 @@ use super::subject::Subject;
 use super::transfer::{LoadType, Stored};
 use crate::{AccessKind, Stats, Walker};
 
-pub(super) fn run(Subject { edit, facts, .. }: &mut Subject, stats: &mut Stats) -> bool {
+/// Says whether that has changed an address, so that another round may find more.
+pub(super) fn run(subject: &mut Subject, stats: &mut Stats) -> bool {
+    let replacements = find(subject, stats);
+    if replacements.is_empty() {
+        return false;
+    }
+    let results = Vec::from_iter(replacements.iter().flat_map(|it| it.1.written_values()));
+    replacements.into_iter().for_each(|(load, data)| subject.edit.replace(load, data));
+    let has_new_addresses = subject.simplify(&results);
+    if has_new_addresses {
+        subject.find_addresses();
+    }
+    has_new_addresses
+}
+
+/// The loads that need not be, each with what takes its place.
+fn find(Subject { edit, facts, .. }: &Subject, stats: &mut Stats) -> Vec<(InstId, InstData)> {
     let (body, ssa) = (&*edit.body, edit.ssa());
     let (view, mut walker) = (facts.view(ssa), Walker::default());
     walker.optimize_uses(view);
 
     // Two loads of one class with one clobber read the same, if the first dominates the second.
-    let (mut latest, mut replacements) = (HashMap::new(), Vec::<(InstId, InstData)>::new());
+    let (mut latest, mut replacements) = (HashMap::with_capacity(ssa.id_count() / 2), Vec::new());
     for access in facts.flow.preorder().flat_map(|block| ssa.accesses(block)) {
         let AccessKind::Use(load) = ssa.kind(access) else { continue };
         let Some((ty, result)) = LoadType::of(body, &body[load]) else { continue };
@@ -35,7 +51,5 @@ pub(super) fn run(Subject { edit, facts, .. }: &mut Subject, stats: &mut Stats) 
             latest.insert((here, ty, clobber), (access, result));
         }
     }
-    let has_changed = !replacements.is_empty();
-    replacements.into_iter().for_each(|(load, data)| edit.replace(load, data));
-    has_changed
+    replacements
 }

@@ -8,30 +8,33 @@ use super::motion::{Motion, Speculated};
 use super::subject::{Facts, Subject};
 use super::transfer::LoadType;
 use crate::alias::Sum;
+use crate::flow::LoopView;
 use crate::groups::{Checked, Groups};
+use crate::values::Origins;
 use crate::{AccessKind, Aliases, Analyses, Stats, Updater, Walker};
 
 /// How many loops one load leaves. Further ones save next to nothing, and make a deep nest take
 /// quadratic time.
 const MAX_LEVELS: u8 = 8;
 
-pub(super) fn run(
-    Subject { edit, facts, .. }: &mut Subject,
-    checked: &Checked,
-    stats: &mut Stats,
-) -> bool {
-    let Facts { flow, origins, aliases } = facts;
-    let hoisted_before = stats.loads_hoisted;
+/// Says whether a load has moved.
+pub(super) fn run(subject: &mut Subject, checked: &Checked, stats: &mut Stats) -> bool {
+    let Subject { edit, facts: Facts { flow, origins, aliases }, .. } = subject;
+    let (hoisted_before, merged_before) = (stats.loads_hoisted, stats.loads_merged);
     let (walker, speculated, moves) = Default::default();
     let mut pass = Hoister { aliases, checked, stats, walker, speculated, moves };
     for cycle in flow.loops() {
-        if let Some(motion) = Motion::new(edit.body, origins, cycle) {
-            pass.hoist_from(edit, &motion);
-        }
+        pass.hoist_from(edit, origins, cycle);
     }
-    let has_changed = pass.stats.loads_hoisted > hoisted_before;
     pass.speculated.withdraw_promises(edit.body);
-    has_changed
+    if stats.loads_merged > merged_before {
+        subject.simplify(&[]);
+    }
+    let has_moved = stats.loads_hoisted > hoisted_before;
+    if has_moved {
+        subject.find_addresses();
+    }
+    has_moved
 }
 
 struct Hoister<'a> {
@@ -56,14 +59,17 @@ struct Progress {
 impl Hoister<'_> {
     /// A load comes after the one that gives its base, and so finds that outside if it has moved.
     /// The second round is for loads that may fault, and whose class has moved in the meantime.
-    fn hoist_from(&mut self, edit: &mut Updater, motion: &Motion) {
+    fn hoist_from(&mut self, edit: &mut Updater, origins: &Origins, cycle: LoopView) {
         let ssa = edit.ssa();
-        let accesses = motion.cycle.own_blocks().flat_map(|block| ssa.accesses(block));
+        let accesses = cycle.own_blocks().flat_map(|block| ssa.accesses(block));
         let loads = accesses.filter_map(|access| match ssa.kind(access) {
             AccessKind::Use(load) => Some(load),
             _ => None,
         });
         let (mut loads, mut progress) = (Vec::from_iter(loads), Progress::default());
+        let Some(motion) = &loads.first().and_then(|_| Motion::new(edit, origins, cycle)) else {
+            return;
+        };
         loads.retain(|&load| self.try_load(edit, motion, &mut progress, load).is_none());
         if !progress.classes.is_empty() {
             loads.into_iter().for_each(|load| _ = self.try_load(edit, motion, &mut progress, load));
@@ -90,7 +96,7 @@ impl Hoister<'_> {
         let is_harmless =
             location.is_in_bounds || motion.keeps_promise(body, &self.speculated, load);
         let may_run_early =
-            motion.is_certain(load) || is_harmless && !body[body.block_of(load)?].cold;
+            motion.is_certain(body, load) || is_harmless && !body[body.block_of(load)?].cold;
         if !(may_run_early || earlier.is_some())
             || !self.is_unchanged(edit, motion, progress, load)?
         {
@@ -105,7 +111,7 @@ impl Hoister<'_> {
         let is_chained =
             |&inst: &InstId| body[inst].read_values().any(|it| self.moves.contains_key(&it));
         self.stats.loads_chained += u64::from(chain.iter().any(is_chained));
-        self.stats.loads_speculated += u64::from(!motion.is_certain(load));
+        self.stats.loads_speculated += u64::from(!motion.is_certain(body, load));
         self.stats.loads_hoisted += 1;
         edit.body[load].written_values().for_each(|it| *self.moves.entry(it).or_default() += 1);
         progress.classes.extend(class);
@@ -132,7 +138,8 @@ impl Hoister<'_> {
         if !ssa.block(clobber).is_some_and(|block| cycle.contains(block)) {
             return Some(true);
         }
-        let group = || Groups::new(edit.body, view, cycle, self.checked, self.stats);
+        let graph = motion.graph(edit.body);
+        let group = || Groups::new(graph, ssa, self.aliases, cycle, self.checked, self.stats);
         Some(progress.groups.get_or_insert_with(group).as_ref()?.is_unwritten(load))
     }
 }

@@ -58,8 +58,8 @@ fn move_loads(module: &Module, body: &mut Body, stats: &mut Stats) {
     pinned.iter().for_each(|&inst| body[inst].memory.volatile = true);
     let mut ssa = MemorySsa::new(body);
     transform(Updater::new(body, &mut ssa), module, |subject| {
-        subject.run(|it| hoist::run(it, &Checked::default(), stats));
-        subject.run(|it| forward::run(it, stats));
+        hoist::run(subject, &Checked::default(), stats);
+        forward::run(subject, stats);
     });
     pinned.iter().for_each(|&inst| body[inst].memory.volatile = false);
 }

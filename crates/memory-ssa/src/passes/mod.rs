@@ -1,8 +1,8 @@
 //! The passes, in order.
 //!
 //! The graph is built once, and each pass keeps it true through an [`Updater`]. A pass handles all
-//! loops with the dominators and addresses that it started with; those are found again afterwards,
-//! if it changed anything.
+//! loops with the dominators and addresses that it started with; afterwards it has those found
+//! again that it may have changed.
 
 mod checks;
 mod counted;
@@ -70,15 +70,15 @@ pub fn optimize(module: &Module, body: &mut Body) -> Stats {
 }
 
 fn all_passes(subject: &mut Subject, stats: &mut Stats) {
-    (0..FORWARD_ROUNDS).all(|_| subject.run(|it| forward::run(it, stats)));
-    subject.run(|it| rotate::run(it, stats));
+    (0..FORWARD_ROUNDS).all(|_| forward::run(subject, stats));
+    rotate::run(subject, stats);
     let mut checked = Checked::default();
-    let mut has_moved = subject.run(|it| hoist::run(it, &checked, stats));
-    if subject.run(|it| version::run(it, &mut checked, stats)) {
-        has_moved |= subject.run(|it| hoist::run(it, &checked, stats));
+    let mut has_moved = hoist::run(subject, &checked, stats);
+    if version::run(subject, &mut checked, stats) {
+        has_moved |= hoist::run(subject, &checked, stats);
     }
-    has_moved |= subject.run(|it| promote::run(it, &checked, stats));
+    has_moved |= promote::run(subject, &checked, stats);
     if has_moved {
-        subject.run(|it| forward::run(it, stats));
+        forward::run(subject, stats);
     }
 }

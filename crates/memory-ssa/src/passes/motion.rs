@@ -1,27 +1,29 @@
 //! What may move to a loop's preheader, whatever memory holds.
 
-use hashbrown::HashSet;
+use cranelift_entity::EntitySet;
 use regsplit_machine_ir::Value;
-use regsplit_machine_ir::editable::{Body, InstId, MemoryRole, Position};
+use regsplit_machine_ir::editable::{BlockId, Body, InstId, MemoryRole, Position};
+use smallvec::SmallVec;
 
-use crate::Updater;
 use crate::flow::LoopView;
-use crate::values::{Origin, Origins};
-
-/// The most instructions that move along with one access, to compute its address. Too few leave
-/// loads behind; without a limit a long chain takes quadratic time.
-const MAX_CHAIN: usize = 24;
+use crate::values::{Origin, Origins, ValueGraph};
+use crate::{MemorySsa, Updater};
 
 /// The values that now exist where they might not have been computed.
 #[derive(Default)]
-pub(super) struct Speculated(HashSet<Value>);
+pub(super) struct Speculated(EntitySet<Value>);
 
 impl Speculated {
     /// Withdraws the promises not to fault that were made for where these were defined.
     pub(super) fn withdraw_promises(self, body: &mut Body) {
-        for inst in Vec::from_iter(body.all_insts()) {
-            let is_void = body[inst].read_values().any(|value| self.0.contains(&value));
-            body[inst].memory.cannot_fault &= !is_void;
+        if self.0.is_empty() {
+            return;
+        }
+        let is_void = |&inst: &InstId| {
+            body[inst].memory.cannot_fault && body[inst].read_values().any(|it| self.0.contains(it))
+        };
+        for inst in Vec::from_iter(body.all_insts().filter(is_void)) {
+            body[inst].memory.cannot_fault = false;
         }
     }
 }
@@ -32,13 +34,17 @@ pub(super) struct Motion<'a> {
     pub(super) origins: &'a Origins,
     /// The jump that ends the preheader.
     entry: InstId,
-    certain: HashSet<InstId>,
+    certain: Certain,
 }
 
 impl<'a> Motion<'a> {
-    pub(super) fn new(body: &Body, origins: &'a Origins, cycle: LoopView<'a>) -> Option<Self> {
-        let entry = body.terminator(cycle.preheader(body)?)?;
-        Some(Self { cycle, origins, entry, certain: find_certain(body, cycle) })
+    pub(super) fn new(edit: &Updater, origins: &'a Origins, cycle: LoopView<'a>) -> Option<Self> {
+        let entry = edit.body.terminator(cycle.preheader(edit.body)?)?;
+        Some(Self { cycle, origins, entry, certain: Certain::new(edit.body, edit.ssa(), cycle) })
+    }
+
+    pub(super) fn graph(&self, body: &'a Body) -> ValueGraph<'a> {
+        ValueGraph { body, flow: self.cycle.flow, origins: self.origins }
     }
 
     /// The end of the preheader.
@@ -46,23 +52,21 @@ impl<'a> Motion<'a> {
         Position::Before(self.entry)
     }
 
-    /// Whether `inst` runs whenever the loop is entered, before any fence.
-    pub(super) fn is_certain(&self, inst: InstId) -> bool {
-        self.certain.contains(&inst)
+    /// Whether `inst` is in the loop, and runs whenever that is entered, before any fence.
+    pub(super) fn is_certain(&self, body: &Body, inst: InstId) -> bool {
+        let Certain { blocks, insts } = &self.certain;
+        let is_whole = |block| blocks.binary_search(&block).is_ok();
+        body.block_of(inst).is_some_and(is_whole) || insts.binary_search(&inst).is_ok()
     }
 
     /// Whether the client's promise that `load` cannot fault holds in the preheader.
     pub(super) fn keeps_promise(&self, body: &Body, speculated: &Speculated, load: InstId) -> bool {
         let is_settled = |value: Value| match self.origins.of(value) {
-            _ if speculated.0.contains(&value) => false,
-            Origin::Inst(inst) if self.is_certain(inst) => true,
-            _ => self.is_outside(body, value),
+            _ if speculated.0.contains(value) => false,
+            Origin::Inst(inst) if self.is_certain(body, inst) => true,
+            _ => self.graph(body).is_outside(self.cycle, value),
         };
         body[load].memory.cannot_fault && body[load].read_values().all(is_settled)
-    }
-
-    fn is_outside(&self, body: &Body, value: Value) -> bool {
-        self.origins.block(body, value).is_some_and(|block| !self.cycle.contains(block))
     }
 
     /// The pure instructions that must move, in order, for `values` to be ready in the preheader.
@@ -71,66 +75,59 @@ impl<'a> Motion<'a> {
         body: &Body,
         values: impl Iterator<Item = Value>,
     ) -> Option<Vec<InstId>> {
-        let (mut chain, mut budget) = (Vec::new(), MAX_CHAIN);
-        values
-            .into_iter()
-            .try_for_each(|value| self.extend(body, value, &mut chain, &mut budget))?;
-        Some(chain)
-    }
-
-    fn extend(
-        &self,
-        body: &Body,
-        value: Value,
-        chain: &mut Vec<InstId>,
-        budget: &mut usize,
-    ) -> Option<()> {
-        match self.origins.of(value) {
-            _ if self.is_outside(body, value) => {}
-            Origin::Inst(inst) if chain.contains(&inst) => {}
-            Origin::Inst(inst) if self.origins.is_pure(&body[inst]) => {
-                *budget = budget.checked_sub(1)?;
-                body[inst]
-                    .read_values()
-                    .try_for_each(|input| self.extend(body, input, chain, budget))?;
-                chain.push(inst);
-            }
-            _ => return None,
-        }
-        Some(())
+        self.graph(body).chain(self.cycle, values)
     }
 
     /// Moves `insts` to the end of the preheader.
     pub(super) fn hoist(&self, edit: &mut Updater, speculated: &mut Speculated, insts: &[InstId]) {
         for &inst in insts {
-            if !self.is_certain(inst) {
-                speculated.0.extend(edit.body[inst].written_values());
+            if !self.is_certain(edit.body, inst) {
+                edit.body[inst].written_values().for_each(|it| _ = speculated.0.insert(it));
             }
             edit.move_inst(inst, self.landing());
         }
     }
 }
 
-/// Goes through the blocks in order, counting the edges that have been passed but not arrived. A
-/// block at which none is left lies on every path. That ends where a path may leave, go round, enter
-/// another loop or meet a fence.
-fn find_certain(body: &Body, cycle: LoopView) -> HashSet<InstId> {
-    let (mut certain, mut open_edges) = (HashSet::new(), 0);
-    for block in cycle.own_blocks() {
-        if block != cycle.header() {
-            open_edges -= cycle.flow.preds(block).count();
-        }
-        for inst in body.insts(block) {
-            if body[inst].memory_role() == Some(MemoryRole::Fence) {
-                return certain;
+/// What runs whenever a loop is entered, before any fence. Both lists ascend.
+#[derive(Default)]
+struct Certain {
+    blocks: SmallVec<[BlockId; 8]>,
+    /// What precedes the fence, in a block that has one.
+    insts: Vec<InstId>,
+}
+
+impl Certain {
+    /// Goes through the blocks in order, counting the edges that have been passed but not arrived.
+    /// A block at which none is left lies on every path. That ends where a path may leave, go
+    /// round, enter another loop or meet a fence.
+    fn new(body: &Body, ssa: &MemorySsa, cycle: LoopView) -> Self {
+        let (mut certain, mut open_edges) = (Self::default(), 0);
+        for block in cycle.own_blocks() {
+            if block != cycle.header() {
+                open_edges -= cycle.flow.preds(block).count();
             }
-            certain.extend((open_edges == 0).then_some(inst));
+            let defs = ssa.accesses(block).filter(|&access| ssa.is_def(access));
+            let mut writers = defs.filter_map(|access| ssa.inst(access));
+            if let Some(fence) =
+                writers.find(|&it| body[it].memory_role() == Some(MemoryRole::Fence))
+            {
+                certain
+                    .insts
+                    .extend(body.insts(block).take_while(|&it| open_edges == 0 && it != fence));
+                break;
+            }
+            if open_edges == 0 {
+                certain.blocks.push(block);
+            }
+            let targets = ssa.succs(block);
+            if targets.iter().any(|&target| target == cycle.header() || !cycle.owns(target)) {
+                break;
+            }
+            open_edges += targets.len();
         }
-        let targets: HashSet<_> = body.edges(block).iter().map(|edge| edge.target).collect();
-        if targets.iter().any(|&target| target == cycle.header() || !cycle.owns(target)) {
-            break;
-        }
-        open_edges += targets.len();
+        certain.blocks.sort_unstable();
+        certain.insts.sort_unstable();
+        certain
     }
-    certain
 }

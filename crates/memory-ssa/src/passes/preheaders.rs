@@ -45,6 +45,9 @@ fn add_preheader(edit: &mut Updater, cycle: LoopView) {
 
 /// Removes the blocks numbered `first` or higher that still only jump.
 pub(super) fn remove_empty_blocks(edit: &mut Updater, first: usize) {
+    if edit.body.block_id_count() == first {
+        return;
+    }
     let is_empty = |body: &Body, block: BlockId| {
         block.index() >= first
             && body[block].params.is_empty()

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use regsplit_machine_ir::editable::{Body, InstId};
 use regsplit_machine_ir::{Bank, Value};
 
+use super::version::MAX_LOOP_INSTS;
 use crate::flow::LoopView;
 
 /// The index of the bank that `load` fills.
@@ -15,7 +16,7 @@ pub(super) fn bank_of(body: &Body, load: InstId) -> Option<usize> {
 /// By bank, the registers that are left at the loop's fullest point. Its blocks count as one
 /// straight line, and values that only pass through as spilled outside it.
 pub(super) fn spare_registers(body: &Body, cycle: LoopView) -> [usize; Bank::COUNT] {
-    let mut lives = HashMap::<Value, (usize, usize)>::new();
+    let mut lives = HashMap::<Value, (usize, usize)>::with_capacity(MAX_LOOP_INSTS);
     let mut position = 0;
     for block in cycle.own_blocks() {
         lives.extend(body[block].params.iter().map(|&param| (param, (position, position))));
@@ -30,14 +31,19 @@ pub(super) fn spare_registers(body: &Body, cycle: LoopView) -> [usize; Bank::COU
                 .for_each(|it| _ = lives.entry(it).or_insert((position, position + 1)));
         }
     }
-    let mut taken = vec![[0; Bank::COUNT]; position + 1];
+    // At each point, how many more registers are taken than at the one before.
+    let mut steps = vec![[0_isize; Bank::COUNT]; position + 2];
     for (value, (start, end)) in lives {
         let info = body.reg_file.class(body.class(value));
-        let points = taken.iter_mut().take(end).skip(start);
-        points.for_each(|point| point[info.bank.index()] += usize::from(info.lanes));
+        steps[start][info.bank.index()] += isize::from(info.lanes);
+        steps[end.min(position + 1)][info.bank.index()] -= isize::from(info.lanes);
     }
     Bank::ALL.map(|bank| {
-        let peak = taken.iter().map(|point| point[bank.index()]).max().unwrap_or(0);
-        body.reg_file.allocatable[bank].len().saturating_sub(peak)
+        let (mut taken, mut peak) = (0, 0);
+        for step in &steps {
+            taken += step[bank.index()];
+            peak = peak.max(taken);
+        }
+        body.reg_file.allocatable[bank].len().saturating_sub(peak.unsigned_abs())
     })
 }

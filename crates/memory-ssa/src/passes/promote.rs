@@ -13,13 +13,14 @@
 
 use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Position};
 use regsplit_machine_ir::{Operand, Value};
+use smallvec::SmallVec;
 
 use super::motion::{Motion, Speculated};
-use super::subject::Subject;
+use super::subject::{Facts, Subject};
 use super::transfer::{LoadType, Stored};
 use crate::flow::LoopView;
-use crate::groups::{Checked, Groups, Member};
-use crate::{Stats, Updater};
+use crate::groups::{Checked, Groups, MAX_SIZE, Member};
+use crate::{Aliases, MemorySsa, Stats, Updater};
 
 /// The most blocks in a loop whose exits are looked for, and the most exits. Each gets a store for
 /// every location, so too many grow the code.
@@ -29,19 +30,20 @@ const MAX_EXITS: usize = 8;
 /// An edge that leaves a loop.
 type Exit = (BlockId, usize);
 
-pub(super) fn run(
-    Subject { edit, facts, .. }: &mut Subject,
-    checked: &Checked,
-    stats: &mut Stats,
-) -> bool {
+/// Says whether anything was promoted.
+pub(super) fn run(subject: &mut Subject, checked: &Checked, stats: &mut Stats) -> bool {
+    let Subject { edit, facts: Facts { flow, origins, aliases }, .. } = subject;
     let (before, mut speculated) = (stats.reductions, Speculated::default());
-    for cycle in facts.flow.loops().rev() {
+    for cycle in flow.loops().rev() {
+        if !has_candidate(edit.ssa(), aliases, cycle) {
+            continue;
+        }
         let Some(exits) = exits(edit.body, cycle) else { continue };
-        let Some(groups) = Groups::new(edit.body, facts.view(edit.ssa()), cycle, checked, stats)
-        else {
+        let Some(motion) = Motion::new(edit, origins, cycle) else { continue };
+        let graph = motion.graph(edit.body);
+        let Some(groups) = Groups::new(graph, edit.ssa(), aliases, cycle, checked, stats) else {
             continue;
         };
-        let Some(motion) = Motion::new(edit.body, &facts.origins, cycle) else { continue };
         for member in groups.members.iter().filter(|member| member.conflicts.is_empty()) {
             if let Some((ty, chain)) = plan(edit.body, &motion, &exits, member) {
                 motion.hoist(edit, &mut speculated, &chain);
@@ -51,7 +53,27 @@ pub(super) fn run(
         }
     }
     speculated.withdraw_promises(edit.body);
-    stats.reductions > before
+    let has_changed = stats.reductions > before;
+    if has_changed {
+        subject.normalize();
+    }
+    has_changed
+}
+
+/// Whether the loop both loads and stores some invariant address. Most do not, and need no groups.
+fn has_candidate(ssa: &MemorySsa, aliases: &Aliases, cycle: LoopView) -> bool {
+    let mut touched = SmallVec::<[_; 32]>::new();
+    let blocks = cycle.blocks(MAX_BLOCKS).unwrap_or_default();
+    for access in blocks.iter().flat_map(|&block| ssa.accesses(block)).take(MAX_SIZE) {
+        let location = ssa.inst(access).and_then(|inst| aliases.location(inst));
+        if let Some(address) =
+            location.filter(|it| aliases.is_invariant(it, cycle)).and_then(|it| it.address)
+        {
+            touched.push((address.offset, address.base, ssa.is_def(access)));
+        }
+    }
+    touched.sort_unstable();
+    touched.windows(2).any(|it| (it[0].0, it[0].1) == (it[1].0, it[1].1) && it[0].2 != it[1].2)
 }
 
 /// The exits of a loop, if it has some and not too many.
@@ -88,9 +110,9 @@ pub(super) fn plan(
     };
     let may_store = location.is_private
         || exits.iter().all(has_stored)
-        || writes.iter().any(|&it| motion.is_certain(it));
+        || writes.iter().any(|&it| motion.is_certain(body, it));
     let may_load =
-        location.is_in_bounds || loads.iter().chain(writes).any(|&it| motion.is_certain(it));
+        location.is_in_bounds || loads.iter().chain(writes).any(|&it| motion.is_certain(body, it));
     let address = body[load].operands[1..].iter().chain(&body[store].operands[1..]);
     let is_stable = address.clone().all(|operand| operand.value().is_some());
     let chain = motion.chain(body, address.filter_map(|operand| operand.value()));

@@ -7,15 +7,17 @@
 
 use std::ops::Range;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::editable::{
-    Body, Effects, FrameArea, InstData, InstId, Op, RematMark, Span,
+    BlockId, Body, Effects, FrameArea, InstData, Op, RematMark, Span,
 };
 use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
 use regsplit_machine_ir::{
     Access, Constraint, Footprint, MemoryEffect, Operand, RematCost, Storage, Value,
 };
+use smallvec::SmallVec;
 
+use crate::tables::table;
 use crate::{AccessId, AccessKind, Aliases, MemorySsa, Stats};
 
 /// The most versions that are searched for one load, and the most spans in its remat. Too few
@@ -24,31 +26,28 @@ const MAX_VERSIONS: usize = 48;
 const MAX_SPANS: usize = 32;
 
 pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, stats: &mut Stats) {
-    let insts: Vec<InstId> = body.all_insts().collect();
-    for &inst in &insts {
-        if let Some(location) =
-            aliases.location(inst).filter(|_| is_use(ssa, inst) && body[inst].opcode().is_some())
-        {
-            body[inst].memory.read_only |= location.is_read_only;
-            body[inst].memory.cannot_fault |= location.is_in_bounds;
+    let (mut insts, mut loads) = (Vec::with_capacity(body.inst_id_count()), Vec::new());
+    body.all_insts().for_each(|inst| insts.push(inst));
+    for (position, &inst) in insts.iter().enumerate() {
+        let Some(access) = ssa.access(inst).filter(|&access| !ssa.is_def(access)) else { continue };
+        loads.push((position, inst, access));
+        let data = &mut body[inst];
+        if let Some(location) = aliases.location(inst).filter(|_| data.opcode().is_some()) {
+            data.memory.read_only |= location.is_read_only;
+            data.memory.cannot_fault |= location.is_in_bounds;
         }
     }
     let (effects, horizons) = (Effects::new(body), horizons(body));
     let mut versions = Versions::new(body, ssa, &effects);
-    let keeps_incoming = effects.is_private(FrameArea::Incoming)
+    let keeps_incoming = body.incoming_bytes > 0 && effects.is_private(FrameArea::Incoming)
         && !insts.iter().any(|&it| matches!(body[it].op, Op::FrameStore { place, .. } if place.area == FrameArea::Incoming));
-    for (position, &inst) in insts.iter().enumerate() {
+    for (position, inst, access) in loads {
         let data = &body[inst];
         // Freezing rematerialises a stack argument that never changes.
         let is_implied = keeps_incoming
             && matches!(data.op, Op::FrameLoad { place, .. } if place.area == FrameArea::Incoming);
-        let Some(access) = ssa.access(inst).filter(|_| is_use(ssa, inst) && !is_implied) else {
-            continue;
-        };
-        let Some(result) = rematerialisable_result(body, data).filter(|_| data.remat.is_none())
-        else {
-            continue;
-        };
+        let result = rematerialisable_result(body, data);
+        let Some(result) = result.filter(|_| !is_implied && data.remat.is_none()) else { continue };
         let Some(MemoryEffect::Read { footprint, .. }) = effects.of(body, inst) else { continue };
         // Nothing is reloaded directly after its definition.
         let wanted = position + 2..horizons[result].min(insts.len());
@@ -66,10 +65,6 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
             stats.load_remats += 1;
         }
     }
-}
-
-fn is_use(ssa: &MemorySsa, inst: InstId) -> bool {
-    ssa.access(inst).is_some_and(|access| !ssa.is_def(access))
 }
 
 /// The result of an instruction that has the shape which rematerialisation needs.
@@ -92,62 +87,80 @@ pub(super) fn rematerialisable_result(body: &Body, data: &InstData) -> Option<Va
 /// For each value, a position in the layout from which on it is not read: after its last reader if
 /// it stays in one block, and else the highest.
 fn horizons(body: &Body) -> SecondaryMap<Value, usize> {
-    let (mut horizons, mut homes) = (SecondaryMap::<Value, usize>::new(), SecondaryMap::new());
-    for (position, inst) in body.all_insts().enumerate() {
-        let (data, block) = (&body[inst], body.block_of(inst));
-        let goes_on = data.op == Op::Copy || data.edges.iter().any(|edge| !edge.args.is_empty());
-        for value in data.read_values() {
-            let end = if homes[value] == block && !goes_on { position + 1 } else { usize::MAX };
-            horizons[value] = horizons[value].max(end);
+    let mut horizons = table::<Value, usize>(body.values().len());
+    let mut homes = table::<Value, PackedOption<BlockId>>(body.values().len());
+    let mut position = 0;
+    for block in body.blocks() {
+        for data in body.insts(block).map(|inst| &body[inst]) {
+            position += 1;
+            let goes_on =
+                matches!(data.op, Op::Copy) || data.edges.iter().any(|edge| !edge.args.is_empty());
+            data.read_values().for_each(|value| {
+                let end =
+                    if homes[value] == block.into() && !goes_on { position } else { usize::MAX };
+                horizons[value] = horizons[value].max(end);
+            });
+            data.written_values().for_each(|value| homes[value] = block.into());
         }
-        data.written_values().for_each(|value| homes[value] = block);
     }
     horizons
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Version {
     /// The definitions and phis that name it.
-    next: Vec<AccessId>,
+    next: SmallVec<[AccessId; 4]>,
     /// The versions that it names, each once.
-    previous: Vec<AccessId>,
+    previous: SmallVec<[AccessId; 4]>,
     /// The positions before which it is current, ascending.
-    stretches: Vec<Range<usize>>,
+    stretches: SmallVec<[Range<usize>; 2]>,
     written: Footprint,
     is_reached: bool,
 }
 
-struct Versions(SecondaryMap<AccessId, Version>);
+struct Versions(PrimaryMap<AccessId, Version>);
 
 impl Versions {
     fn new(body: &Body, ssa: &mut MemorySsa, effects: &Effects) -> Self {
         let blocks: Vec<_> = body.blocks().collect();
-        let (mut all, mut position) = (SecondaryMap::<AccessId, Version>::new(), 0);
-        for (&block, mut current) in blocks.iter().zip(ssa.versions_entering(&blocks)) {
-            let mut own = Vec::from_iter(ssa.phi(block));
+        let entering = ssa.versions_entering(&blocks);
+        let mut versions = Self((0..ssa.id_count()).map(|_| Version::default()).collect());
+        let mut position = 0;
+        for (block, mut current) in blocks.into_iter().zip(entering) {
+            ssa.phi(block).inspect(|&phi| versions.link(ssa, phi));
+            let mut start = position;
             for inst in body.insts(block) {
-                match all[current].stretches.last_mut() {
-                    Some(last) if last.end == position => last.end += 1,
-                    _ => all[current].stretches.push(position..position + 1),
-                }
                 position += 1;
                 if let Some(def) = ssa.access(inst).filter(|&access| ssa.is_def(access)) {
                     if let Some(MemoryEffect::Write(written)) = effects.of(body, inst) {
-                        all[def].written = written;
+                        versions.0[def].written = written;
                     }
-                    own.push(def);
-                    current = def;
+                    versions.link(ssa, def);
+                    versions.add_stretch(current, start..position);
+                    (current, start) = (def, position);
                 }
             }
-            for version in own {
-                let mut previous = ssa.operands(version).to_vec();
-                previous.sort_unstable();
-                previous.dedup();
-                previous.iter().for_each(|&earlier| all[earlier].next.push(version));
-                all[version].previous = previous;
+            versions.add_stretch(current, start..position);
+        }
+        versions
+    }
+
+    fn link(&mut self, ssa: &MemorySsa, version: AccessId) {
+        for &earlier in ssa.operands(version) {
+            if self.0[earlier].next.last() != Some(&version) {
+                self.0[earlier].next.push(version);
+                self.0[version].previous.push(earlier);
             }
         }
-        Self(all)
+    }
+
+    fn add_stretch(&mut self, version: AccessId, stretch: Range<usize>) {
+        let stretches = &mut self.0[version].stretches;
+        match stretches.last_mut() {
+            _ if stretch.is_empty() => {}
+            Some(last) if last.end == stretch.start => last.end = stretch.end,
+            _ => stretches.push(stretch),
+        }
     }
 
     /// Versions in which what `load` reads is as it was in `start`. Those that first become current
@@ -160,8 +173,8 @@ impl Versions {
         load: &InstData,
         read: &Footprint,
         horizon: usize,
-    ) -> Vec<AccessId> {
-        let (mut reached, mut done) = (vec![start], 0);
+    ) -> SmallVec<[AccessId; 32]> {
+        let (mut reached, mut done) = (SmallVec::from_slice(&[start]), 0);
         self.0[start].is_reached = true;
         while let Some(&version) = reached.get(done) {
             for index in 0..self.0[version].next.len().min(MAX_VERSIONS) {
@@ -184,7 +197,7 @@ impl Versions {
         // Phis were taken on trust, so that loops are crossed.
         let mut count = 0;
         while std::mem::replace(&mut count, reached.len()) != reached.len() {
-            reached.retain(|&version| {
+            reached.retain(|&mut version| {
                 let holds = version == start
                     || self.0[version].previous.iter().all(|&it| self.0[it].is_reached);
                 self.0[version].is_reached = holds;
@@ -201,7 +214,7 @@ impl Versions {
         versions: &[AccessId],
         within: Range<usize>,
     ) -> impl Iterator<Item = Range<usize>> + use<> {
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(versions.len());
         for &version in versions {
             let all = &self.0[version].stretches;
             let later =

@@ -19,7 +19,8 @@ const MAX_GUARD_INSTS: usize = 16;
 ///         exit <─┘        └── test      │
 ///                             exit <────┘
 /// ```
-pub(super) fn run(Subject { edit, facts, .. }: &mut Subject, stats: &mut Stats) -> bool {
+pub(super) fn run(subject: &mut Subject, stats: &mut Stats) {
+    let Subject { edit, facts, .. } = subject;
     let wants =
         |cycle: &LoopView| tests_first(edit.body, *cycle) && has_work(edit.ssa(), facts, *cycle);
     let with_preheader = |cycle: LoopView<'_>| {
@@ -32,7 +33,9 @@ pub(super) fn run(Subject { edit, facts, .. }: &mut Subject, stats: &mut Stats) 
         edit.body.place_block(header, edit.body.next_block(latch));
     }
     stats.loops_rotated += chosen.len() as u64;
-    !chosen.is_empty()
+    if !chosen.is_empty() {
+        subject.normalize();
+    }
 }
 
 fn tests_first(body: &Body, cycle: LoopView) -> bool {
@@ -50,8 +53,7 @@ fn has_work(ssa: &MemorySsa, facts: &Facts, cycle: LoopView) -> bool {
     cycle.own_blocks().skip(1).flat_map(|block| ssa.accesses(block)).any(|access| {
         ssa.inst(access).and_then(|inst| facts.aliases.location(inst)).is_some_and(|location| {
             (ssa.is_def(access) || !location.is_in_bounds)
-                && location.address.is_some()
-                && facts.aliases.is_fixed_above(cycle.flow, &location, cycle.header())
+                && facts.aliases.is_invariant(&location, cycle)
         })
     })
 }

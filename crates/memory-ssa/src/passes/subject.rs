@@ -1,9 +1,10 @@
 //! The function that the passes work on, with the analyses that they share.
 
+use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{Body, Module};
 
 use super::preheaders;
-use crate::values::{self, Origins};
+use crate::values::{self, Origins, ValueGraph};
 use crate::{Aliases, Analyses, Flow, MemorySsa, Updater};
 
 /// Whether `body` is valid, and its flow is all in its edges. One with sites or references is left
@@ -19,11 +20,13 @@ pub(super) fn transform(
     passes: impl FnOnce(&mut Subject),
 ) -> Facts {
     // A permission that holds only over some instructions would not survive their moving.
-    for inst in Vec::from_iter(edit.body.all_insts()) {
+    let marked = edit.body.all_insts().filter(|&inst| edit.body[inst].remat.is_some());
+    for inst in Vec::from_iter(marked) {
         edit.body[inst].remat.take_if(|remat| remat.valid.is_some());
     }
     let first_new_block = edit.body.block_id_count();
-    let mut subject = Subject { facts: Facts::normalizing(&mut edit, module), edit, module };
+    let facts = Facts::normalizing(Flow::new(edit.body), &mut edit, module);
+    let mut subject = Subject { edit, facts, module };
     passes(&mut subject);
     preheaders::remove_empty_blocks(&mut subject.edit, first_new_block);
     debug_assert_eq!(subject.edit.ssa().verify(subject.edit.body), Ok(()));
@@ -41,18 +44,21 @@ impl Facts {
     pub(super) fn of(body: &Body, module: &Module) -> Self {
         let flow = Flow::new(body);
         let origins = Origins::new(body, &flow);
-        Self { aliases: Aliases::with_origins(body, &flow, &origins, module), flow, origins }
+        Self::with(body, flow, origins, module)
     }
 
     /// The facts of the body, once its loops have preheaders and its values are in SSA form.
-    fn normalizing(edit: &mut Updater, module: &Module) -> Self {
-        let mut flow = Flow::new(edit.body);
+    fn normalizing(mut flow: Flow, edit: &mut Updater, module: &Module) -> Self {
         if preheaders::add_preheaders(edit, &flow) {
-            flow = Flow::new(edit.body);
+            flow.compute(edit.body);
         }
-        let body = &mut *edit.body;
-        let origins = values::normalize(body, &flow);
-        Self { aliases: Aliases::with_origins(body, &flow, &origins, module), flow, origins }
+        let origins = values::normalize(edit.body, &flow);
+        Self::with(edit.body, flow, origins, module)
+    }
+
+    fn with(body: &Body, flow: Flow, origins: Origins, module: &Module) -> Self {
+        let aliases = Aliases::of(ValueGraph { body, flow: &flow, origins: &origins }, module);
+        Self { flow, origins, aliases }
     }
 
     pub(super) fn view<'a>(&'a self, ssa: &'a MemorySsa) -> Analyses<'a> {
@@ -67,14 +73,30 @@ pub(super) struct Subject<'a> {
     module: &'a Module,
 }
 
+/// A pass that has changed something ends by calling the least of these that covers it.
 impl Subject<'_> {
-    /// Runs a pass, which says whether it changed anything.
-    pub(super) fn run(&mut self, pass: impl FnOnce(&mut Self) -> bool) -> bool {
-        let has_changed = pass(self);
-        if has_changed {
-            debug_assert_eq!(self.edit.ssa().verify(self.edit.body), Ok(()));
-            self.facts = Facts::normalizing(&mut self.edit, self.module);
+    /// After accesses or what computes their addresses have moved.
+    pub(super) fn find_addresses(&mut self) {
+        debug_assert_eq!(self.edit.ssa().verify(self.edit.body), Ok(()));
+        let Facts { flow, origins, aliases } = &mut self.facts;
+        *aliases = Aliases::of(ValueGraph { body: self.edit.body, flow, origins }, self.module);
+    }
+
+    /// After loads have been replaced by instructions with the same `results`. Says whether an
+    /// address may look different now, and leaves it to the caller to find them again.
+    pub(super) fn simplify(&mut self, results: &[Value]) -> bool {
+        let Facts { flow, origins, aliases } = &mut self.facts;
+        let replaced = values::simplify(self.edit.body, flow, origins);
+        results.iter().chain(&replaced).any(|&value| aliases.sums.has_looked_at(value))
+    }
+
+    /// After any edit, provided that the flow has only changed if there is a new block.
+    pub(super) fn normalize(&mut self) {
+        debug_assert_eq!(self.edit.ssa().verify(self.edit.body), Ok(()));
+        let mut flow = std::mem::take(&mut self.facts.flow);
+        if flow.lacks_blocks_of(self.edit.body) {
+            flow.compute(self.edit.body);
         }
-        has_changed
+        self.facts = Facts::normalizing(flow, &mut self.edit, self.module);
     }
 }

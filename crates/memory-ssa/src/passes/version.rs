@@ -17,11 +17,12 @@ use super::ranges::{Needs, Ranges};
 use super::subject::{Facts, Subject};
 use super::{pressure, promote};
 use crate::alias::{Base, Sum, Sums};
+use crate::flow::LoopView;
 use crate::groups::{Checked, Groups, Member};
-use crate::{Analyses, Stats, Updater, flags};
+use crate::{Aliases, MemorySsa, Stats, Updater, flags};
 
 /// The most instructions in a loop that is copied. In a longer one a load saved counts for little.
-const MAX_LOOP_INSTS: usize = 120;
+pub(super) const MAX_LOOP_INSTS: usize = 120;
 /// The copies add at most this many instructions to a function, or half its size if that is more.
 const MIN_GROWTH: usize = 300;
 /// The most pairs of ranges compared in front of one loop.
@@ -43,21 +44,21 @@ struct Plan {
     ranges: Vec<(InstId, Base)>,
 }
 
-pub(super) fn run(
-    Subject { edit, facts, .. }: &mut Subject,
-    checked: &mut Checked,
-    stats: &mut Stats,
-) -> bool {
-    let Facts { flow, origins, aliases } = facts;
+/// Says whether `checked` has grown.
+pub(super) fn run(subject: &mut Subject, checked: &mut Checked, stats: &mut Stats) -> bool {
+    let Subject { edit, facts: Facts { flow, origins, aliases }, .. } = subject;
     let body = &*edit.body;
     let (mut room, mut plans) = (MIN_GROWTH.max(body.all_insts().count() / 2), Vec::new());
     for cycle in flow.loops().filter(|cycle| cycle.is_innermost() && !body[cycle.header()].cold) {
+        if !has_candidate(edit.ssa(), aliases, cycle) {
+            continue;
+        }
         let size = cycle.own_blocks().flat_map(|block| body.insts(block)).count();
-        let view = Analyses { ssa: edit.ssa(), flow, aliases };
         if size <= room.min(MAX_LOOP_INSTS)
             && flags::are_dead_at(body, cycle.header())
-            && let Some(motion) = Motion::new(body, origins, cycle)
-            && let Some(groups) = Groups::new(body, view, cycle, checked, stats)
+            && let Some(motion) = Motion::new(edit, origins, cycle)
+            && let Some(groups) =
+                Groups::new(motion.graph(body), edit.ssa(), aliases, cycle, checked, stats)
             && let Some(plan) = plan(body, &motion, &groups.members, &mut aliases.sums)
         {
             room -= size;
@@ -69,7 +70,25 @@ pub(super) fn run(
         stats.loops_versioned += 1;
         stats.range_checks += plan.needs.disjoint.len() as u64;
     }
+    if !plans.is_empty() {
+        subject.normalize();
+    }
     !plans.is_empty()
+}
+
+/// Whether the loop loads an invariant address, and has another base that a check could tell it
+/// from. Most do not, and need no groups.
+fn has_candidate(ssa: &MemorySsa, aliases: &Aliases, cycle: LoopView) -> bool {
+    let (mut first, mut has_two_bases, mut has_load) = (None, false, false);
+    for access in cycle.own_blocks().flat_map(|block| ssa.accesses(block)) {
+        if let Some(location) = ssa.inst(access).and_then(|inst| aliases.location(inst))
+            && let Some(Sum { base, .. }) = location.address
+        {
+            has_two_bases |= *first.get_or_insert(base) != base;
+            has_load = has_load || !ssa.is_def(access) && aliases.is_invariant(&location, cycle);
+        }
+    }
+    has_two_bases && has_load
 }
 
 /// How many accesses would leave the loop if `member` had no conflict.
@@ -78,7 +97,7 @@ fn gain(body: &Body, motion: &Motion, member: &Member) -> Option<usize> {
         member.location.filter(|_| member.is_invariant && !member.conflicts.is_empty())?;
     if member.writes.is_empty() {
         let can_move = |&load: &InstId| {
-            (location.is_in_bounds || motion.is_certain(load))
+            (location.is_in_bounds || motion.is_certain(body, load))
                 && motion.origins.has_stable_operands(&body[load])
                 && motion.chain(body, body[load].read_values()).is_some()
         };
@@ -90,20 +109,22 @@ fn gain(body: &Body, motion: &Motion, member: &Member) -> Option<usize> {
 }
 
 fn plan(body: &Body, motion: &Motion, members: &[Member], sums: &mut Sums) -> Option<Plan> {
-    let Motion { cycle, origins, .. } = *motion;
+    let cycle = motion.cycle;
     let mut latches = cycle.latches();
     let (preheader, latch) =
         (cycle.preheader(body)?, latches.next().filter(|_| latches.next().is_none())?);
-    let induction = Induction { body, origins, cycle, entry: &body.edges(preheader)[0], latch };
+    let induction =
+        Induction { graph: motion.graph(body), cycle, entry: &body.edges(preheader)[0], latch };
     let count = induction.count(sums)?;
     let mut ranges = Ranges { induction, members, count: &count, sums };
 
     let (mut needs, mut saved) = (Needs::default(), 0);
     needs.require(count.condition)?;
-    let mut spare = pressure::spare_registers(body, cycle);
+    let mut spare = None;
     for member in members {
         let Some(gain) = gain(body, motion, member) else { continue };
         // A value that would be spilled at once saves nothing to pay for a check.
+        let spare = spare.get_or_insert_with(|| pressure::spare_registers(body, cycle));
         let spare = &mut spare[pressure::bank_of(body, member.loads[0])?];
         let mut more = needs.clone();
         let separate = |&other: &usize| ranges.separate(member, &members[other], &mut more);

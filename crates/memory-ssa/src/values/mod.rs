@@ -2,14 +2,18 @@
 //!
 //! A pass may give a value more definitions, or turn an instruction into a copy. [`normalize`]
 //! then adds the block parameters, looks through the copies and drops what is left unused.
+//! Without new definitions, [`simplify()`] is enough.
 
+mod graph;
 mod origins;
 mod rename;
 mod simplify;
 
 use regsplit_machine_ir::editable::Body;
 
+pub(crate) use self::graph::ValueGraph;
 pub(crate) use self::origins::{Origin, Origins, is_zero};
+pub(crate) use self::simplify::simplify;
 use crate::Flow;
 
 /// Whether `body` can be changed freely: code fits on every edge, and nothing watches its values
@@ -26,11 +30,7 @@ pub(crate) fn can_normalize(body: &Body) -> bool {
 /// computation. Its memory accesses and its flow stay as they are.
 pub(crate) fn normalize(body: &mut Body, flow: &Flow) -> Origins {
     let mut origins = Origins::new(body, flow);
-    if rename::rename_variables(body, flow, &origins) {
-        origins = Origins::new(body, flow);
-    }
-    simplify::forward_copies(body, flow, &origins);
-    body.remove_dead_code(|_, data| origins.is_pure(data));
-    origins.renumber_params(body);
+    rename::rename_variables(body, flow, &mut origins);
+    simplify(body, flow, &mut origins);
     origins
 }

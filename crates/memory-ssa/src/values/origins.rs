@@ -1,11 +1,12 @@
 //! Which values are in SSA form, and what defines them.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::aarch64::{Opcode, ZR};
 use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Op};
 use regsplit_machine_ir::{Access, Constraint, Operand, Value};
 
 use crate::Flow;
+use crate::tables::table;
 
 /// Where a value comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,25 +28,30 @@ pub(crate) struct Origins(SecondaryMap<Value, Origin>);
 
 impl Origins {
     pub(crate) fn new(body: &Body, flow: &Flow) -> Self {
-        let mut origins = Self(SecondaryMap::with_capacity(body.values().len()));
+        let mut origins = Self(table(body.values().len()));
+        // The block of each value's latest definition.
+        let mut homes = table::<Value, PackedOption<BlockId>>(body.values().len());
         for block in flow.preorder() {
             for (&param, position) in body[block].params.iter().zip(0..) {
                 origins.define(param, Origin::Param(block, position));
+                homes[param] = block.into();
             }
             for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
-                for value in data.read_values() {
-                    if !origins.block(body, value).is_some_and(|home| flow.dominates(home, block)) {
+                data.read_values().for_each(|value| {
+                    let home = homes[value].expand();
+                    if !home.is_some_and(|home| home == block || flow.dominates(home, block)) {
                         origins.define(value, Origin::Variable);
                     }
-                }
-                for (operand, value) in
-                    data.operands.iter().filter_map(|op| Some((op, op.value()?)))
-                {
-                    let is_whole = operand.lanes().is_none() && !data.is_terminator();
+                });
+                for operand in &data.operands {
+                    let Some(value) = operand.value() else { continue };
                     match operand.access() {
                         Access::Read | Access::LateRead => {}
-                        Access::Def | Access::EarlyDef if is_whole => {
+                        Access::Def | Access::EarlyDef
+                            if operand.lanes().is_none() && !data.is_terminator() =>
+                        {
                             origins.define(value, Origin::Inst(inst));
+                            homes[value] = block.into();
                         }
                         _ => origins.0[value] = Origin::Pinned,
                     }
@@ -63,15 +69,21 @@ impl Origins {
         };
     }
 
-    /// Finds the positions of the parameters again, after some have been removed.
-    pub(super) fn renumber_params(&mut self, body: &Body) {
-        for block in body.blocks() {
-            for (&param, position) in body[block].params.iter().zip(0..) {
-                if self.is_stable(param) {
-                    self.0[param] = Origin::Param(block, position);
-                }
+    pub(super) fn set(&mut self, value: Value, origin: Origin) {
+        self.0[value] = origin;
+    }
+
+    /// Notes the positions of the parameters of `block`, after some have been removed.
+    pub(super) fn renumber_params(&mut self, block: BlockId, params: &[Value]) {
+        for (&param, position) in params.iter().zip(0..) {
+            if self.is_stable(param) {
+                self.0[param] = Origin::Param(block, position);
             }
         }
+    }
+
+    pub(super) fn has_variables(&self) -> bool {
+        self.0.values().any(|origin| matches!(origin, Origin::Variable))
     }
 
     pub(crate) fn of(&self, value: Value) -> Origin {
@@ -108,7 +120,7 @@ impl Origins {
             Op::Copy | Op::Move | Op::Const(_) | Op::Address | Op::FrameAddress(_) => true,
             _ => false,
         };
-        computes && self.has_stable_operands(data)
+        computes && data.site.is_none() && self.has_stable_operands(data)
     }
 }
 

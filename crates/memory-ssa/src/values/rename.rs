@@ -1,75 +1,77 @@
 //! Gives each definition of a variable a value of its own.
 
-use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntityRef, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{BlockId, Body};
+use smallvec::SmallVec;
 
 use super::origins::{Origin, Origins};
+use crate::Flow;
 use crate::flow::Scopes;
-use crate::{Flow, Pred, reach};
+use crate::reach::Reaching;
+use crate::tables::table;
 
-/// Where one variable is defined and used. A block is listed at most once in each list.
-#[derive(Clone, Default)]
-struct DefsAndUses {
-    defined: Vec<BlockId>,
-    /// The blocks that read it before they define it.
-    exposed: Vec<BlockId>,
+/// A use or a definition of a variable.
+#[derive(Clone, Copy)]
+struct Occurrence {
+    variable: Value,
+    block: BlockId,
+    is_definition: bool,
 }
 
-/// Renames the variables that are defined on every path to their readers, and says if there were any.
-pub(super) fn rename_variables(body: &mut Body, flow: &Flow, origins: &Origins) -> bool {
-    let mut renamed = EntitySet::new();
-    let mut new_params = SecondaryMap::<BlockId, Vec<Value>>::new();
-    let mut defines = SecondaryMap::<BlockId, PackedOption<Value>>::new();
-    let entry = body.entry();
-    for (variable, blocks) in
-        defs_and_uses(body, origins).iter().filter(|it| !it.1.defined.is_empty())
-    {
-        blocks.defined.iter().for_each(|&block| defines[block] = variable.into());
-        // A definition goes by its block, and the caller stands for none.
-        let found = reach::search(
-            blocks.exposed.iter().copied(),
+/// Renames the variables that are defined on every path to their readers.
+pub(super) fn rename_variables(body: &mut Body, flow: &Flow, origins: &mut Origins) {
+    if !origins.has_variables() {
+        return;
+    }
+    let mut names = Names { current: table(body.values().len()), undo: Vec::new() };
+    let mut new_params = table::<BlockId, SmallVec<[Value; 4]>>(body.block_id_count());
+    let mut defines = table::<BlockId, PackedOption<Value>>(body.block_id_count());
+    // A definition goes by its block, and the caller's by one that does not exist.
+    let (entry, caller) = (body.entry(), BlockId::new(body.block_id_count()));
+    let mut found = Reaching::default();
+    for all in occurrences(body, origins).chunk_by(|a, b| a.variable == b.variable) {
+        let variable = all[0].variable;
+        all.iter().filter(|it| it.is_definition).for_each(|it| defines[it.block] = variable.into());
+        let firsts = all.chunk_by(|a, b| a.block == b.block).map(|in_block| in_block[0]);
+        found.search(
+            firsts.filter(|first| !first.is_definition).map(|first| first.block),
             |block| flow.preds(block).map(Some).chain((Some(block) == entry).then_some(None)),
-            |pred: Pred| pred.is_none_or(|block| defines[block] == variable.into()).then_some(pred),
+            |pred| pred.map_or(Some(caller), |it| (defines[it] == variable.into()).then_some(it)),
         );
-        if found.defs().all(|def| def.is_some()) {
-            renamed.insert(variable);
-            found.phis.iter().for_each(|&block| new_params[block].push(variable));
+        if !found.has_met(caller) {
+            names.current[variable] = variable.into();
+            found.phis().iter().for_each(|&block| new_params[block].push(variable));
         }
     }
-    if renamed.is_empty() {
-        return false;
-    }
-    for block in flow.preorder() {
-        body[block].params.extend(&new_params[block]);
-        let branch = body.terminator(block).expect("no block is empty");
-        body[branch].edges.iter_mut().for_each(|edge| edge.args.extend(&new_params[edge.target]));
-    }
-    rename(body, flow, &renamed);
-    true
+    rename(body, flow, origins, names, &new_params);
 }
 
-fn defs_and_uses(body: &Body, origins: &Origins) -> SecondaryMap<Value, DefsAndUses> {
-    let mut all = SecondaryMap::<Value, DefsAndUses>::new();
+/// By variable, and then in layout order. Of those in one block, only the first and the first
+/// definition are listed.
+fn occurrences(body: &Body, origins: &Origins) -> Vec<Occurrence> {
+    let mut all = Vec::<Occurrence>::new();
+    let mut latest = table::<Value, Option<(BlockId, bool)>>(body.values().len());
     for block in body.blocks() {
-        let params = body[block].params.iter().map(|&param| (param, true));
-        let operands = body.insts(block).map(|inst| &body[inst]).flat_map(|data| {
-            let reads = data.read_values().map(|value| (value, false));
-            reads.chain(data.written_values().map(|value| (value, true)))
-        });
-        for (value, is_definition) in params.chain(operands) {
-            if origins.of(value) == Origin::Variable && all[value].defined.last() != Some(&block) {
-                let DefsAndUses { defined, exposed } = &mut all[value];
-                let list = if is_definition { defined } else { exposed };
-                list.extend((list.last() != Some(&block)).then_some(block));
+        let mut note = |variable, is_definition| {
+            if matches!(origins.of(variable), Origin::Variable)
+                && latest[variable].is_none_or(|it| it.0 != block || is_definition && !it.1)
+            {
+                latest[variable] = Some((block, is_definition));
+                all.push(Occurrence { variable, block, is_definition });
             }
+        };
+        body[block].params.iter().for_each(|&param| note(param, true));
+        for data in body.insts(block).map(|inst| &body[inst]) {
+            data.read_values().for_each(|value| note(value, false));
+            data.written_values().for_each(|value| note(value, true));
         }
     }
+    all.sort_by_key(|it| it.variable);
     all
 }
 
-/// The latest name of each variable, in a walk of the dominator tree.
-#[derive(Default)]
+/// The latest name of each variable that is renamed, in a walk of the dominator tree.
 struct Names {
     current: SecondaryMap<Value, PackedOption<Value>>,
     undo: Vec<(Value, PackedOption<Value>)>,
@@ -90,28 +92,49 @@ impl Names {
     }
 }
 
-fn rename(body: &mut Body, flow: &Flow, renamed: &EntitySet<Value>) {
-    let (mut names, mut scopes) = (Names::default(), Scopes::default());
+fn rename(
+    body: &mut Body,
+    flow: &Flow,
+    origins: &mut Origins,
+    mut names: Names,
+    new_params: &SecondaryMap<BlockId, SmallVec<[Value; 4]>>,
+) {
+    let (mut scopes, mut insts) = (Scopes::default(), Vec::new());
     for block in flow.preorder() {
         let height = scopes.enter(flow, block, names.undo.len());
         for (variable, earlier) in names.undo.drain(height..).rev() {
             names.current[variable] = earlier;
         }
         let mut params = std::mem::take(&mut body[block].params);
-        params
-            .iter_mut()
-            .filter(|it| renamed.contains(**it))
-            .for_each(|it| *it = names.define(body, *it));
+        params.extend_from_slice(&new_params[block]);
+        for (param, position) in params.iter_mut().zip(0..) {
+            if names.current[*param].is_some() {
+                *param = names.define(body, *param);
+                origins.set(*param, Origin::Param(block, position));
+            }
+        }
         body[block].params = params;
-        for inst in Vec::from_iter(body.insts(block)) {
-            let before = body[inst].operands.clone();
-            body[inst].map_values(|value| names.read(value));
-            for (position, operand) in before.into_iter().enumerate() {
-                if let Some(value) =
-                    operand.value().filter(|&v| renamed.contains(v) && operand.access().writes())
-                {
-                    body[inst].operands[position] = operand.with_value(names.define(body, value));
+        insts.extend(body.insts(block));
+        for inst in insts.drain(..) {
+            let (data, mut results) = (&mut body[inst], SmallVec::<[_; 4]>::new());
+            for (position, operand) in data.operands.iter_mut().enumerate() {
+                match operand.value().filter(|&value| names.current[value].is_some()) {
+                    Some(variable) if operand.access().writes() => {
+                        results.push((position, variable));
+                    }
+                    Some(variable) => *operand = operand.with_value(names.read(variable)),
+                    None => {}
                 }
+            }
+            for edge in &mut data.edges {
+                edge.args.extend_from_slice(&new_params[edge.target]);
+                edge.args.iter_mut().for_each(|arg| *arg = names.read(*arg));
+            }
+            for (position, variable) in results {
+                let value = names.define(body, variable);
+                let operand = &mut body[inst].operands[position];
+                *operand = operand.with_value(value);
+                origins.set(value, Origin::Inst(inst));
             }
         }
     }
