@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{DebugRange, DebugValue, Inst, RegMask, Value};
+use regsplit_contract::{DebugRange, DebugValue, Inst, Operand, RegMask, Value};
 
 use crate::proof::{Prover, Read};
 use crate::tables::check_location;
@@ -80,13 +80,17 @@ fn require_throughout(
         .map_err(|fault| fault.at(site))?;
     // Of a tuple in slots, only the first lane's place is told.
     let lanes = if first.reg().is_some() { info.lanes } else { 1 };
-    let shape = function.shape(value);
-    if first.reg().is_some_and(|reg| !shape.starts(RegMask::ALL).contains(reg.number())) {
+    if first
+        .reg()
+        .is_some_and(|reg| !function.shape(value).starts(RegMask::ALL).contains(reg.number()))
+    {
         return Err(Fault::NoSuchLocation(first).at(site));
     }
     for lane in 0..lanes {
-        let (location, variable) =
-            (lane_location(shape, first, lane), variables.of_value(value, lane));
+        let (location, variable) = (
+            lane_location(function, Operand::read(value), first, lane),
+            variables.of_value(value, lane),
+        );
         let read = Read { site, location, variable, bytes: info.lane_bytes };
         // One proof serves for all instructions back to the last change, or to the block's top.
         let mut end = range.insts.end();

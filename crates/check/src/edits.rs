@@ -1,5 +1,7 @@
 //! Rules that each inserted instruction must obey, whatever it carries.
 
+use core::cell::LazyCell;
+
 use regsplit_contract::{
     Allocation, Bank, Constraint, Edit, EditKind, Function, Inst, InstKind, Location, Operand,
     PReg, RegSet,
@@ -11,30 +13,31 @@ use crate::{CheckError, Fault, Site};
 
 pub(crate) fn check_edits(function: &Function, allocation: &Allocation) -> Result<(), CheckError> {
     let rules = Rules { function, allocation, widest: widest_bytes(function.reg_file()) };
-    let mut index = 0;
+    let (own, mut index) = (function.reg_file().allocatable | function.reg_file().scratch, 0);
     for gap in allocation.edits.chunk_by(|a, b| a.before == b.before) {
-        let writable = writable_before(function, gap[0].before);
+        let filled = LazyCell::new(|| filled_before(function, gap[0].before));
+        let is_writable = |reg| own.contains(reg) || filled.contains(reg);
         for edit in gap {
-            rules.check(edit, writable).map_err(|f| f.at(Site::Edit(edit.before, index)))?;
+            rules.check(edit, is_writable).map_err(|f| f.at(Site::Edit(edit.before, index)))?;
             index += 1;
         }
     }
     Ok(())
 }
 
-/// The allocator's own registers, and those in which `inst` asks it to put a value.
-fn writable_before(function: &Function, inst: Inst) -> RegSet {
-    let mut writable = function.reg_file().allocatable | function.reg_file().scratch;
+/// The registers in which `inst` asks the allocator to put a value.
+fn filled_before(function: &Function, inst: Inst) -> RegSet {
+    let mut filled = RegSet::EMPTY;
     for &operand in function.operands(inst) {
         let is_filled = match operand.value() {
             Some(_) => operand.access().reads(),
             None => operand.access().writes() && function.kind(inst) == InstKind::Copy,
         };
         if let (Constraint::Fixed(reg), true) = (operand.constraint(), is_filled) {
-            function.operand_shape(operand).regs(reg).for_each(|reg| writable.insert(reg));
+            function.operand_shape(operand).regs(reg).for_each(|reg| filled.insert(reg));
         }
     }
-    writable
+    filled
 }
 
 struct Rules<'a> {
@@ -44,7 +47,7 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    fn check(&self, edit: &Edit, writable: RegSet) -> Result<(), Fault> {
+    fn check(&self, edit: &Edit, is_writable: impl Fn(PReg) -> bool) -> Result<(), Fault> {
         let written = match edit.kind {
             EditKind::Move { from, to, bytes } => {
                 self.check_move(from, to, bytes)?;
@@ -56,7 +59,7 @@ impl Rules<'_> {
             }
         };
         match written {
-            Some(reg) if !writable.contains(reg) => Err(Fault::ReservedWrite(reg)),
+            Some(reg) if !is_writable(reg) => Err(Fault::ReservedWrite(reg)),
             _ => Ok(()),
         }
     }
@@ -65,9 +68,10 @@ impl Rules<'_> {
         check_location(self.function.reg_file(), self.allocation, from, bytes)?;
         check_location(self.function.reg_file(), self.allocation, to, bytes)?;
         let memory = self.function.reg_file().memory;
-        let mut regs = [from, to].into_iter().filter_map(Location::reg);
-        let reg = regs.clone().find(|&reg| !memory.contains(reg)).ok_or(Fault::MemoryToMemory)?;
-        if regs.any(|other| other.bank() != reg.bank()) {
+        let is_reg = |reg: &PReg| !memory.contains(*reg);
+        let reg =
+            from.reg().filter(is_reg).or(to.reg().filter(is_reg)).ok_or(Fault::MemoryToMemory)?;
+        if from.reg().zip(to.reg()).is_some_and(|(from, to)| from.bank() != to.bank()) {
             return Err(Fault::CrossBankMove);
         }
         if !bytes.is_power_of_two() || bytes > self.widest[reg.bank().index()] {

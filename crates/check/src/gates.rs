@@ -9,7 +9,10 @@
 //!            +-----------------^        between the two, until it reaches the end of the gate
 //! ```
 //!
-//! The gate of a gate is a gate too, so the nearest gates form a forest.
+//! That is two conditions. No edge may pass over the gate into the stretch: such blocks are the
+//! *ancestors* of the block, and form a tree. And no edge may lead back into the stretch from the
+//! block or later: the gate is not before the block's *floor*. So a loop that lies wholly within the
+//! stretch is crossed like any other flow.
 
 use alloc::vec::Vec;
 
@@ -18,18 +21,14 @@ use regsplit_contract::{Block, Function};
 
 #[derive(Clone, Copy)]
 struct Links {
-    /// The nearest gate, or the block itself if it has none.
-    nearest: Block,
-    /// A gate 2^k - 1 links away, chosen so that any search takes logarithmic time.
+    /// The nearest ancestor; the entry for itself.
+    parent: Block,
+    /// An ancestor 2^k - 1 links away, chosen so that any search takes logarithmic time.
     far: Block,
     depth: u32,
-}
-
-/// The blocks after `start` up to `end`, into which no edge comes from before `start`.
-struct Stretch {
-    start: Block,
-    end: Block,
-    last_source: Block,
+    /// The first later block of which this one is no ancestor.
+    passed_at: Block,
+    floor: Block,
 }
 
 /// The gates of every block.
@@ -37,54 +36,51 @@ pub(crate) struct Gates(PrimaryMap<Block, Links>);
 
 impl Gates {
     pub(crate) fn new(function: &Function) -> Self {
-        let mut gates = Self(PrimaryMap::with_capacity(function.block_count()));
-        gates.push(None);
-        let mut stretches: Vec<Stretch> = Vec::new();
-        for end in function.blocks().skip(1) {
-            let preds = function.cfg().preds(end).iter().copied();
-            let mut start = preds.clone().fold(Block::new(end.index() - 1), Block::min);
-            let mut last_source = preds.fold(start, Block::max);
-            while let Some(inner) = stretches.pop_if(|inner| inner.end > start) {
-                (start, last_source) = (start.min(inner.start), last_source.max(inner.last_source));
+        let (entry, never) = (Block::ENTRY, Block::new(function.block_count()));
+        let mut all = PrimaryMap::<Block, Links>::with_capacity(function.block_count());
+        all.push(Links { parent: entry, far: entry, depth: 0, passed_at: never, floor: entry });
+        // The targets of backward edges, each with the last source.
+        let mut loops: Vec<(Block, Block)> = Vec::new();
+        for block in function.blocks().skip(1) {
+            let preds = function.cfg().preds(block);
+            let mut parent = Block::new(block.index() - 1);
+            while preds.first().is_some_and(|&first| first < parent) {
+                all[parent].passed_at = block;
+                parent = all[parent].parent;
             }
-            stretches.push(Stretch { start, end, last_source });
-            gates.push((last_source < end).then_some(start));
+            loops.extend(preds.last().filter(|&&last| last >= block).map(|&last| (block, last)));
+            while loops.pop_if(|&mut (_, last)| last < block).is_some() {}
+            let floor = loops.last().map_or(entry, |open| open.0);
+            let (first, depth) = (all[parent].far, all[parent].depth);
+            let second = all[first].far;
+            let is_even = depth - all[first].depth == all[first].depth - all[second].depth;
+            let far = if is_even { second } else { parent };
+            all.push(Links { parent, far, depth: depth + 1, passed_at: never, floor });
         }
-        gates
+        Self(all)
     }
 
-    fn push(&mut self, nearest: Option<Block>) {
-        let (links, block) = (&self.0, self.0.next_key());
-        let new = nearest.map_or(Links { nearest: block, far: block, depth: 0 }, |nearest| {
-            let (first, depth) = (links[nearest].far, links[nearest].depth);
-            let second = links[first].far;
-            let is_even = depth - links[first].depth == links[first].depth - links[second].depth;
-            Links { nearest, far: if is_even { second } else { nearest }, depth: depth + 1 }
-        });
-        self.0.push(new);
+    /// Whether `gate`, which does not come after `block`, is that block or a gate of it.
+    #[inline]
+    pub(crate) fn leads_to(&self, gate: Block, block: Block) -> bool {
+        gate == block || gate >= self.0[block].floor && block < self.0[gate].passed_at
     }
 
-    /// Follows nearest gates from `block`, to the last that is not before the block that `limit`
-    /// gives.
-    pub(crate) fn earliest(&self, block: Block, limit: impl FnOnce() -> Block) -> Option<Block> {
-        if self.0[block].depth == 0 {
-            return None;
+    /// The first gate of `block` that is not before `limit`, or else `block` itself.
+    pub(crate) fn earliest(&self, block: Block, limit: Block) -> Block {
+        let (limit, mut gate) = (limit.max(self.0[block].floor), block);
+        if self.leads_to(limit, block) {
+            return limit;
         }
-        let (limit, mut gate) = (limit(), block);
-        loop {
-            let Links { nearest, far, depth } = self.0[gate];
-            if depth == 0 || nearest < limit {
-                return (gate != block).then_some(gate);
-            }
-            gate = if far >= limit { far } else { nearest };
+        while let Some(links) = Some(self.0[gate]).filter(|links| links.parent >= limit) {
+            gate = if links.far >= limit { links.far } else { links.parent };
         }
+        gate
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use core::iter::successors;
-
     use regsplit_testgen::{Dice, Sample};
 
     use super::*;
@@ -100,14 +96,18 @@ mod tests {
                 let mut sources = inside.flat_map(|inner| function.cfg().preds(inner));
                 sources.all(|source| (gate..block).contains(source))
             };
-            let nearest = |block| blocks().rfind(|&gate| gate < block && is_gate(gate, block));
             for block in blocks() {
-                let chain: Vec<_> = successors(nearest(block), |&gate| nearest(gate)).collect();
-                assert!(chain.iter().all(|&gate| is_gate(gate, block)), "seed {seed}, {block}");
-                long_hops += usize::from(chain.len() > 3);
-                for limit in blocks() {
-                    let expected = chain.iter().copied().rfind(|&gate| gate >= limit);
-                    assert_eq!(gates.earliest(block, || limit), expected, "seed {seed}, {block}");
+                let all: Vec<_> =
+                    blocks().filter(|&it| it <= block && is_gate(it, block)).collect();
+                long_hops += usize::from(all.len() > 4);
+                for limit in blocks().filter(|&limit| limit <= block) {
+                    let expected = all.iter().copied().find(|&gate| gate >= limit);
+                    assert_eq!(
+                        Some(gates.earliest(block, limit)),
+                        expected,
+                        "seed {seed}, {block}"
+                    );
+                    assert_eq!(gates.leads_to(limit, block), all.contains(&limit), "seed {seed}");
                 }
             }
         }

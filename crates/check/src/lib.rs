@@ -2,7 +2,8 @@
 //!
 //! The checker shares no analysis with the allocator, and trusts nothing in the allocation. It
 //! first applies the rules that concern one slot, edit or instruction at a time. Then it proves,
-//! for every read and on every path, that the place read holds the value wanted.
+//! for every read and on every path, that the place read holds the value wanted: most reads by
+//! value numbering in one pass forwards, and the rest by a search backwards.
 //!
 //! ```
 //! use regsplit_check::check;
@@ -38,11 +39,12 @@ mod edits;
 mod error;
 mod exclusive;
 mod gates;
+mod known;
 mod memory;
 mod operands;
 mod proof;
-mod reads;
 mod safepoints;
+mod scan;
 mod sharing;
 mod tables;
 mod timeline;
@@ -53,8 +55,8 @@ use regsplit_contract::{Allocation, Function};
 
 /// Checks that running `function` as `allocation` says gives every instruction the right inputs.
 ///
-/// At worst it takes time in proportion to the size of the function plus the number of blocks that
-/// each value lives through. No allocation, however malformed, makes it panic.
+/// It mostly takes time in proportion to the size of the function. At worst, add the number of blocks
+/// that each value lives through. No allocation, however malformed, makes it panic.
 ///
 /// # Errors
 /// The first fault found.
@@ -66,8 +68,10 @@ pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckEr
     exclusive::check_exclusives(function, allocation)?;
 
     let variables = variables::Variables::new(function);
-    let timeline = timeline::Timeline::new(function, allocation, &variables);
-    let mut prover = proof::Prover::new(function, allocation, &variables, &timeline);
-    reads::prove_reads(&mut prover)?;
+    let gates = gates::Gates::new(function);
+    let (events, reads) = scan::scan(function, allocation, &variables, &gates);
+    let timeline = timeline::Timeline::new(function, &variables, events);
+    let mut prover = proof::Prover::new(function, allocation, &variables, &gates, &timeline);
+    prover.prove(reads)?;
     debug::prove_debug_ranges(&mut prover)
 }

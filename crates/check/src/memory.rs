@@ -7,9 +7,16 @@ use regsplit_contract::{Footprint, Function, Inst, MemoryEffect, Storage};
 
 use crate::timeline::Point;
 
+struct Write {
+    inst: Inst,
+    footprint: Footprint,
+    /// Where the run of writes to the same storage and region starts, in which this one lies.
+    run: usize,
+}
+
 /// A function's writes to memory. Those to each private object lie together, and all the others
 /// before them; each group is in layout order.
-pub(crate) struct Writes(Vec<(Option<u32>, Inst, Footprint)>);
+pub(crate) struct Writes(Vec<Write>);
 
 fn private_object(footprint: &Footprint) -> Option<u32> {
     match footprint.storage {
@@ -20,12 +27,18 @@ fn private_object(footprint: &Footprint) -> Option<u32> {
 
 impl Writes {
     pub(crate) fn new(function: &Function) -> Self {
-        let writes = function.memory_effects().iter().filter_map(|&(inst, effect)| match effect {
-            MemoryEffect::Read { .. } => None,
-            MemoryEffect::Write(footprint) => Some((private_object(&footprint), inst, footprint)),
-        });
-        let mut writes: Vec<_> = writes.collect();
-        writes.sort_by_key(|write| write.0);
+        let mut writes = Vec::with_capacity(function.memory_effects().len());
+        for &(inst, effect) in function.memory_effects() {
+            if let MemoryEffect::Write(footprint) = effect {
+                writes.push(Write { inst, footprint, run: 0 });
+            }
+        }
+        writes.sort_by_key(|write| private_object(&write.footprint));
+        let area = |write: &Write| (write.footprint.storage, write.footprint.region);
+        for index in 1..writes.len() {
+            let is_alike = area(&writes[index - 1]) == area(&writes[index]);
+            writes[index].run = if is_alike { writes[index - 1].run } else { index };
+        }
         Self(writes)
     }
 
@@ -45,12 +58,19 @@ impl Writes {
         }
         let position = |point| {
             let key = (private_object(&read), point);
-            self.0.partition_point(|write| (write.0, Point::after_edits(write.1)) < key)
+            self.0.partition_point(|it| {
+                (private_object(&it.footprint), Point::after_edits(it.inst)) < key
+            })
         };
-        let mut writes = self.0.get(position(span.start)..position(span.end))?.iter();
-        let found = writes.rfind(|(_, inst, written)| {
-            read.may_overlap(function.operands(load), written, function.operands(*inst))
-        });
-        found.map(|write| write.1)
+        let (start, mut end) = (position(span.start), position(span.end));
+        let (operands, area) = (function.operands(load), Footprint { extent: None, ..read });
+        while end > start {
+            let Write { inst, ref footprint, run } = self.0[end - 1];
+            if read.may_overlap(operands, footprint, function.operands(inst)) {
+                return Some(inst);
+            }
+            end = if area.may_overlap(&[], footprint, &[]) { end - 1 } else { run };
+        }
+        None
     }
 }

@@ -4,7 +4,8 @@ use alloc::{vec, vec::Vec};
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
-    Access, Allocation, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand, PReg,
+    Access, Allocation, Bank, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand,
+    PReg, RegClass, RegMask,
 };
 
 use crate::tables::{check_location, insts};
@@ -15,7 +16,13 @@ pub(crate) fn check_operands(
     function: &Function,
     allocation: &Allocation,
 ) -> Result<(), CheckError> {
-    let mut sharing = Sharing::new(function, allocation);
+    let (file, mut sharing) = (function.reg_file(), None);
+    let starts = Vec::from_iter(
+        file.classes
+            .iter()
+            .zip(0..=u8::MAX)
+            .map(|(info, class)| (info.bank, file.allocatable_starts(RegClass::new(class)))),
+    );
     for (inst, is_deleted) in insts(function, allocation) {
         let operands = function.operands(inst);
         let locations = allocation.locations_of(function, inst);
@@ -24,8 +31,9 @@ pub(crate) fn check_operands(
             placed.check_deleted()?;
         } else if function.kind(inst) == InstKind::Copy {
             return Err(Fault::CopyKept.at(Site::Inst(inst)));
-        } else {
+        } else if !placed.is_plain(&starts) {
             placed.for_each(|position| placed.check_constraint(allocation, position))?;
+            let sharing = sharing.get_or_insert_with(|| Sharing::new(function, allocation));
             placed.for_each(|position| sharing.occupy(placed, position))?;
             placed.for_each(|position| sharing.check_use(placed, position))?;
         }
@@ -58,8 +66,25 @@ impl Placed<'_> {
     /// The registers or the slot that an operand touches, once its constraint is known to hold.
     fn units(self, position: usize) -> impl Iterator<Item = Location> {
         let (operand, location) = (self.operands[position], self.locations[position]);
-        let shape = self.function.operand_shape(operand);
-        self.function.touched_lanes(operand).map(move |lane| lane_location(shape, location, lane))
+        let lanes = self.function.touched_lanes(operand);
+        lanes.map(move |lane| lane_location(self.function, operand, location, lane))
+    }
+
+    /// Whether it is of the usual kind, and right: reads and at most one late write, which may all
+    /// share, each in a register that suits it. `starts` has those by class.
+    fn is_plain(self, starts: &[(Bank, RegMask)]) -> bool {
+        let mut writes = 0;
+        self.operands.iter().zip(self.locations).all(|(operand, location)| {
+            writes += u32::from(operand.access() != Access::Read);
+            let suits = match (operand.constraint(), operand.value(), location.reg()) {
+                (Constraint::Reg, Some(value), Some(reg)) => {
+                    let (bank, starts) = starts[self.function.class(value).index()];
+                    reg.bank() == bank && starts.contains(reg.number())
+                }
+                (constraint, _, reg) => reg.map(Constraint::Fixed) == Some(constraint),
+            };
+            suits && matches!(operand.access(), Access::Read | Access::Def | Access::Modify)
+        }) && writes <= 1
     }
 
     fn check_deleted(self) -> Result<(), CheckError> {

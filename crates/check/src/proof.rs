@@ -23,11 +23,11 @@
 //! to its place until a definition of that lane is met too.
 //!
 //! Where nothing concerns a claim between its block and a [gate](crate::gates) of that block, it
-//! goes straight to the end of the gate.
+//! goes straight to the gate.
 
 use alloc::collections::BinaryHeap;
 use alloc::{vec, vec::Vec};
-use core::ops::Range;
+use core::cell::OnceCell;
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
@@ -48,8 +48,8 @@ enum Source {
     Place(Location),
     /// What repeating the instruction on the current inputs and memory would give.
     Remat(Inst),
-    /// Nothing, for this reason, so the variable must be undefined.
-    Lost(Cause),
+    /// Nothing, so the variable must be undefined.
+    Lost,
 }
 
 /// "The low `bytes` of `variable` equal those of `source`."
@@ -75,24 +75,30 @@ impl Read {
     }
 }
 
-/// A claim that has reached the top of a block.
+/// A claim that must hold just before `point` in `block`.
 #[derive(Clone, Copy)]
-struct Waiting {
+struct Goal {
     block: Block,
+    point: Point,
     claim: Claim,
-    read: Read,
+    /// The position in [`Prover::reads`] of the read that is at fault if it does not.
+    read: usize,
 }
 
-/// The claims that have been followed out of each block, for one variable at a time. Forgetting
-/// them between variables keeps memory linear where many values live through many blocks.
-struct Visits {
+/// The claims that have been followed from each of some points. Most points get one, which takes no
+/// hashing.
+struct Seen {
     round: u64,
-    /// By block, its first claim and the round of that.
-    first: Vec<Option<(u64, Claim)>>,
-    further: HashSet<(Block, Claim)>,
+    /// By a key that few points share, the first claim and the round of that.
+    first: Vec<Option<(u64, Point, Claim)>>,
+    further: HashSet<(Point, Claim)>,
 }
 
-impl Visits {
+impl Seen {
+    fn new(keys: usize) -> Self {
+        Self { round: 0, first: vec![None; keys], further: HashSet::new() }
+    }
+
     fn forget(&mut self) {
         self.round += 1;
         if !self.further.is_empty() {
@@ -100,14 +106,15 @@ impl Visits {
         }
     }
 
-    /// Returns whether the visit is new.
-    fn insert(&mut self, block: Block, claim: Claim) -> bool {
-        match &mut self.first[block.index()] {
-            Some((round, first)) if *round == self.round => {
-                *first != claim && self.further.insert((block, claim))
+    /// Returns whether the claim is new at `point`.
+    #[inline]
+    fn insert(&mut self, key: usize, point: Point, claim: Claim) -> bool {
+        match &mut self.first[key] {
+            Some((round, at, first)) if *round == self.round => {
+                (*at, *first) != (point, claim) && self.further.insert((point, claim))
             }
             stale => {
-                *stale = Some((self.round, claim));
+                *stale = Some((self.round, point, claim));
                 true
             }
         }
@@ -118,22 +125,25 @@ impl Visits {
 pub(crate) struct Prover<'a> {
     pub(crate) function: &'a Function,
     pub(crate) allocation: &'a Allocation,
-    pub(crate) variables: &'a Variables,
+    pub(crate) variables: &'a Variables<'a>,
+    gates: &'a Gates,
     timeline: &'a Timeline<'a>,
-    writes: Writes,
-    gates: Gates,
-    pub(crate) slot_owners: Option<SlotOwners>,
-    /// Claims to follow back from a point in a block.
-    open: Vec<(Block, Point, Claim)>,
-    /// The claims that an edit, a copy or a parameter has produced so far.
-    derived: HashSet<(Point, Claim)>,
-    /// By variable.
-    waiting: Vec<Vec<Waiting>>,
-    /// The variables with waiting claims. Claims pass from a copy to its source, so taking the
-    /// latest definition first treats most variables only once.
-    queue: BinaryHeap<(Option<Point>, Variable)>,
+    writes: OnceCell<Writes>,
+    slot_owners: Option<SlotOwners>,
+    /// With a read whose claim is [lost](Source::Lost) goes the reason.
+    reads: Vec<(Read, Option<Cause>)>,
+    open: Vec<Goal>,
+    /// The claims that have crossed a copy or a parameter, by variable, or else an edit.
+    derived: Seen,
+    /// The claims that have left a block by its edges. Only those of one variable are followed
+    /// there at a time, and forgetting them afterwards keeps memory linear.
+    visits: Seen,
     current: Option<Variable>,
-    visits: Visits,
+    /// The goals of other variables that have reached the top of a block.
+    waiting: Vec<Goal>,
+    /// Their order: by first definition and variable. Claims pass from a copy to its source, so
+    /// taking the latest definition first treats most variables only once.
+    queue: BinaryHeap<(u64, usize)>,
 }
 
 impl<'a> Prover<'a> {
@@ -141,155 +151,166 @@ impl<'a> Prover<'a> {
         function: &'a Function,
         allocation: &'a Allocation,
         variables: &'a Variables,
+        gates: &'a Gates,
         timeline: &'a Timeline<'a>,
     ) -> Self {
-        let first = vec![None; function.block_count()];
         Self {
             function,
             allocation,
             variables,
+            gates,
             timeline,
-            writes: Writes::new(function),
-            gates: Gates::new(function),
+            writes: OnceCell::new(),
             slot_owners: function.returns_twice().then(|| SlotOwners::new(function, allocation)),
+            reads: Vec::new(),
             open: Vec::new(),
-            derived: HashSet::new(),
-            waiting: vec![Vec::new(); variables.len()],
-            queue: BinaryHeap::new(),
+            derived: Seen::new(variables.len() + allocation.edits.len()),
+            visits: Seen::new(function.block_count()),
             current: None,
-            visits: Visits { round: 0, first, further: HashSet::new() },
+            waiting: Vec::with_capacity(function.block_count()),
+            queue: BinaryHeap::with_capacity(function.block_count()),
         }
     }
 
-    /// Proves `read` at `point` as far as its block can, and leaves the rest to [`Prover::finish`].
+    /// Proves the reads of the function itself, which alone count for the rules on slots.
+    pub(crate) fn prove(&mut self, reads: Vec<(Point, Read)>) -> Result<(), CheckError> {
+        self.reads.reserve(reads.len());
+        reads.into_iter().try_for_each(|(point, read)| self.require(point, read))?;
+        self.finish()?;
+        self.slot_owners
+            .take()
+            .map_or(Ok(()), |owners| owners.check(self.function, self.allocation))
+    }
+
+    /// Proves `read` at `point` as far as there is only one way back, and leaves the rest to
+    /// [`Prover::finish`].
     pub(crate) fn require(&mut self, point: Point, read: Read) -> Result<(), CheckError> {
-        self.open.push((self.function.block_of(point.inst()), point, read.claim()));
-        self.follow_open(read)
+        let block = self.function.block_of(point.inst());
+        self.open.push(Goal { block, point, claim: read.claim(), read: self.reads.len() });
+        self.reads.push((read, None));
+        self.follow_open()
     }
 
     /// Follows the claims that wait at the tops of blocks, until none is left.
     pub(crate) fn finish(&mut self) -> Result<(), CheckError> {
-        while let Some((_, variable)) = self.queue.pop() {
-            self.current = Some(variable);
+        while let Some(&(key, index)) = self.queue.peek() {
+            self.current = Some(self.waiting[index].claim.variable);
             self.visits.forget();
-            while let Some(Waiting { block, claim, read }) = self.waiting[variable.index()].pop() {
-                if self.visits.insert(block, claim) {
-                    if let Some(gate) = self.quiet_gate(block, claim) {
-                        self.open_at_end(gate, claim);
-                    } else {
-                        let preds = self.function.cfg().preds(block);
-                        preds.iter().for_each(|&pred| self.open_at_end(pred, claim));
-                    }
-                    self.follow_open(read)?;
-                }
+            while let Some(&(_, index)) = self.queue.peek().filter(|next| next.0 == key) {
+                self.queue.pop();
+                self.leave_block(self.waiting[index]);
             }
-            self.waiting[variable.index()] = Vec::new();
-            self.current = None;
+            self.follow_open()?;
         }
+        self.current = None;
         Ok(())
     }
 
     /// Drops all open claims, and all that was assumed while they were.
     pub(crate) fn reset(&mut self) {
         self.open.clear();
-        self.derived = HashSet::new();
-        for variable in self.queue.drain().map(|entry| entry.1).chain(self.current.take()) {
-            self.waiting[variable.index()].clear();
-        }
+        self.queue.clear();
+        self.waiting.clear();
+        self.reads.clear();
+        self.derived.forget();
+        self.current = None;
     }
 
     /// The last point before `point` in its block at which the truth of `read` can change.
     pub(crate) fn last_change(&self, point: Point, read: Read) -> Option<Point> {
-        let block = self.function.block_of(point.inst());
-        let (definition, change) = self.last_events(self.top(block)..point, read.claim());
-        definition.max(change)
+        let (definition, change) = self.last_events(point, read.claim());
+        definition
+            .max(change)
+            .filter(|&last| last >= self.top(self.function.block_of(point.inst())))
+    }
+
+    fn loss(&self, goal: Goal) -> Cause {
+        self.reads[goal.read].1.expect("a lost claim has its reason")
     }
 
     fn top(&self, block: Block) -> Point {
         Point::start_of(self.function.insts(block).start())
     }
 
-    /// An early gate of `block` after which nothing concerns `claim`.
-    fn quiet_gate(&self, block: Block, claim: Claim) -> Option<Block> {
-        // The timeline does not list the stores that may change a rematerialised load.
-        if matches!(claim.source, Source::Remat(inst) if self.function.memory_effect(inst).is_some())
-        {
-            return None;
-        }
-        self.gates.earliest(block, || {
-            let span = self.top(Block::ENTRY)..self.top(block);
-            let (definition, change) = self.last_events(span, claim);
-            definition.max(change).map_or(Block::ENTRY, |last| self.function.block_of(last.inst()))
-        })
+    fn open_at_end(&mut self, block: Block, claim: Claim, read: usize) {
+        let point = Point::start_of(self.function.insts(block).end());
+        self.open.push(Goal { block, point, claim, read });
     }
 
-    fn open_at_end(&mut self, block: Block, claim: Claim) {
-        self.open.push((block, Point::start_of(self.function.insts(block).end()), claim));
-    }
-
-    /// Goes on with `claim` from just before `point`, unless that has been done.
-    fn derive(&mut self, block: Block, point: Point, claim: Claim) {
-        if self.derived.insert((point, claim)) {
-            self.open.push((block, point, claim));
-        }
-    }
-
-    fn follow_open(&mut self, read: Read) -> Result<(), CheckError> {
-        while let Some((block, point, claim)) = self.open.pop() {
-            let Err(cause) = self.step(block, point, claim, read) else { continue };
-            let is_lane = |variable| matches!(self.variables.content(variable), Content::Lane(..));
-            if !matches!(claim.source, Source::Lost(_)) && is_lane(claim.variable) {
-                self.derive(block, point, Claim { source: Source::Lost(cause), ..claim });
-                continue;
+    fn follow_open(&mut self) -> Result<(), CheckError> {
+        while let Some(goal) = self.open.pop() {
+            let Err(cause) = self.step(goal) else { continue };
+            let (read, claim) = (self.reads[goal.read].0, goal.claim);
+            let is_lane = matches!(self.variables.content(claim.variable), Content::Lane(..));
+            if claim.source == Source::Lost || !is_lane {
+                let (location, wanted) = (read.location, self.variables.content(read.variable));
+                return Err(Fault::WrongValue { location, wanted, cause }.at(read.site));
             }
-            let wanted = self.variables.content(read.variable);
-            return Err(Fault::WrongValue { location: read.location, wanted, cause }.at(read.site));
+            let claim = Claim { source: Source::Lost, ..claim };
+            self.open.push(Goal { claim, read: self.reads.len(), ..goal });
+            self.reads.push((read, Some(cause)));
         }
         Ok(())
     }
 
-    /// The last definition of the claim's variable in `span`, and the last change of its source.
-    fn last_events(&self, span: Range<Point>, claim: Claim) -> (Option<Point>, Option<Point>) {
+    /// The last definition of the claim's variable in the layout before `end`, and the last change
+    /// of its source.
+    #[inline(always)]
+    fn last_events(&self, end: Point, claim: Claim) -> (Option<Point>, Option<Point>) {
         let Self { function, variables, timeline, .. } = *self;
-        let definition = |variable| timeline.last_definition(variables, variable, &span);
         let change = match claim.source {
-            Source::Place(location) => timeline.last_write(location, claim.bytes, &span),
+            Source::Place(location) => timeline.last_write(location, claim.bytes, end),
             Source::Remat(inst) => {
-                let inputs = function.operands(inst)[1..].iter();
-                inputs.filter_map(|&input| definition(variables.of_operand(input, 0))).max()
+                let inputs =
+                    function.operands(inst)[1..].iter().map(|&it| variables.of_operand(it, 0));
+                inputs.filter_map(|input| timeline.last_definition(input, end)).max()
             }
-            Source::Lost(_) => None,
+            Source::Lost => None,
         };
-        (definition(claim.variable), change)
+        (timeline.last_definition(claim.variable, end), change)
     }
 
-    /// Takes `claim` back over the last event before `end` that concerns it.
-    fn step(&mut self, block: Block, end: Point, claim: Claim, read: Read) -> Result<(), Cause> {
-        let (definition, change) = self.last_events(self.top(block)..end, claim);
+    /// Takes a claim back over the last event that concerns it, if every path meets that, and else to
+    /// the top of a block where paths part.
+    fn step(&mut self, goal: Goal) -> Result<(), Cause> {
+        let (Self { function, gates, .. }, Goal { point: end, claim, .. }) = (&*self, goal);
+        let (definition, change) = self.last_events(end, claim);
         let (defined, changed) = (definition.map(Point::moment), change.map(Point::moment));
-        match (claim.source, change) {
-            (Source::Lost(_), _) => {}
-            (Source::Remat(inst), Some(_)) if changed >= defined => {
+        let last = if changed > defined { change } else { definition };
+        let home = last.map_or(Block::ENTRY, |last| function.block_of(last.inst()));
+        let block = gates.earliest(goal.block, home);
+        let event = last.filter(|_| block == home);
+        match claim.source {
+            Source::Lost => {}
+            Source::Remat(inst) if event.is_some() && changed >= defined => {
                 return Err(Cause::InputChanged(inst, block));
             }
-            (Source::Remat(inst), _) => {
-                let span = definition.unwrap_or(self.top(block))..end;
-                if let Some(store) = self.writes.last_over(self.function, inst, span) {
-                    return Err(Cause::SourceOverwritten(inst, store));
+            Source::Remat(inst) => {
+                let writes = self.writes.get_or_init(|| Writes::new(function));
+                if let Some(store) =
+                    writes.last_over(function, inst, event.unwrap_or(self.top(block))..end)
+                {
+                    let block = gates.earliest(goal.block, function.block_of(store));
+                    if block == function.block_of(store) {
+                        return Err(Cause::SourceOverwritten(inst, store));
+                    }
+                    return self.reach_top(Goal { block, ..goal });
                 }
             }
-            (Source::Place(location), _) => {
-                let is_brief =
-                    change.is_some_and(|change| change >= Point::before_edits(end.inst()));
-                self.note_stay(location, claim.variable, is_brief)?;
-                if let Some(change) = change.filter(|_| changed > defined) {
-                    return self.cross_write(block, change, location, claim);
+            Source::Place(place) => {
+                self.note_stay(
+                    place,
+                    claim.variable,
+                    change >= Some(Point::before_edits(end.inst())),
+                )?;
+                if let Some(point) = event.filter(|_| changed > defined) {
+                    return self.cross_write(Goal { block, point, ..goal }, place);
                 }
             }
         }
-        match definition {
-            Some(definition) => self.cross_definition(block, definition, claim),
-            None => self.reach_top(Waiting { block, claim, read }),
+        match event {
+            Some(point) => self.cross_definition(Goal { block, point, ..goal }),
+            None => self.reach_top(Goal { block, ..goal }),
         }
     }
 
@@ -301,7 +322,9 @@ impl<'a> Prover<'a> {
         is_brief: bool,
     ) -> Result<(), Cause> {
         if let Some(owners) = &mut self.slot_owners
-            && let (Some(slot), Some(value)) = (place.slot(), self.variables.value(variable))
+            && let Some(slot) = place.slot()
+            && let Content::Value(value) | Content::Lane(value, _) =
+                self.variables.content(variable)
         {
             owners.note(slot, value, is_brief);
         }
@@ -313,111 +336,131 @@ impl<'a> Prover<'a> {
         }
     }
 
-    fn cross_write(
-        &mut self,
-        block: Block,
-        point: Point,
-        place: Location,
-        mut claim: Claim,
-    ) -> Result<(), Cause> {
-        let inst = point.inst();
-        match (point.event(), place.reg()) {
-            (Event::Edit(index), _) => match self.allocation.edits[index].kind {
-                EditKind::Move { bytes, .. } if bytes < claim.bytes => {
-                    return Err(Cause::Truncated(inst, bytes));
+    fn cross_write(&mut self, mut goal: Goal, place: Location) -> Result<(), Cause> {
+        let (Self { function, allocation, variables, .. }, inst) = (&*self, goal.point.inst());
+        let claim = &mut goal.claim;
+        match (goal.point.event(), place.reg()) {
+            (Event::Edit(index), _) => {
+                claim.source = match allocation.edits[index].kind {
+                    EditKind::Move { bytes, .. } if bytes < claim.bytes => {
+                        return Err(Cause::Truncated(inst, bytes));
+                    }
+                    EditKind::Move { from, .. } => Source::Place(from),
+                    EditKind::Remat { inst, .. } => Source::Remat(inst),
+                };
+                if !self.derived.insert(variables.len() + index, goal.point, *claim) {
+                    return Ok(());
                 }
-                EditKind::Move { from, .. } => claim.source = Source::Place(from),
-                EditKind::Remat { inst, .. } => claim.source = Source::Remat(inst),
-            },
+            }
             // The function reads its own register after a clobber of the upper part only.
-            (Event::Clobber, reg) if reg == self.variables.physical(claim.variable) => {
-                claim.bytes = Clobbers::KEPT_BYTES;
+            (Event::Clobber, reg) if reg == claim.variable.physical() => {
+                claim.bytes = Clobbers::KEPT_BYTES
             }
             (Event::Clobber, Some(reg)) => return Err(Cause::Clobbered(inst, reg)),
             (Event::Result(position), _) => {
-                let first = self.allocation.locations_of(self.function, inst)[position];
-                let operand = self.function.operands(inst)[position];
-                let shape = self.function.operand_shape(operand);
+                let first = allocation.locations_of(function, inst)[position];
+                let operand = function.operands(inst)[position];
+                let mut lanes = function.touched_lanes(operand);
                 let lane =
-                    (0..shape.lanes).find(|&lane| lane_location(shape, first, lane) == place);
-                let other = self.variables.of_operand(operand, lane.unwrap_or(0));
-                return Err(Cause::Overwritten(inst, place, self.variables.content(other)));
+                    lanes.find(|&lane| lane_location(function, operand, first, lane) == place);
+                let other = variables.of_operand(operand, lane.unwrap_or(0));
+                return Err(Cause::Overwritten(inst, place, variables.content(other)));
             }
             (Event::Param(_) | Event::Clobber, _) => unreachable!("these write no such place"),
         }
-        self.derive(block, point, claim);
+        self.open.push(goal);
         Ok(())
     }
 
-    fn cross_definition(&mut self, block: Block, point: Point, claim: Claim) -> Result<(), Cause> {
+    fn cross_definition(&mut self, goal: Goal) -> Result<(), Cause> {
         let Self { function, variables, timeline, .. } = *self;
+        let Goal { block, point, claim, read } = goal;
         let (inst, lane) = (point.inst(), variables.lane(claim.variable));
         let written = match point.event() {
             Event::Param(position) => {
-                if self.derived.insert((point, claim)) {
+                if self.derived.insert(claim.variable.index(), point, claim) {
                     for &(pred, args) in timeline.arguments(block) {
                         let variable = variables.of_value(args[position], lane);
-                        self.open_at_end(pred, Claim { variable, ..claim });
+                        self.open_at_end(pred, Claim { variable, ..claim }, read);
                     }
                 }
                 return Ok(());
             }
-            Event::Result(_) if function.kind(inst) == InstKind::Copy => {
-                let from = function.operands(inst)[1];
-                let copied = from.value().map_or(u16::MAX, |v| function.class_info(v).lane_bytes);
-                let (variable, bytes) = (variables.of_operand(from, lane), claim.bytes.min(copied));
-                self.derive(block, point.moment(), Claim { variable, bytes, ..claim });
-                return Ok(());
-            }
             Event::Result(position) => {
                 let operand = function.operands(inst)[position];
-                let touched = function.touched_lanes(operand);
                 let first = self.allocation.locations_of(function, inst)[position];
-                if !touched.contains(&lane) {
+                let Some(offset) = function.touched_lanes(operand).position(|it| it == lane) else {
+                    return Ok(());
+                };
+                if first == Location::NONE
+                    && matches!(function.kind(inst), InstKind::Copy | InstKind::LaneCopy)
+                {
+                    self.cross_copy(goal, offset as u8);
                     return Ok(());
                 }
-                if function.kind(inst) == InstKind::LaneCopy && first == Location::NONE {
-                    let from = function.operands(inst)[1];
-                    let lane = function.touched_lanes(from).start + lane - touched.start;
-                    let variable = variables.of_operand(from, lane);
-                    self.derive(block, point.moment(), Claim { variable, ..claim });
-                    return Ok(());
-                }
-                lane_location(function.operand_shape(operand), first, lane)
+                lane_location(function, operand, first, lane)
             }
             Event::Clobber | Event::Edit(_) => {
-                variables.physical(claim.variable).ok_or(Cause::NotARoot(inst))?.into()
+                claim.variable.physical().ok_or(Cause::NotARoot(inst))?.into()
             }
         };
         match claim.source {
-            Source::Lost(cause) => Err(cause),
             Source::Remat(remat) if remat == inst => Ok(()),
             Source::Remat(remat) => Err(Cause::OtherDefinition(remat, inst)),
             Source::Place(place) if place == written => Ok(()),
             Source::Place(_) if written == Location::NONE => Err(Cause::DefinitionDeleted(inst)),
             Source::Place(place) => Err(Cause::DefinedElsewhere(inst, written, place)),
+            Source::Lost => Err(self.loss(goal)),
         }
     }
 
-    fn reach_top(&mut self, waiting: Waiting) -> Result<(), Cause> {
-        let Claim { source, variable, .. } = waiting.claim;
-        let physical = self.variables.physical(variable);
+    /// The claim is about the lane at `offset` among those that the copy writes.
+    fn cross_copy(&mut self, goal: Goal, offset: u8) {
+        let (function, Goal { point, claim, .. }) = (self.function, goal);
+        if self.derived.insert(claim.variable.index(), point, claim) {
+            let from = function.operands(point.inst())[1];
+            let variable =
+                self.variables.of_operand(from, function.touched_lanes(from).start + offset);
+            let is_whole = function.kind(point.inst()) == InstKind::Copy;
+            let copied = if is_whole { function.operand_shape(from).lane_bytes } else { u16::MAX };
+            let claim = Claim { variable, bytes: claim.bytes.min(copied), ..claim };
+            self.open.push(Goal { point: point.moment(), claim, ..goal });
+        }
+    }
+
+    fn reach_top(&mut self, goal: Goal) -> Result<(), Cause> {
+        let Claim { source, variable, .. } = goal.claim;
         // On entry each register holds itself, and every value is undefined.
-        match (waiting.block, physical, source) {
-            (Block::ENTRY, Some(reg), Source::Place(place)) if place != reg.into() => {
+        match (variable.physical().filter(|_| goal.block == Block::ENTRY), source) {
+            (Some(reg), Source::Place(place)) if place != reg.into() => {
                 return Err(Cause::NeverWritten(place));
             }
-            (Block::ENTRY, Some(_), Source::Lost(cause)) => return Err(cause),
-            (Block::ENTRY, Some(_), Source::Remat(inst)) => {
+            (Some(_), Source::Lost) => return Err(self.loss(goal)),
+            (Some(_), Source::Remat(inst)) => {
                 return Err(Cause::OtherDefinition(inst, Inst::new(0)));
             }
-            _ => {}
+            _ if self.current == Some(variable) => self.leave_block(goal),
+            _ => {
+                let first =
+                    self.timeline.first_definition(variable).map_or(0, |it| it.inst().as_u32());
+                self.queue.push((
+                    u64::from(first) << 32 | u64::from(variable.as_u32()),
+                    self.waiting.len(),
+                ));
+                self.waiting.push(goal);
+            }
         }
-        let list = &mut self.waiting[variable.index()];
-        if list.is_empty() && self.current != Some(variable) {
-            self.queue.push((self.timeline.first_definition(variable), variable));
-        }
-        list.push(waiting);
         Ok(())
+    }
+
+    /// Goes on from the top of a block in its predecessors, unless that has been done.
+    fn leave_block(&mut self, Goal { block, claim, read, .. }: Goal) {
+        if self.visits.insert(block.index(), self.top(block), claim) {
+            self.function
+                .cfg()
+                .preds(block)
+                .iter()
+                .for_each(|&pred| self.open_at_end(pred, claim, read));
+        }
     }
 }

@@ -1,16 +1,14 @@
 //! An index of when each location is written and each variable defined.
 
 use alloc::{vec, vec::Vec};
-use core::ops::Range;
+use core::num::NonZeroU64;
 
-use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
-    Access, Allocation, Block, Clobbers, EditKind, Function, Inst, Location, PReg, RegSet, Value,
+    Allocation, Block, Clobbers, Function, Inst, Location, PReg, RegSet, Value,
 };
 
-use crate::tables::insts;
-use crate::variables::{Variable, Variables, lane_location};
+use crate::variables::{Variable, Variables};
 
 /// What happens around one instruction, in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +25,7 @@ pub(crate) enum Event {
 
 /// An instruction and an [`Event`], packed so that points compare in layout order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Point(u64);
+pub(crate) struct Point(NonZeroU64);
 
 impl Point {
     pub(crate) fn new(inst: Inst, event: Event) -> Self {
@@ -37,7 +35,7 @@ impl Point {
             Event::Clobber => (2, 0),
             Event::Result(index) => (3, index),
         };
-        Self(u64::from(inst.as_u32()) << 34 | kind << 32 | index as u64)
+        Self(NonZeroU64::MIN | u64::from(inst.as_u32()) << 35 | kind << 33 | (index as u64) << 1)
     }
 
     /// Before everything that belongs to `inst`, and so after everything earlier.
@@ -55,12 +53,12 @@ impl Point {
     }
 
     pub(crate) fn inst(self) -> Inst {
-        Inst::from_u32((self.0 >> 34) as u32)
+        Inst::from_u32((self.0.get() >> 35) as u32)
     }
 
     pub(crate) fn event(self) -> Event {
-        let index = self.0 as u32 as usize;
-        match self.0 >> 32 & 3 {
+        let index = (self.0.get() >> 1) as u32 as usize;
+        match self.0.get() >> 33 & 3 {
             0 => Event::Param(index),
             1 => Event::Edit(index),
             2 => Event::Clobber,
@@ -90,8 +88,12 @@ impl<T: Copy> Groups<T> {
     fn new(count: usize, pairs: &[(usize, T)]) -> Self {
         let mut bounds = vec![0; count + 1];
         pairs.iter().for_each(|pair| bounds[pair.0] += 1);
-        (0..count).for_each(|list| bounds[list + 1] += bounds[list]);
-        let mut items: Vec<T> = pairs.iter().map(|pair| pair.1).collect();
+        let mut total = 0;
+        for bound in &mut bounds {
+            total += *bound;
+            *bound = total;
+        }
+        let mut items = pairs.first().map_or(Vec::new(), |pair| vec![pair.1; pairs.len()]);
         for &(list, item) in pairs.iter().rev() {
             bounds[list] -= 1;
             items[bounds[list]] = item;
@@ -99,190 +101,128 @@ impl<T: Copy> Groups<T> {
         Self { items, bounds }
     }
 
+    #[inline]
     fn get(&self, list: usize) -> &[T] {
         &self.items[self.bounds[list]..self.bounds[list + 1]]
     }
 }
 
-impl Groups<Point> {
-    fn last_in(&self, list: usize, span: &Range<Point>) -> Option<Point> {
-        let points = self.get(list);
-        let earlier = &points[..points.partition_point(|&point| point < span.end)];
-        earlier.last().copied().filter(|&point| point >= span.start)
-    }
+/// The lists of a [`Timeline`] that do not grow in number with the function. One list has the sites
+/// of all clobbers. Calls mostly clobber alike, so a register only lists the first and the last site
+/// of each run that destroys it: once for all of it, and once for its upper part.
+const SITES: usize = 0;
+const RUNS: [usize; 2] = [1, 1 + PReg::COUNT];
+const WRITES: usize = 1 + 2 * PReg::COUNT;
+
+/// Collects what a [`Timeline`] is made of, in layout order.
+pub(crate) struct Events {
+    points: Vec<(usize, Point)>,
+    /// The list of the first variable.
+    definitions: usize,
 }
 
-/// Which instructions destroy each register. Calls mostly clobber alike, so a register only lists
-/// the sites at which it starts and stops being clobbered.
-struct ClobberIndex {
-    sites: Vec<Point>,
-    toggles: Groups<usize>,
-}
-
-impl ClobberIndex {
-    fn new(function: &Function, destroyed: impl Fn(&Clobbers) -> RegSet) -> Self {
-        let (mut sites, mut toggles, mut previous) = (Vec::new(), Vec::new(), RegSet::EMPTY);
+impl Events {
+    /// Has the clobbers already.
+    pub(crate) fn new(function: &Function, allocation: &Allocation) -> Self {
+        let mut points = Vec::with_capacity(function.size() + allocation.edits.len());
+        let (mut previous, mut last) = ([RegSet::EMPTY; 2], Point::start_of(Inst::new(0)));
         for (inst, clobbers) in function.all_clobbers() {
-            let regs = destroyed(clobbers);
-            let changed = (regs - previous) | (previous - regs);
-            toggles.extend(changed.iter().map(|reg| (reg.index(), sites.len())));
-            sites.push(Point::new(inst, Event::Clobber));
-            previous = regs;
+            let (site, regs) =
+                (Point::after_edits(inst), [clobbers.whole, clobbers.destroying(u16::MAX)]);
+            for part in (0..2).filter(|&part| regs[part] != previous[part]) {
+                let (ended, begun) = (previous[part] - regs[part], regs[part] - previous[part]);
+                ended.iter().for_each(|reg| points.push((RUNS[part] + reg.index(), last)));
+                begun.iter().for_each(|reg| points.push((RUNS[part] + reg.index(), site)));
+            }
+            points.push((SITES, site));
+            (previous, last) = (regs, site);
         }
-        Self { sites, toggles: Groups::new(PReg::COUNT, &toggles) }
+        Self { points, definitions: WRITES + PReg::COUNT + allocation.slots.len() }
     }
 
-    fn last_in(&self, reg: PReg, span: &Range<Point>) -> Option<Point> {
-        let toggles = Some(self.toggles.get(reg.index())).filter(|list| !list.is_empty())?;
-        let latest = self.sites.partition_point(|&point| point < span.end).checked_sub(1)?;
-        let passed = toggles.partition_point(|&site| site <= latest);
-        let site = if passed % 2 == 1 { latest } else { toggles[..passed].last()? - 1 };
-        Some(self.sites[site]).filter(|&point| point >= span.start)
+    #[inline]
+    pub(crate) fn write(&mut self, location: Location, point: Point) {
+        self.points.push((WRITES + location.index(), point));
+    }
+
+    #[inline]
+    pub(crate) fn define(&mut self, variable: Variable, point: Point) {
+        self.points.push((self.definitions + variable.index(), point));
     }
 }
 
 /// Answers "what last happened to this?" by binary search.
 pub(crate) struct Timeline<'a> {
-    /// By location.
-    writes: Groups<Point>,
-    /// By variable. The lanes that a definition leaves undefined count as defined by it.
-    definitions: Groups<Point>,
+    function: &'a Function,
+    /// The clobbers, the writes to each location, and the definitions of each variable. The lanes
+    /// that a definition leaves undefined count as defined by it.
+    points: Groups<Point>,
+    /// The list of the first variable.
+    definitions: usize,
     /// By variable, whether a collector may change it. Empty if there is no reference.
-    is_reference: BitVec,
-    safepoints: &'a [Inst],
-    whole_clobbers: ClobberIndex,
-    wide_clobbers: ClobberIndex,
+    is_reference: Vec<bool>,
     /// By block, the edges that bring it arguments.
     arguments: Groups<(Block, &'a [Value])>,
 }
 
 impl<'a> Timeline<'a> {
-    pub(crate) fn new(function: &'a Function, allocation: &Allocation, vars: &Variables) -> Self {
-        let mut writes = Vec::new();
-        for_each_write(function, allocation, |location, point| {
-            writes.push((location.index(), point));
-        });
-        let mut arguments = Vec::new();
+    pub(crate) fn new(function: &'a Function, vars: &Variables, events: Events) -> Self {
+        let Events { points, definitions } = events;
+        let mut arguments = Vec::with_capacity(function.cfg().edge_count());
         for block in function.blocks() {
             let edges = function.edges(block).filter(|(_, args)| !args.is_empty());
-            arguments.extend(edges.map(|(target, args)| (target.index(), (block, args))));
+            edges.for_each(|(target, args)| arguments.push((target.index(), (block, args))));
         }
-        let mut is_reference = BitVec::new();
+        let mut is_reference = Vec::new();
         for &(value, _) in function.references() {
             is_reference.resize(vars.len(), false);
-            is_reference.set(vars.of_value(value, 0).index(), true);
+            is_reference[vars.of_value(value, 0).index()] = true;
         }
-        Self {
-            is_reference,
-            safepoints: function.safepoints(),
-            writes: Groups::new(PReg::COUNT + allocation.slots.len(), &writes),
-            definitions: Groups::new(vars.len(), &definitions(function, vars)),
-            whole_clobbers: ClobberIndex::new(function, |clobbers| clobbers.whole),
-            wide_clobbers: ClobberIndex::new(function, |clobbers| clobbers.destroying(u16::MAX)),
-            arguments: Groups::new(function.block_count(), &arguments),
-        }
+        let points = Groups::new(definitions + vars.len(), &points);
+        let arguments = Groups::new(function.block_count(), &arguments);
+        Self { function, points, definitions, is_reference, arguments }
     }
 
-    /// The last change to the low `bytes` of `location` in `span`.
-    pub(crate) fn last_write(
-        &self,
-        location: Location,
-        bytes: u16,
-        span: &Range<Point>,
-    ) -> Option<Point> {
-        let Some(reg) = location.reg() else { return self.writes.last_in(location.index(), span) };
-        let is_wide = bytes > Clobbers::KEPT_BYTES;
-        let clobbers = if is_wide { &self.wide_clobbers } else { &self.whole_clobbers };
-        self.writes.last_in(location.index(), span).max(clobbers.last_in(reg, span))
+    #[inline]
+    fn before(&self, list: usize, end: Point) -> &[Point] {
+        let points = self.points.get(list);
+        &points[..points.partition_point(|&point| point < end)]
     }
 
-    /// The last definition of `variable` in `span`. A clobber defines a physical register, and a
-    /// safepoint every reference.
-    pub(crate) fn last_definition(
-        &self,
-        variables: &Variables,
-        variable: Variable,
-        span: &Range<Point>,
-    ) -> Option<Point> {
-        let physical = variables.physical(variable);
-        let clobber = physical.and_then(|reg| self.whole_clobbers.last_in(reg, span));
-        let is_reference = self.is_reference.get(variable.index()).is_some_and(|bit| *bit);
-        let implied = if is_reference { self.last_safepoint(span) } else { clobber };
-        self.definitions.last_in(variable.index(), span).max(implied)
+    /// The last change to the low `bytes` of `location` that the layout has before `end`.
+    #[inline]
+    pub(crate) fn last_write(&self, location: Location, bytes: u16, end: Point) -> Option<Point> {
+        let clobber = location.reg().and_then(|reg| self.last_clobber(reg, bytes, end));
+        self.before(WRITES + location.index(), end).last().copied().max(clobber)
     }
 
-    fn last_safepoint(&self, span: &Range<Point>) -> Option<Point> {
-        let point = |&inst: &Inst| Point::new(inst, Event::Clobber);
-        let earlier =
-            &self.safepoints[..self.safepoints.partition_point(|it| point(it) < span.end)];
-        earlier.last().map(point).filter(|&point| point >= span.start)
+    #[inline]
+    fn last_clobber(&self, reg: PReg, bytes: u16, end: Point) -> Option<Point> {
+        let bounds =
+            self.before(RUNS[usize::from(bytes > Clobbers::KEPT_BYTES)] + reg.index(), end);
+        if bounds.len() % 2 == 1 { self.before(SITES, end) } else { bounds }.last().copied()
+    }
+
+    /// The last definition of `variable` that the layout has before `end`. A clobber defines a
+    /// physical register, and a safepoint every reference.
+    #[inline]
+    pub(crate) fn last_definition(&self, variable: Variable, end: Point) -> Option<Point> {
+        let implied = if self.is_reference.get(variable.index()) == Some(&true) {
+            let (all, point) = (self.function.safepoints(), |&it: &Inst| Point::after_edits(it));
+            all[..all.partition_point(|it| point(it) < end)].last().map(point)
+        } else {
+            variable.physical().and_then(|reg| self.last_clobber(reg, 0, end))
+        };
+        self.before(self.definitions + variable.index(), end).last().copied().max(implied)
     }
 
     /// The definition of `variable` that comes first in the layout.
     pub(crate) fn first_definition(&self, variable: Variable) -> Option<Point> {
-        self.definitions.get(variable.index()).first().copied()
+        self.points.get(self.definitions + variable.index()).first().copied()
     }
 
     /// The source and the arguments of each edge into a block that has parameters.
     pub(crate) fn arguments(&self, block: Block) -> &[(Block, &'a [Value])] {
         self.arguments.get(block.index())
     }
-}
-
-fn for_each_write(
-    function: &Function,
-    allocation: &Allocation,
-    mut write: impl FnMut(Location, Point),
-) {
-    let mut edits = allocation.edits.iter().enumerate().peekable();
-    for (inst, is_deleted) in insts(function, allocation) {
-        while let Some((index, edit)) = edits.next_if(|(_, edit)| edit.before == inst) {
-            let to = match edit.kind {
-                EditKind::Move { to, .. } => to,
-                EditKind::Remat { to, .. } => to.into(),
-            };
-            write(to, Point::new(inst, Event::Edit(index)));
-        }
-        let placed = function.operands(inst).iter().zip(allocation.locations_of(function, inst));
-        for (position, (&operand, &location)) in placed.enumerate() {
-            if operand.access().writes() && !is_deleted {
-                let shape = function.operand_shape(operand);
-                for lane in function.touched_lanes(operand) {
-                    write(
-                        lane_location(shape, location, lane),
-                        Point::new(inst, Event::Result(position)),
-                    );
-                }
-            }
-        }
-    }
-}
-
-fn definitions(function: &Function, variables: &Variables) -> Vec<(usize, Point)> {
-    let mut pairs = Vec::new();
-    for block in function.blocks() {
-        let insts = function.insts(block);
-        for (position, &param) in function.params(block).iter().enumerate() {
-            let point = Point::new(insts.start(), Event::Param(position));
-            let lanes = 0..function.class_info(param).lanes;
-            pairs.extend(lanes.map(|lane| (variables.of_value(param, lane).index(), point)));
-        }
-        for inst in insts.iter() {
-            let operands = function.operands(inst).iter().copied().enumerate();
-            let writes = operands.filter(|(_, operand)| operand.access().writes());
-            // Several operands may each define some lanes of a value. Lanes that are really
-            // written are listed last, so that a search finds those entries.
-            let undefining = writes
-                .clone()
-                .filter(|(_, op)| op.lanes().is_some() && op.access() != Access::Modify)
-                .map(|(position, op)| (position, op, 0..function.operand_shape(op).lanes));
-            let defining = writes.map(|(position, op)| (position, op, function.touched_lanes(op)));
-            for (position, operand, lanes) in undefining.chain(defining) {
-                let point = Point::new(inst, Event::Result(position));
-                pairs
-                    .extend(lanes.map(|lane| (variables.of_operand(operand, lane).index(), point)));
-            }
-        }
-    }
-    pairs
 }

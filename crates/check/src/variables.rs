@@ -2,10 +2,9 @@
 
 use alloc::vec::Vec;
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
-use regsplit_contract::{
-    Bank, Constraint, Function, Location, Operand, PReg, RegFile, RegMask, RegSet, Shape, Value,
-};
+use cranelift_entity::{EntityRef, entity_impl};
+use regsplit_contract::limits::MAX_LANES;
+use regsplit_contract::{Bank, Constraint, Function, Location, Operand, PReg, RegFile, Value};
 
 use crate::Content;
 
@@ -14,48 +13,50 @@ use crate::Content;
 pub(crate) struct Variable(u32);
 entity_impl!(Variable);
 
-/// The numbering of variables: the physical registers, and then the lanes of each value.
-pub(crate) struct Variables {
-    contents: PrimaryMap<Variable, Content>,
-    /// By value.
-    first_lanes: Vec<Variable>,
+/// The lanes of a tuple that are not its first.
+const LATER_LANES: usize = MAX_LANES as usize - 1;
+
+/// The numbering of variables: the physical registers, the first lane of each value, and then the
+/// later lanes of each tuple.
+pub(crate) struct Variables<'a> {
+    function: &'a Function,
+    tuples: Vec<Value>,
 }
 
-impl Variables {
-    pub(crate) fn new(function: &Function) -> Self {
-        let mut contents = PrimaryMap::with_capacity(PReg::COUNT + function.value_count());
-        for reg in RegSet::new(RegMask::ALL, RegMask::ALL, RegMask::ALL).iter() {
-            contents.push(Content::Physical(reg));
-        }
+impl<'a> Variables<'a> {
+    pub(crate) fn new(function: &'a Function) -> Self {
         let values = (0..function.value_count()).map(Value::new);
-        let first_lanes = values.map(|value| {
-            let first = contents.next_key();
-            let lanes = function.class_info(value).lanes;
-            for lane in 0..lanes {
-                let is_tuple = lanes > 1;
-                contents.push(if is_tuple {
-                    Content::Lane(value, lane)
-                } else {
-                    Content::Value(value)
-                });
-            }
-            first
-        });
-        Self { first_lanes: first_lanes.collect(), contents }
+        Self { function, tuples: values.filter(|&it| function.class_info(it).lanes > 1).collect() }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.contents.len()
+        PReg::COUNT + self.function.value_count() + self.tuples.len() * LATER_LANES
     }
 
     pub(crate) fn content(&self, variable: Variable) -> Content {
-        self.contents[variable]
+        if let Some(reg) = variable.physical() {
+            return Content::Physical(reg);
+        }
+        let index = variable.index() - PReg::COUNT;
+        match (index.checked_sub(self.function.value_count()), Value::new(index)) {
+            (Some(n), _) => {
+                Content::Lane(self.tuples[n / LATER_LANES], (n % LATER_LANES + 1) as u8)
+            }
+            (None, value) if self.function.class_info(value).lanes > 1 => Content::Lane(value, 0),
+            (None, value) => Content::Value(value),
+        }
     }
 
+    #[inline]
     pub(crate) fn of_value(&self, value: Value, lane: u8) -> Variable {
-        Variable(self.first_lanes[value.index()].0 + u32::from(lane))
+        let later = |lane: u8| {
+            let tuple = self.tuples.partition_point(|&tuple| tuple < value);
+            self.function.value_count() + tuple * LATER_LANES + usize::from(lane)
+        };
+        Variable::new(PReg::COUNT + lane.checked_sub(1).map_or(value.index(), later))
     }
 
+    #[inline]
     pub(crate) fn of_operand(&self, operand: Operand, lane: u8) -> Variable {
         match (operand.value(), operand.constraint()) {
             (Some(value), _) => self.of_value(value, lane),
@@ -64,33 +65,34 @@ impl Variables {
         }
     }
 
-    /// The register that `variable` stands for, if it is a physical one.
-    pub(crate) fn physical(&self, variable: Variable) -> Option<PReg> {
-        match self.contents[variable] {
-            Content::Physical(reg) => Some(reg),
-            _ => None,
-        }
-    }
-
-    /// The value that `variable` is a lane of.
-    pub(crate) fn value(&self, variable: Variable) -> Option<Value> {
-        match self.contents[variable] {
-            Content::Value(value) | Content::Lane(value, _) => Some(value),
-            Content::Physical(_) => None,
-        }
-    }
-
     pub(crate) fn lane(&self, variable: Variable) -> u8 {
-        match self.contents[variable] {
+        match self.content(variable) {
             Content::Lane(_, lane) => lane,
             _ => 0,
         }
     }
 }
 
-/// Where `lane` of a value at `location` lies. The value must fit there.
-pub(crate) fn lane_location(shape: Shape, location: Location, lane: u8) -> Location {
-    location.reg().map_or(location, |reg| shape.lane(reg, lane).into())
+impl Variable {
+    /// The register that it stands for, if it is a physical one.
+    pub(crate) fn physical(self) -> Option<PReg> {
+        let bank = *Bank::ALL.get(self.index() / PReg::PER_BANK)?;
+        Some(PReg::new(bank, (self.index() % PReg::PER_BANK) as u8))
+    }
+}
+
+/// Where `lane` of the value of `operand` lies, if that is at `first`. It must fit there.
+#[inline]
+pub(crate) fn lane_location(
+    function: &Function,
+    operand: Operand,
+    first: Location,
+    lane: u8,
+) -> Location {
+    match first.reg() {
+        Some(reg) if lane > 0 => function.operand_shape(operand).lane(reg, lane).into(),
+        _ => first,
+    }
 }
 
 /// The size of each bank's registers: that of its widest class.

@@ -165,3 +165,49 @@ fn write_in_a_late_block_that_jumps_back_into_a_quiet_row_is_seen() {
     });
     assert!(matches!(cause, Cause::Overwritten(..)));
 }
+
+#[test]
+fn write_in_a_loop_between_a_definition_and_its_read_is_seen() {
+    let cause = cause(|case, damaged| {
+        let [a, b] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[])]);
+        case.branch(&[(2, &[]), (3, &[])]);
+        case.def(b, x(if damaged { 0 } else { 1 }));
+        case.branch(&[(1, &[])]);
+        case.read(a, x(0));
+    });
+    assert!(matches!(cause, Cause::Overwritten(..)));
+}
+
+#[test]
+fn copy_in_a_loop_takes_what_the_last_turn_left() {
+    let cause = cause(|case, damaged| {
+        let [a, b] = case.ints();
+        case.def(a, x(0));
+        case.mov(x(0), x(1));
+        case.branch(&[(1, &[])]);
+        case.copy(b, a);
+        if !damaged {
+            case.mov(x(0), x(1));
+        }
+        case.def(a, x(0));
+        case.branch(&[(1, &[]), (2, &[])]);
+        case.read(b, x(1));
+    });
+    assert!(matches!(cause, Cause::DefinedElsewhere(..)));
+}
+
+#[test]
+fn right_read_in_one_arm_proves_nothing_of_the_other() {
+    let cause = cause(|case, damaged| {
+        let [a] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[]), (2, &[])]);
+        case.mov(x(0), x(1));
+        case.read(a, x(1));
+        case.branch(&[]);
+        case.read(a, x(damaged.into()));
+    });
+    assert_eq!(cause, Cause::DefinedElsewhere(inst(0), x(0), x(1)));
+}

@@ -79,6 +79,17 @@ fn a_store_on_one_path_or_later_in_a_loop_is_enough() {
 }
 
 #[test]
+fn a_store_is_seen_among_those_to_another_region_unless_its_block_returns() {
+    let store = |region| format!("str_x %q@x1, %q@x1, 0 !region({region})\n");
+    let others = store(2).repeat(3);
+    let row = |end| {
+        let guilty = store(1);
+        format!("{others}cbz_x %q@x1 -> a, b\na:\n{others}{guilty}{others}{end}\nb:\n{others}")
+    };
+    assert_refuted("ldr_x %p@x0, 8 !region(1)", &row("return"), &row("jump -> b"));
+}
+
+#[test]
 fn a_load_that_may_fault_is_not_deleted() {
     let deleted = |marks| {
         let source = format!(
