@@ -395,3 +395,22 @@ fn every_opcode_freezes_with_values_of_its_own_classes() {
         assert_eq!(body.freeze().map(drop), Ok(()), "{opcode}");
     }
 }
+
+#[test]
+fn clones_of_a_body_do_not_see_each_others_changes() {
+    let mut module = Module::new(Default::default());
+    let mut f = module.function("f");
+    let one = f.i64(1);
+    f.ret(&[one]);
+    let symbol = f.finish();
+    let first = module.body(symbol).unwrap().all_insts().next().unwrap();
+
+    let mut second = module.body(symbol).unwrap().clone();
+    let copy = second.insert(Position::After(first), InstData::copy(one, one));
+    second[first].op = Op::Const(2);
+    let mut third = second.clone();
+    third[first].op = Op::Const(3);
+    let ops = [module.body(symbol).unwrap(), &second, &third].map(|body| body[first].op.clone());
+    assert_eq!(ops, [1, 2, 3].map(Op::Const));
+    assert_eq!(third[copy].op, Op::Copy);
+}

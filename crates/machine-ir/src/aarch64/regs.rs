@@ -108,6 +108,12 @@ pub fn reg_file(abi: Abi) -> RegFile {
     file
 }
 
+/// Whether `file` starts with the classes of [`reg_file`], as AArch64's instructions need it.
+pub(crate) fn has_classes(file: &RegFile) -> bool {
+    let mut own = file.classes.iter();
+    classes().all(|class| own.next() == Some(&class))
+}
+
 /// What an ordinary call destroys.
 pub fn call_clobbers() -> Clobbers {
     let gprs = RegMask::range(0, 18) | RegMask::single(LR.number());

@@ -3,9 +3,10 @@
 use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
 use core::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
 
 use super::chain::{Chain, Ends};
+use super::inst_store::InstStore;
 use super::{BlockId, Edge, InstData, InstId, Span, StackObject};
 use crate::{Reference, RegClass, RegFile, Value};
 
@@ -78,19 +79,22 @@ pub struct Body {
     pub(crate) is_allocated: bool,
     /// Whether it calls something like `setjmp`.
     pub returns_twice: bool,
+    /// Whether loads and stores that are not volatile may be paired with their neighbours, whatever
+    /// their marks. It takes the promises of the memory passes.
+    pub allows_pairing: bool,
     /// The path of the file that the [locations](InstData::loc) of its instructions are in.
     pub source: Option<Box<str>>,
     /// The instructions to which the calling convention could not be applied, and why.
     pub(super) refusals: Vec<(InstId, &'static str)>,
     /// Whether a return of it writes its result to the address that arrives in x8.
     pub(super) returns_in_memory: bool,
-    classes: PrimaryMap<Value, RegClass>,
+    classes: Vec<RegClass>,
     value_names: BTreeMap<Value, Box<str>>,
-    insts: PrimaryMap<InstId, InstData>,
-    inst_blocks: SecondaryMap<InstId, PackedOption<BlockId>>,
+    insts: InstStore,
+    inst_blocks: Vec<PackedOption<BlockId>>,
     inst_chain: Chain<InstId>,
-    blocks: PrimaryMap<BlockId, BlockData>,
-    block_insts: SecondaryMap<BlockId, Ends<InstId>>,
+    blocks: Vec<BlockData>,
+    block_insts: Vec<Ends<InstId>>,
     block_chain: Chain<BlockId>,
     layout: Ends<BlockId>,
 }
@@ -98,6 +102,12 @@ pub struct Body {
 impl Body {
     /// A function with no blocks.
     pub fn new(reg_file: Arc<RegFile>) -> Self {
+        Self::with_capacity(reg_file, 0)
+    }
+
+    /// The same, with room for a typical function of `insts` instructions.
+    pub(super) fn with_capacity(reg_file: Arc<RegFile>, insts: usize) -> Self {
+        let blocks = insts / 4;
         Self {
             reg_file,
             stack_objects: PrimaryMap::new(),
@@ -106,39 +116,43 @@ impl Body {
             references: BTreeMap::new(),
             is_allocated: false,
             returns_twice: false,
+            allows_pairing: false,
             source: None,
             refusals: Vec::new(),
             returns_in_memory: false,
-            classes: PrimaryMap::new(),
+            classes: Vec::with_capacity(2 * insts),
             value_names: BTreeMap::new(),
-            insts: PrimaryMap::new(),
-            inst_blocks: SecondaryMap::new(),
-            inst_chain: Chain::new(),
-            blocks: PrimaryMap::new(),
-            block_insts: SecondaryMap::new(),
-            block_chain: Chain::new(),
+            insts: InstStore::with_capacity(insts),
+            inst_blocks: Vec::with_capacity(insts),
+            inst_chain: Chain::with_capacity(insts),
+            blocks: Vec::with_capacity(blocks),
+            block_insts: Vec::with_capacity(blocks),
+            block_chain: Chain::with_capacity(blocks),
             layout: Ends::default(),
         }
     }
 
     /// Adds a value. It keeps its number in the flat function.
+    #[inline]
     pub fn new_value(&mut self, class: RegClass) -> Value {
-        self.classes.push(class)
+        self.classes.push(class);
+        Value::new(self.classes.len() - 1)
     }
 
     /// Every value, used or not.
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
-        self.classes.keys()
+        (0..self.classes.len()).map(Value::new)
     }
 
     /// The class of `value`.
+    #[inline]
     pub fn class(&self, value: Value) -> RegClass {
-        self.classes[value]
+        self.classes[value.index()]
     }
 
     /// Changes the class of `value`.
     pub fn set_class(&mut self, value: Value, class: RegClass) {
-        self.classes[value] = class;
+        self.classes[value.index()] = class;
     }
 
     /// What text calls `value`, without the `%`.
@@ -153,7 +167,10 @@ impl Body {
 
     /// Adds an empty block, which is not in the layout until [`Body::place_block`].
     pub fn new_block(&mut self) -> BlockId {
-        self.blocks.push(BlockData::default())
+        self.blocks.push(BlockData::default());
+        self.block_insts.push(Ends::default());
+        self.block_chain.add_item();
+        BlockId::new(self.blocks.len() - 1)
     }
 
     /// Moves `block` in front of `next`, or else to the end of the layout.
@@ -173,6 +190,7 @@ impl Body {
     }
 
     /// Whether `block` is in the layout.
+    #[inline]
     pub fn is_placed(&self, block: BlockId) -> bool {
         self.entry() == Some(block) || self.block_chain.prev(block).is_some()
     }
@@ -203,48 +221,74 @@ impl Body {
     }
 
     /// Adds an instruction.
+    #[inline]
     pub fn insert(&mut self, position: Position, data: InstData) -> InstId {
-        let inst = self.insts.push(data);
-        self.move_inst(inst, position);
+        self.insts.push(data);
+        self.place_newest(position)
+    }
+
+    fn place_newest(&mut self, position: Position) -> InstId {
+        let inst = InstId::new(self.inst_blocks.len());
+        let (block, next) = self.resolve(position);
+        self.inst_blocks.push(block.into());
+        self.inst_chain.add_item();
+        self.inst_chain.insert(&mut self.block_insts[block.index()], inst, next);
         inst
+    }
+
+    /// The block of `position`, and the instruction that follows it.
+    #[inline]
+    fn resolve(&self, position: Position) -> (BlockId, Option<InstId>) {
+        let holder = |inst| self.block_of(inst).expect("the neighbour has not been removed");
+        match position {
+            Position::Before(next) => (holder(next), Some(next)),
+            Position::After(prev) => (holder(prev), self.next_inst(prev)),
+            Position::Start(block) => (block, self.block_insts[block.index()].first()),
+            Position::End(block) => (block, None),
+        }
     }
 
     /// Moves `inst`, or puts it back after [`Body::remove`].
     pub fn move_inst(&mut self, inst: InstId, position: Position) {
-        let holder = |inst| self.block_of(inst).expect("the neighbour has not been removed");
-        let (block, next) = match position {
-            Position::Before(next) => (holder(next), Some(next)),
-            Position::After(prev) => (holder(prev), self.next_inst(prev)),
-            Position::Start(block) => (block, self.block_insts[block].first()),
-            Position::End(block) => (block, None),
-        };
+        let (block, next) = self.resolve(position);
         if next != Some(inst) {
             self.remove(inst);
-            self.inst_chain.insert(&mut self.block_insts[block], inst, next);
-            self.inst_blocks[inst] = block.into();
+            self.inst_chain.insert(&mut self.block_insts[block.index()], inst, next);
+            self.inst_blocks[inst.index()] = block.into();
         }
     }
 
     /// Takes `inst` out of its block.
     pub fn remove(&mut self, inst: InstId) {
-        if let Some(block) = self.inst_blocks[inst].take() {
-            self.inst_chain.remove(&mut self.block_insts[block], inst);
+        if let Some(block) = self.inst_blocks[inst.index()].take() {
+            self.inst_chain.remove(&mut self.block_insts[block.index()], inst);
         }
     }
 
     /// The block that holds `inst`; `None` if it has been removed.
     pub fn block_of(&self, inst: InstId) -> Option<BlockId> {
-        self.inst_blocks[inst].expand()
+        self.inst_blocks.get(inst.index())?.expand()
     }
 
     /// The instructions of `block`, in order.
     pub fn insts(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
-        self.inst_chain.iter(self.block_insts[block])
+        self.inst_chain.iter(self.block_insts[block.index()])
     }
 
     /// The instructions of all blocks, in layout order.
     pub fn all_insts(&self) -> impl Iterator<Item = InstId> + Clone {
         self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    /// Whether `test` may hold of an instruction: one that has been removed or changed counts too. It
+    /// is far quicker than a walk through the layout, and spares one to a pass that seldom has work.
+    pub(super) fn may_have(&self, test: impl Fn(&InstData) -> bool) -> bool {
+        self.insts.any(test)
+    }
+
+    /// Makes clones cheap, for a body that is complete.
+    pub(super) fn share_insts(&mut self) {
+        self.insts.share();
     }
 
     /// The instruction before `inst` in its block.
@@ -253,16 +297,19 @@ impl Body {
     }
 
     /// The instruction after `inst` in its block.
+    #[inline]
     pub fn next_inst(&self, inst: InstId) -> Option<InstId> {
         self.inst_chain.next(inst)
     }
 
     /// The last instruction of `block`.
+    #[inline]
     pub fn terminator(&self, block: BlockId) -> Option<InstId> {
-        self.block_insts[block].last()
+        self.block_insts.get(block.index())?.last()
     }
 
     /// The edges that leave `block`: those of its last instruction.
+    #[inline]
     pub fn edges(&self, block: BlockId) -> &[Edge] {
         self.terminator(block).map_or(&[], |inst| &self[inst].edges)
     }
@@ -273,13 +320,15 @@ macro_rules! index_by {
     ($id:ty => $table:ident: $data:ty) => {
         impl Index<$id> for Body {
             type Output = $data;
+            #[inline]
             fn index(&self, id: $id) -> &$data {
-                &self.$table[id]
+                &self.$table[id.index()]
             }
         }
         impl IndexMut<$id> for Body {
+            #[inline]
             fn index_mut(&mut self, id: $id) -> &mut $data {
-                &mut self.$table[id]
+                &mut self.$table[id.index()]
             }
         }
     };

@@ -5,7 +5,7 @@ mod instructions;
 mod select;
 mod sites;
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
 pub use self::calls::Callee;
 pub use self::select::{Integer, Number, RegOrConst, Scalar};
@@ -17,6 +17,10 @@ use super::{
 };
 use crate::aarch64::{ArgType, Cond, FPR32, FPR64, GPR32, GPR64, Opcode};
 use crate::{Access, Constraint, Lanes, Operand, RegClass, RegFile, RegSet, Value};
+
+/// How many instructions a new function has room for. With fewer, a small one spends its time growing
+/// its tables; with more, a module of tiny ones wastes memory.
+const INITIAL_INSTS: usize = 32;
 
 /// Appends instructions to the blocks of a new function. [`Module::function`] makes one.
 ///
@@ -44,7 +48,7 @@ pub struct Builder<'m> {
 impl Module {
     /// Starts the function called `name`, in its entry block.
     pub fn function(&mut self, name: &str) -> Builder<'_> {
-        let mut body = Body::new(self.reg_file().clone());
+        let mut body = Body::with_capacity(self.reg_file().clone(), INITIAL_INSTS);
         let block = body.new_block();
         body.place_block(block, None);
         Builder {
@@ -141,8 +145,10 @@ impl Builder<'_> {
     }
 
     /// Appends any instruction.
-    pub fn push(&mut self, data: InstData) -> InstId {
-        self.body.insert(Position::End(self.block), InstData { loc: data.loc.or(self.loc), ..data })
+    #[inline]
+    pub fn push(&mut self, mut data: InstData) -> InstId {
+        data.loc = data.loc.or(self.loc);
+        self.body.insert(Position::End(self.block), data)
     }
 
     /// The last instruction of the current block, to mark its memory access, say.
@@ -378,7 +384,7 @@ impl Builder<'_> {
         otherwise: impl Into<Edge>,
     ) {
         self.effect(opcode, inputs, imms);
-        self.last().edges.extend([taken.into(), otherwise.into()]);
+        self.last().edges = vec![taken.into(), otherwise.into()];
     }
 
     /// Ends the block with a jump table, which takes the case at the unsigned `index`, or `default`

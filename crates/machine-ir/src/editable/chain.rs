@@ -1,7 +1,9 @@
 //! Doubly linked lists of indices.
 
+use alloc::vec::Vec;
+
+use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use cranelift_entity::{EntityRef, SecondaryMap};
 
 /// The first and the last item of a list; or an item's neighbours, before and after.
 #[derive(Clone, Copy, Debug)]
@@ -29,20 +31,25 @@ impl<T: ReservedValue> Ends<T> {
 /// The links of any number of lists, each of which keeps its own [`Ends`].
 #[derive(Clone, Debug)]
 pub(super) struct Chain<T: EntityRef + ReservedValue> {
-    neighbours: SecondaryMap<T, Ends<T>>,
+    neighbours: Vec<Ends<T>>,
 }
 
 impl<T: EntityRef + ReservedValue> Chain<T> {
-    pub(super) fn new() -> Self {
-        Self { neighbours: SecondaryMap::new() }
+    pub(super) fn with_capacity(items: usize) -> Self {
+        Self { neighbours: Vec::with_capacity(items) }
+    }
+
+    /// Adds the item with the next number, which is in no list yet.
+    pub(super) fn add_item(&mut self) {
+        self.neighbours.push(Ends::default());
     }
 
     pub(super) fn prev(&self, item: T) -> Option<T> {
-        self.neighbours[item].first()
+        self.neighbours.get(item.index())?.first()
     }
 
     pub(super) fn next(&self, item: T) -> Option<T> {
-        self.neighbours[item].last()
+        self.neighbours.get(item.index())?.last()
     }
 
     pub(super) fn iter(&self, list: Ends<T>) -> impl Iterator<Item = T> + Clone {
@@ -50,6 +57,7 @@ impl<T: EntityRef + ReservedValue> Chain<T> {
     }
 
     /// Puts `item`, which is in no list, in front of `next`, or else at the end.
+    #[inline]
     pub(super) fn insert(&mut self, list: &mut Ends<T>, item: T, next: Option<T>) {
         let prev = next.map_or(list.last(), |next| self.prev(next));
         self.join(list, prev, Some(item));
@@ -57,12 +65,13 @@ impl<T: EntityRef + ReservedValue> Chain<T> {
     }
 
     pub(super) fn remove(&mut self, list: &mut Ends<T>, item: T) {
-        let old = core::mem::take(&mut self.neighbours[item]);
+        let old = core::mem::take(&mut self.neighbours[item.index()]);
         self.join(list, old.first(), old.last());
     }
 
+    #[inline]
     fn join(&mut self, list: &mut Ends<T>, prev: Option<T>, next: Option<T>) {
-        *prev.map_or(&mut list.front, |prev| &mut self.neighbours[prev].back) = next.into();
-        *next.map_or(&mut list.back, |next| &mut self.neighbours[next].front) = prev.into();
+        *prev.map_or(&mut list.front, |prev| &mut self.neighbours[prev.index()].back) = next.into();
+        *next.map_or(&mut list.back, |next| &mut self.neighbours[next.index()].front) = prev.into();
     }
 }

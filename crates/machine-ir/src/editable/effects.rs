@@ -26,6 +26,7 @@ pub enum MemoryRole {
 
 impl InstData {
     /// What it does to memory. Reading the global offset table does not count.
+    #[inline]
     pub fn memory_role(&self) -> Option<MemoryRole> {
         let role = match self.op {
             _ if self.site.is_some() => MemoryRole::Fence,

@@ -24,10 +24,17 @@ impl Body {
     /// Removes unreachable blocks, checks the rest, marks those that end in a trap as cold, splits
     /// critical edges and flattens the result.
     ///
+    /// A copy of a reserved register is left out where its readers can use the register itself.
     /// State values that are constants move into their tables, and safepoints get their roots.
     /// Constants, addresses and incoming stack arguments get [`Remat`]s on the way. If a load has
     /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
-    pub fn freeze(mut self) -> Result<Frozen, FreezeError> {
+    pub fn freeze(self) -> Result<Frozen, FreezeError> {
+        self.freeze_in(&mut FunctionBuilder::new())
+    }
+
+    /// Like [`Body::freeze`], in the memory of `flat`, which is cleared first. To use that memory
+    /// again, [recycle](FunctionBuilder::recycle) [the function](Frozen::into_function).
+    pub fn freeze_in(mut self, flat: &mut FunctionBuilder) -> Result<Frozen, FreezeError> {
         self.remove_unreachable_blocks();
         verify::check(&self).map_err(|(site, flaw)| {
             let advice = match site {
@@ -41,10 +48,12 @@ impl Body {
             FreezeError { site, flaw, cause }
         })?;
         self.fold_state_constants();
+        self.forward_reserved_registers();
         self.mark_traps_cold();
         self.split_critical_edges();
         let numbering = Numbering::new(&self);
-        match flatten(&self, &numbering).finish(self.reg_file.clone()) {
+        flatten(&self, &numbering, flat);
+        match flat.finish(self.reg_file.clone()) {
             Ok(function) => {
                 self.adopt_roots(&function, &numbering);
                 Ok(Frozen { body: self, function, numbering })
@@ -58,16 +67,18 @@ impl Body {
     }
 }
 
-fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
-    let mut flat = FunctionBuilder::new();
+fn flatten(body: &Body, numbering: &Numbering, flat: &mut FunctionBuilder) {
+    flat.clear();
     body.values().for_each(|value| _ = flat.new_value(body.class(value)));
-    let keeps_incoming = !body.all_insts().any(|inst| may_change_incoming(&body[inst]));
+    let has_any = |test: &dyn Fn(&InstData) -> bool| body.all_insts().any(|id| test(&body[id]));
+    let keeps_incoming = body.incoming_bytes > 0 && !has_any(&may_change_incoming);
     let has_remat = |data: &InstData| {
         data.remat.is_some() || implied_remat(body, data, keeps_incoming).is_some()
     };
     let is_remat_load =
         |data: &InstData| data.memory_role() == Some(MemoryRole::Load) && has_remat(data);
-    let effects = body.all_insts().any(|id| is_remat_load(&body[id])).then(|| Effects::new(body));
+    let may_remat_loads = keeps_incoming || body.may_have(|data| data.remat.is_some());
+    let effects = (may_remat_loads && has_any(&is_remat_load)).then(|| Effects::new(body));
     for block in body.blocks() {
         flat.add_params(body[block].params.iter().copied());
         for (id, data) in body.insts(block).map(|id| (id, &body[id])) {
@@ -118,7 +129,6 @@ fn flatten(body: &Body, numbering: &Numbering) -> FunctionBuilder {
     if body.returns_twice {
         flat.set_returns_twice();
     }
-    flat
 }
 
 /// A volatile load says that something else may write the stack arguments.
@@ -131,14 +141,11 @@ fn may_change_incoming(data: &InstData) -> bool {
 }
 
 /// What it costs to rematerialise an instruction that gives the same result anywhere.
+#[inline]
 fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
-    let result = data.operands.first()?.value()?;
-    if data.site.is_some() || data.operands.iter().any(|operand| operand.value().is_none()) {
-        return None;
-    }
-    match data.op {
+    let cost = match data.op {
         Op::Const(bits) => {
-            let info = body.reg_file.class(body.class(result));
+            let info = body.reg_file.class(body.class(data.operands.first()?.value()?));
             let halves = || (0..info.lane_bytes / 2).map(|half| (bits >> (16 * half)) as u16);
             let is_one_move = |filler| halves().filter(|&half| half != filler).count() <= 1;
             let is_cheap = info.bank == crate::Bank::INT && (is_one_move(0) || is_one_move(!0));
@@ -152,7 +159,9 @@ fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<R
         }
         Op::Machine(opcode) => super::machine::implied_remat(opcode, data),
         _ => None,
-    }
+    }?;
+    let is_on_values = data.operands.iter().all(|operand| operand.value().is_some());
+    (data.site.is_none() && is_on_values).then_some(cost)
 }
 
 impl Frozen {
@@ -172,11 +181,13 @@ impl Frozen {
     }
 
     /// What the flat instruction `inst` does.
+    #[inline]
     pub fn data(&self, inst: Inst) -> &InstData {
         &self.body[self.inst_id(inst)]
     }
 
     /// The instruction of the body that `inst` stands for.
+    #[inline]
     pub fn inst_id(&self, inst: Inst) -> InstId {
         self.numbering.inst_ids[inst]
     }
@@ -208,6 +219,12 @@ impl Frozen {
 
     /// The bytes of [`FrameArea::Outgoing`] that the function uses, rounded up to 16.
     pub fn outgoing_bytes(&self) -> u32 {
+        if !self
+            .body
+            .may_have(|data| matches!(data.op, Op::FrameStore { .. } | Op::FrameLoad { .. }))
+        {
+            return 0;
+        }
         let ends = self.numbering.inst_ids.values().filter_map(|&id| match self.body[id].op {
             Op::FrameStore { place, bytes } | Op::FrameLoad { place, bytes } => {
                 (place.area == FrameArea::Outgoing).then(|| place.offset + u32::from(bytes))

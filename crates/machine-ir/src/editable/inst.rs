@@ -1,6 +1,6 @@
 //! An instruction of a body.
 
-use alloc::{borrow::Cow, boxed::Box, vec::Vec};
+use alloc::{borrow::Cow, boxed::Box, vec, vec::Vec};
 
 use smallvec::SmallVec;
 
@@ -268,10 +268,13 @@ pub struct InstData {
 
 impl InstData {
     /// An instruction with nothing but operands.
+    #[inline]
     pub fn new(op: Op, operands: impl IntoIterator<Item = Operand>) -> Self {
+        let mut list = SmallVec::new();
+        operands.into_iter().for_each(|operand| list.push(operand));
         Self {
             op,
-            operands: operands.into_iter().collect(),
+            operands: list,
             imms: SmallVec::new(),
             symbol: None,
             edges: Vec::new(),
@@ -290,7 +293,7 @@ impl InstData {
 
     /// An [`Op::Jump`].
     pub fn jump(edge: impl Into<Edge>) -> Self {
-        Self::new(Op::Jump, []).with_edges([edge.into()])
+        Self { edges: vec![edge.into()], ..Self::new(Op::Jump, []) }
     }
 
     /// The same instruction with these edges.
@@ -306,6 +309,7 @@ impl InstData {
     }
 
     /// The row of the instruction table, unless this is a pseudo-instruction or opaque.
+    #[inline]
     pub fn opcode(&self) -> Option<Opcode> {
         match self.op {
             Op::Machine(opcode) => Some(opcode),
@@ -314,6 +318,7 @@ impl InstData {
     }
 
     /// Whether it must end its block. An opaque instruction with no edges may, but need not.
+    #[inline]
     pub fn is_terminator(&self) -> bool {
         match self.op {
             Op::Machine(opcode) => {
@@ -333,6 +338,7 @@ impl InstData {
     }
 
     /// What the allocator may assume about it.
+    #[inline]
     pub fn kind(&self) -> InstKind {
         match &self.op {
             Op::Copy => InstKind::Copy,
@@ -345,6 +351,7 @@ impl InstData {
     }
 
     /// The registers that it destroys.
+    #[inline]
     pub fn clobbers(&self) -> Option<Clobbers> {
         match (&self.op, &self.callee_clobbers) {
             (Op::Call | Op::TailCall, Some(own)) => {
@@ -358,6 +365,7 @@ impl InstData {
     }
 
     /// Whether it is an exclusive load or store, between which nothing may be spilled or reloaded.
+    #[inline]
     pub fn exclusive(&self) -> Option<Exclusive> {
         match &self.op {
             Op::Machine(opcode) => {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{InstData, Op};
-use crate::aarch64::{FPR128_LO, Opcode, RegField, Reloc};
+use crate::aarch64::{FPR128_LO, Opcode, RegField, Reloc, ZR};
 use crate::{Access, Constraint, Lanes, Operand, PReg, RematCost, Value};
 
 /// What fills a register field of a machine instruction.
@@ -40,6 +40,7 @@ impl Reg {
         }
     }
 
+    #[inline]
     fn operand(self, access: Access, constraint: Constraint) -> Operand {
         match self {
             Self::Value(value) => Operand::new(value, access, constraint),
@@ -56,8 +57,7 @@ pub(super) fn constraint_of(field: RegField) -> Constraint {
 
 /// How many results and inputs `opcode` has.
 pub(crate) fn arity(opcode: Opcode) -> (usize, usize) {
-    let accesses = opcode.desc().regs().iter().map(|field| field.access());
-    (accesses.clone().filter(|a| a.writes()).count(), accesses.filter(|a| a.reads()).count())
+    opcode.desc().arity()
 }
 
 /// The fields that the results of `opcode` fill, and then those that its inputs fill.
@@ -72,35 +72,27 @@ impl InstData {
     /// reads, both in the order of the assembly text; a field that it modifies takes one of each.
     ///
     /// Mistakes are reported by [`Body::freeze`](super::Body::freeze).
+    #[inline]
     pub fn machine(
         opcode: Opcode,
         results: &[impl Into<Reg> + Copy],
         inputs: &[impl Into<Reg> + Copy],
         imms: &[i64],
     ) -> Self {
-        let mut data = Self { imms: imms.into(), ..Self::new(Op::Machine(opcode), []) };
-        let is_complete = arity(opcode) == (results.len(), inputs.len());
-        let mut results = results.iter().map(|&reg| reg.into());
-        let mut inputs = inputs.iter().map(|&reg| reg.into());
-        let fields = if is_complete { opcode.desc().regs() } else { &[] };
-        let mut tied = SmallVec::<[Operand; 2]>::new();
-        for &field in fields {
-            let (access, constraint) = (field.access(), constraint_of(field));
-            let result: Option<Reg> = access.writes().then(|| results.next()).flatten();
-            let input: Option<Reg> = access.reads().then(|| inputs.next()).flatten();
-            data.operands.extend(match (result, input) {
-                (Some(result), Some(input)) if result != input => {
-                    let tie = Constraint::Tied((fields.len() + tied.len()) as u8);
-                    tied.push(input.operand(Access::Read, constraint));
-                    Some(result.operand(Access::Def, tie))
-                }
-                _ => result.or(input).map(|reg| reg.operand(access, constraint)),
-            });
-        }
-        data.operands.extend(tied);
-        data.operands.extend(results.map(|reg| reg.operand(Access::Def, Constraint::Reg)));
-        data.operands.extend(inputs.map(|reg| reg.operand(Access::Read, Constraint::Reg)));
-        data
+        let results = results.iter().map(|&reg| reg.into());
+        let inputs = inputs.iter().map(|&reg| reg.into());
+        let (desc, counts) = (opcode.desc(), (results.len(), inputs.len()));
+        let operands = if desc.arity() == counts && counts.0 + counts.1 == desc.regs().len() {
+            one_for_each_field(desc.regs(), results, inputs)
+        } else {
+            with_ties(if desc.arity() == counts { desc.regs() } else { &[] }, results, inputs)
+        };
+        let imms = match *imms {
+            [] => SmallVec::new(),
+            [imm] => SmallVec::from_buf_and_len([imm, 0], 1),
+            _ => imms.into(),
+        };
+        Self { operands, imms, ..Self::new(Op::Machine(opcode), []) }
     }
 
     /// The positions among the operands of what [`InstData::machine`] took as results.
@@ -125,12 +117,55 @@ impl InstData {
     }
 }
 
-/// What it costs to rematerialise an instruction that makes a constant or a part of an address.
-pub(super) fn implied_remat(opcode: Opcode, data: &InstData) -> Option<RematCost> {
-    match opcode.desc().target() {
-        _ if data.operands.iter().any(|operand| operand.lanes().is_some()) => None,
-        Some(Reloc::AddLo12) => Some(RematCost::Move),
-        Some(Reloc::GotLo12) => Some(RematCost::Load),
-        _ => opcode.desc().is_rematerializable().then_some(RematCost::Move),
+/// The operands of an instruction that modifies none of its `fields`.
+#[inline]
+fn one_for_each_field(
+    fields: &[RegField],
+    mut results: impl Iterator<Item = Reg>,
+    mut inputs: impl Iterator<Item = Reg>,
+) -> SmallVec<[Operand; 4]> {
+    let mut operands = [Operand::physical(ZR, Access::Undef); 4];
+    for (operand, &field) in operands.iter_mut().zip(fields) {
+        if let Some(reg) = if field.access().writes() { results.next() } else { inputs.next() } {
+            *operand = reg.operand(field.access(), constraint_of(field));
+        }
     }
+    SmallVec::from_buf_and_len(operands, fields.len())
+}
+
+/// The operands of any instruction. What no field takes comes last, for freezing to refuse.
+fn with_ties(
+    fields: &[RegField],
+    mut results: impl Iterator<Item = Reg>,
+    mut inputs: impl Iterator<Item = Reg>,
+) -> SmallVec<[Operand; 4]> {
+    let (mut operands, mut tied) = (SmallVec::new(), SmallVec::<[Operand; 2]>::new());
+    for &field in fields {
+        let (access, constraint) = (field.access(), constraint_of(field));
+        let result = access.writes().then(|| results.next()).flatten();
+        let input = access.reads().then(|| inputs.next()).flatten();
+        operands.extend(match (result, input) {
+            (Some(result), Some(input)) if result != input => {
+                let tie = Constraint::Tied((fields.len() + tied.len()) as u8);
+                tied.push(input.operand(Access::Read, constraint));
+                Some(result.operand(Access::Def, tie))
+            }
+            _ => result.or(input).map(|reg| reg.operand(access, constraint)),
+        });
+    }
+    operands.extend(tied);
+    operands.extend(results.map(|reg| reg.operand(Access::Def, Constraint::Reg)));
+    operands.extend(inputs.map(|reg| reg.operand(Access::Read, Constraint::Reg)));
+    operands
+}
+
+/// What it costs to rematerialise an instruction that makes a constant or a part of an address.
+#[inline]
+pub(super) fn implied_remat(opcode: Opcode, data: &InstData) -> Option<RematCost> {
+    let cost = match opcode.desc().target() {
+        Some(Reloc::AddLo12) => RematCost::Move,
+        Some(Reloc::GotLo12) => RematCost::Load,
+        _ => opcode.desc().is_rematerializable().then_some(RematCost::Move)?,
+    };
+    data.operands.iter().all(|operand| operand.lanes().is_none()).then_some(cost)
 }

@@ -157,12 +157,13 @@ impl Module {
     /// Makes `symbol` stand for `definition`, and returns what it stood for. A function loses the
     /// [pinned](Module::pin) registers from those that the allocator may write.
     pub fn redefine(&mut self, symbol: Symbol, mut definition: Definition) -> Definition {
-        if let Definition::Function(body) = &mut definition
-            && !((body.reg_file.allocatable | body.reg_file.scratch) & self.pinned).is_empty()
-        {
-            let file = Arc::make_mut(&mut body.reg_file);
-            file.allocatable -= self.pinned;
-            file.scratch -= self.pinned;
+        if let Definition::Function(body) = &mut definition {
+            body.share_insts();
+            if !((body.reg_file.allocatable | body.reg_file.scratch) & self.pinned).is_empty() {
+                let file = Arc::make_mut(&mut body.reg_file);
+                file.allocatable -= self.pinned;
+                file.scratch -= self.pinned;
+            }
         }
         core::mem::replace(&mut self.symbols[symbol].definition, definition)
     }

@@ -19,11 +19,15 @@ pub(crate) struct Numbering {
 
 impl Numbering {
     pub(crate) fn new(body: &Body) -> Self {
-        let (inst_ids, block_ids): (PrimaryMap<Inst, _>, PrimaryMap<Block, _>) =
-            (body.all_insts().collect(), body.blocks().collect());
+        let mut inst_ids = PrimaryMap::with_capacity(body.inst_id_count());
+        let mut block_ids = PrimaryMap::with_capacity(body.block_id_count());
         let (mut insts, mut blocks) = (SecondaryMap::new(), SecondaryMap::new());
-        inst_ids.iter().for_each(|(inst, &id)| insts[id] = inst.into());
-        block_ids.iter().for_each(|(block, &id)| blocks[id] = block.into());
+        insts.resize(body.inst_id_count());
+        blocks.resize(body.block_id_count());
+        for block in body.blocks() {
+            blocks[block] = PackedOption::from(block_ids.push(block));
+            body.insts(block).for_each(|id| insts[id] = PackedOption::from(inst_ids.push(id)));
+        }
         Self { inst_ids, block_ids, insts, blocks }
     }
 

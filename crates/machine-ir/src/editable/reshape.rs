@@ -1,9 +1,8 @@
 //! Edits that change the control-flow graph.
 
-use alloc::{collections::BTreeMap, vec::Vec};
+use alloc::{collections::BTreeMap, vec, vec::Vec};
 
-use bitvec::bitvec;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 
 use super::{BlockId, Body, Edge, InstData, InstId, Op, Position};
 use crate::Value;
@@ -68,15 +67,16 @@ impl Body {
 
     /// Removes the blocks that the entry does not reach.
     pub fn remove_unreachable_blocks(&mut self) {
-        let mut reached = bitvec![0; self.block_id_count()];
-        let mut stack = Vec::from_iter(self.entry());
+        let mut reached = vec![false; self.block_id_count()];
+        let mut stack = Vec::with_capacity(self.block_id_count());
+        stack.extend(self.entry());
         while let Some(block) = stack.pop() {
-            if !reached.replace(block.index(), true) {
-                stack.extend(self.edges(block).iter().map(|edge| edge.target));
+            if !core::mem::replace(&mut reached[block.index()], true) {
+                self.edges(block).iter().for_each(|edge| stack.push(edge.target));
             }
         }
-        let unreached: Vec<_> = self.blocks().filter(|block| !reached[block.index()]).collect();
-        unreached.into_iter().for_each(|block| self.remove_block(block));
+        stack.extend(self.blocks().filter(|block| !reached[block.index()]));
+        stack.into_iter().for_each(|block| self.remove_block(block));
     }
 
     /// Marks the blocks that end in a trap or a guard as cold, but for the entry, which always runs.
@@ -95,28 +95,44 @@ impl Body {
     /// Splits each edge that has no place for code of its own, where its terminator
     /// [allows that](InstData::can_split_edges). Equal edges of one terminator share their block.
     pub fn split_critical_edges(&mut self) {
-        let mut edges_into = SecondaryMap::<BlockId, u32>::new();
+        let mut edges_into = vec![0; self.block_id_count()];
         let targets = self.blocks().flat_map(|block| self.edges(block)).map(|edge| edge.target);
-        targets.chain(self.entry()).for_each(|target| edges_into[target] += 1);
+        targets.chain(self.entry()).for_each(|target| edges_into[target.index()] += 1);
 
-        let branches = self.blocks().filter_map(|block| Some((block, self.terminator(block)?)));
-        let branches = branches.filter(|&(_, branch)| self[branch].can_split_edges());
-        for (block, branch) in branches.collect::<Vec<_>>() {
-            let mut groups = BTreeMap::<Edge, Vec<usize>>::new();
-            for (index, edge) in self[branch].edges.iter().enumerate() {
-                groups.entry(edge.clone()).or_default().push(index);
+        let mut next = self.entry();
+        while let Some(block) = next {
+            next = self.next_block(block);
+            let Some(branch) = self.terminator(block) else { continue };
+            match &self[branch].edges[..] {
+                [_] if self[branch].operands.is_empty() => {}
+                _ if !self[branch].can_split_edges() => {}
+                // The last edge is the one that a branch falls through to, so its block comes first.
+                [taken, other] if taken.target != other.target => {
+                    for (index, target) in [taken.target, other.target].into_iter().enumerate() {
+                        if edges_into[target.index()] > 1 {
+                            self.split_edge(block, index);
+                        }
+                    }
+                }
+                _ => self.split_groups_of_edges(block, branch, &edges_into),
             }
-            if groups.len() == 1 && self[branch].operands.is_empty() {
-                continue;
-            }
-            let mut groups = Vec::from_iter(groups);
-            groups.retain(|(edge, group)| edges_into[edge.target] as usize > group.len());
-            // The last edge is the one that a branch falls through to, so its block comes first.
-            groups.sort_unstable_by_key(|(_, group)| group[0]);
-            for (_, group) in groups {
-                let middle = self.split_edge(block, group[0]);
-                group.into_iter().for_each(|index| self[branch].edges[index] = middle.into());
-            }
+        }
+    }
+
+    fn split_groups_of_edges(&mut self, block: BlockId, branch: InstId, edges_into: &[usize]) {
+        let mut groups = BTreeMap::<Edge, Vec<usize>>::new();
+        for (index, edge) in self[branch].edges.iter().enumerate() {
+            groups.entry(edge.clone()).or_default().push(index);
+        }
+        if groups.len() == 1 && self[branch].operands.is_empty() {
+            return;
+        }
+        let mut groups = Vec::from_iter(groups);
+        groups.retain(|(edge, group)| edges_into[edge.target.index()] > group.len());
+        groups.sort_unstable_by_key(|(_, group)| group[0]);
+        for (_, group) in groups {
+            let middle = self.split_edge(block, group[0]);
+            group.into_iter().for_each(|index| self[branch].edges[index] = middle.into());
         }
     }
 }

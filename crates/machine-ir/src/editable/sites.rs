@@ -41,6 +41,7 @@ impl InstData {
     }
 
     /// The instruction without its marks as a site, and without its state operands.
+    #[inline]
     pub fn without_site(&self) -> Cow<'_, Self> {
         if self.site.is_none() {
             return Cow::Borrowed(self);
@@ -51,6 +52,7 @@ impl InstData {
     }
 
     /// The conditional branch that decides a guard or a poll.
+    #[inline]
     pub fn exit_test(&self) -> Option<Opcode> {
         match self.op {
             Op::Guard(Trigger::Branch(opcode)) | Op::Poll(Trigger::Branch(opcode)) => Some(opcode),
@@ -107,6 +109,7 @@ impl Body {
         !self.references.is_empty() || self.all_insts().any(|inst| is_site(&self[inst]))
     }
 
+    #[inline]
     pub(super) fn is_safepoint(&self, data: &InstData) -> bool {
         match &data.op {
             Op::Opaque(opaque) => opaque.is_safepoint,
@@ -119,6 +122,9 @@ impl Body {
     /// Puts the state values that are constants into their tables, and removes the definitions that
     /// nothing else reads.
     pub(super) fn fold_state_constants(&mut self) {
+        if !self.may_have(|data| data.site.is_some()) {
+            return;
+        }
         let has_state = |inst: &InstId| !self[*inst].state_operands().is_empty();
         let sites = Vec::from_iter(self.all_insts().filter(has_state));
         if sites.is_empty() || self.is_allocated {

@@ -3,6 +3,8 @@
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 
+use smallvec::SmallVec;
+
 use super::{BlockId, Passed};
 use crate::aarch64::{self, ArgType};
 use crate::{RegClass, Value};
@@ -72,9 +74,12 @@ pub trait Values: Sized {
 
     /// The values, in order.
     fn to_values(self) -> Vec<Value> {
-        let mut all = Vec::new();
-        self.for_each_passed(&mut |passed| passed.for_each_value(&mut |value| all.push(value)));
-        all
+        let mut all = SmallVec::<[Value; 32]>::new();
+        self.for_each_passed(&mut |passed| match passed {
+            Passed::Value(value) => all.push(value),
+            _ => passed.for_each_value(&mut |value| all.push(value)),
+        });
+        all.to_vec()
     }
 }
 

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use super::{
     BlockId, Body, Flaw, FrameArea, FramePlace, InstData, InstId, Op, Reg, Site, Trigger, machine,
 };
-use crate::aarch64::{self, Abi, ArgType, Control, Opcode, RegField};
+use crate::aarch64::{self, ArgType, Control, Opcode, RegField};
 use crate::limits::MAX_FRAME_BYTES;
 use crate::{Access, Bank, ClassInfo, Constraint, InstKind, Operand, Problem, Value};
 
@@ -18,7 +18,7 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
     if let Some(&(inst, rule)) = body.refusals.iter().find(|refusal| is_placed(refusal.0)) {
         return Err((Site::Inst(inst), Flaw::Malformed(rule)));
     }
-    let is_aarch64 = body.reg_file.classes.starts_with(&aarch64::reg_file(Abi::default()).classes);
+    let is_aarch64 = aarch64::has_classes(&body.reg_file);
     if is_aarch64 {
         check_references(body).map_err(|flaw| (Site::Function, flaw))?;
     }
@@ -26,7 +26,7 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
         body.blocks().flat_map(|b| body.edges(b)).any(|e| Some(e.target) == body.entry());
     let first_inst = body.all_insts().next().filter(|_| !is_reentered);
     for block in body.blocks() {
-        for inst in body.insts(block) {
+        for inst in body.insts(block).filter(|&inst| !(is_aarch64 && is_plain(body, &body[inst]))) {
             check_site(body, &body[inst]).map_err(|flaw| (Site::Inst(inst), flaw))?;
             let subject = Subject { body, data: &body[inst].without_site() };
             subject
@@ -39,15 +39,41 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
     check_block_addresses(body)
 }
 
+/// Recognises the commonest kind of valid instruction in a few steps: a row of the table
+/// with a whole value of its field's own class in each field. The rest take the full check.
+#[inline]
+fn is_plain(body: &Body, data: &InstData) -> bool {
+    let Op::Machine(opcode) = data.op else { return false };
+    let desc = opcode.desc();
+    let fits = |(&operand, &field): (&Operand, &RegField)| {
+        matches!(operand.constraint(), Constraint::Reg)
+            && matches!(machine::constraint_of(field), Constraint::Reg)
+            && operand.access() == field.access()
+            && operand.lanes().is_none()
+            && operand.value().is_some_and(|value| {
+                check_value(body, value).is_ok() && body.class(value) == field.class()
+            })
+    };
+    desc.control() == Control::Next
+        && desc.target().is_none()
+        && data.site.is_none()
+        && data.symbol.is_none()
+        && data.callee_clobbers.is_none()
+        && data.edges.is_empty()
+        && data.operands.len() == desc.regs().len()
+        && data.operands.iter().zip(desc.regs()).all(fits)
+        && desc.check_imms(&data.imms).is_ok()
+}
+
 /// The allocator puts values where a block expects them only along its edges.
 fn check_block_addresses(body: &Body) -> Result<(), (Site, Flaw)> {
-    let mut targets = None;
+    if !body.may_have(|data| matches!(data.op, Op::BlockAddress(_))) {
+        return Ok(());
+    }
+    let jumps = body.all_insts().filter(|&jump| body[jump].opcode() == Some(Opcode::BR));
+    let targets = BTreeSet::from_iter(jumps.flat_map(|jump| &body[jump].edges).map(|it| it.target));
     for inst in body.all_insts() {
         let Op::BlockAddress(block) = body[inst].op else { continue };
-        let targets: &BTreeSet<_> = targets.get_or_insert_with(|| {
-            let jumps = body.all_insts().filter(|&jump| body[jump].opcode() == Some(Opcode::BR));
-            jumps.flat_map(|jump| &body[jump].edges).map(|edge| edge.target).collect()
-        });
         let rule = "a block has an address only if a reachable `br` has it among its edges";
         require(targets.contains(&block), rule).map_err(|flaw| (Site::Inst(inst), flaw))?;
     }

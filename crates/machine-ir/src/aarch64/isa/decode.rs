@@ -51,6 +51,12 @@ impl MachineInst {
             .find(|inst| inst.encode().is_ok())
     }
 
+    /// The instruction that `word` encodes, if it is one of `opcode`. It takes no search.
+    pub fn decode_as(opcode: Opcode, word: u32) -> Option<Self> {
+        let (mask, bits) = PATTERNS[opcode.index()];
+        Self::read_fields(opcode, word).filter(|_| word & mask == bits)
+    }
+
     fn read_fields(opcode: Opcode, word: u32) -> Option<Self> {
         let desc = opcode.desc();
         let mut inst = Self::blank(opcode);

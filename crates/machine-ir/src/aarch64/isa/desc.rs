@@ -57,6 +57,8 @@ pub struct Desc {
     imms: [ImmField; MAX_IMMS],
     reg_count: u8,
     imm_count: u8,
+    result_count: u8,
+    input_count: u8,
     target: Option<Reloc>,
     memory: Option<MemEffect>,
     control: Control,
@@ -72,11 +74,18 @@ impl Desc {
     }
 
     /// The register operands, in the order of the assembly text.
+    #[inline]
     pub const fn regs(&self) -> &[RegField] {
         self.regs.split_at(self.reg_count as usize).0
     }
 
+    /// How many of those it writes, and how many it reads.
+    pub(crate) const fn arity(&self) -> (usize, usize) {
+        (self.result_count as usize, self.input_count as usize)
+    }
+
     /// The immediates, in the order of the assembly text, without the target.
+    #[inline]
     pub const fn imms(&self) -> &[ImmField] {
         self.imms.split_at(self.imm_count as usize).0
     }
@@ -121,8 +130,9 @@ impl Desc {
     }
 
     /// Whether it is pure and reads no register, so that it gives the same result anywhere.
+    #[inline]
     pub fn is_rematerializable(&self) -> bool {
-        self.is_pure() && self.regs().iter().all(|reg| !reg.access().reads())
+        self.input_count == 0 && self.is_pure()
     }
 
     /// The bits that belong to no field.
@@ -159,6 +169,8 @@ impl Desc {
             imms: [ImmField::unsigned(super::imm::bits(0, 0)); MAX_IMMS],
             reg_count: regs.len() as u8,
             imm_count: 0,
+            result_count: 0,
+            input_count: 0,
             target: None,
             memory: None,
             control: Control::Next,
@@ -167,6 +179,12 @@ impl Desc {
             is_move: false,
         };
         desc.regs.split_at_mut(regs.len()).0.copy_from_slice(regs);
+        let mut rest = regs;
+        while let [field, tail @ ..] = rest {
+            desc.result_count += field.access().writes() as u8;
+            desc.input_count += field.access().reads() as u8;
+            rest = tail;
+        }
         desc
     }
 

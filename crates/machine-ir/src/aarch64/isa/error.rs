@@ -103,10 +103,12 @@ fn reg_name(reg: PReg) -> impl fmt::Display {
 
 impl Desc {
     /// Checks that `imms` are as many as the instruction takes, and that each fits.
+    #[inline]
     pub fn check_imms(&self, imms: &[i64]) -> Result<(), EncodeError> {
         self.encode_imms(imms).map(drop)
     }
 
+    #[inline]
     pub(super) fn encode_imms(&self, imms: &[i64]) -> Result<u32, EncodeError> {
         let opcode = self.opcode;
         if imms.len() != self.imms().len() {

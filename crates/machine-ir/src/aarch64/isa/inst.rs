@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::desc::{MAX_IMMS, MAX_REGS};
-use super::{Cond, Desc, EncodeError, MemKind, Opcode};
+use super::{Cond, Desc, EncodeError, MemEffect, MemKind, Opcode};
 use crate::aarch64::regs::ZR;
 use crate::{Access, PReg};
 
@@ -110,32 +110,43 @@ impl MachineInst {
     /// The instruction word, which is stored in little-endian order.
     pub fn encode(&self) -> Result<u32, EncodeError> {
         let (opcode, desc) = (self.opcode, self.desc());
-        let mut word = desc.bits | desc.encode_imms(self.imms())?;
-        for (index, (field, &reg)) in desc.regs().iter().zip(&self.regs).enumerate() {
-            word |= field.encode(reg).ok_or(EncodeError::Reg { opcode, index, reg })?;
-        }
-        if let Some(reg) = self.unpredictable_overlap() {
-            return Err(EncodeError::Overlap { opcode, reg });
-        }
+        let word = opcode.encode(self.regs(), self.imms())?;
         let target = match desc.target() {
             Some(reloc) => reloc.field().encode(self.target, 0),
             None => (self.target == 0).then_some(0),
         };
         Ok(word | target.ok_or(EncodeError::Target { opcode, value: self.target })?)
     }
+}
 
-    /// A register that is both halves of a loaded pair, both data and a written base, or both
-    /// the status and an input of an exclusive store.
-    fn unpredictable_overlap(&self) -> Option<PReg> {
-        let effect = self.desc().memory()?;
-        let (data, rest) = self.regs.split_at(effect.base?.into());
-        match *data {
-            [status, ref stored @ ..] if effect.exclusive && effect.writes() => {
-                (stored.contains(&status) || rest[0] == status).then_some(status)
-            }
-            [first, second] if effect.kind == MemKind::Load && first == second => Some(first),
-            _ => (effect.mode.writes_back() && data.contains(&rest[0])).then_some(rest[0]),
+impl Opcode {
+    /// The word of the instruction that [`MachineInst::new`] makes of these fields.
+    pub fn encode(self, regs: &[PReg], imms: &[i64]) -> Result<u32, EncodeError> {
+        let (opcode, desc) = (self, self.desc());
+        if regs.len() != desc.regs().len() {
+            return Err(EncodeError::RegCount { opcode, given: regs.len() });
         }
+        let mut word = desc.bits | desc.encode_imms(imms)?;
+        for (index, (field, &reg)) in desc.regs().iter().zip(regs).enumerate() {
+            word |= field.encode(reg).ok_or(EncodeError::Reg { opcode, index, reg })?;
+        }
+        match desc.memory().and_then(|effect| unpredictable_overlap(effect, regs)) {
+            Some(reg) => Err(EncodeError::Overlap { opcode, reg }),
+            None => Ok(word),
+        }
+    }
+}
+
+/// A register that is both halves of a loaded pair, both data and a written base, or both the status
+/// and an input of an exclusive store.
+fn unpredictable_overlap(effect: MemEffect, regs: &[PReg]) -> Option<PReg> {
+    let (data, rest) = regs.split_at(effect.base?.into());
+    match *data {
+        [status, ref stored @ ..] if effect.exclusive && effect.writes() => {
+            (stored.contains(&status) || rest[0] == status).then_some(status)
+        }
+        [first, second] if effect.kind == MemKind::Load && first == second => Some(first),
+        _ => (effect.mode.writes_back() && data.contains(&rest[0])).then_some(rest[0]),
     }
 }
 

@@ -3,8 +3,8 @@
 use core::fmt;
 
 use crate::aarch64::regs::{
-    DD, DDD, DDDD, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, QQ, QQQ, QQQQ, SP,
-    TAIL_CALL, WPAIR, XPAIR, ZR,
+    DD, DDD, DDDD, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, LR, QQ, QQQ, QQQQ,
+    SP, TAIL_CALL, WPAIR, XPAIR, ZR,
 };
 use crate::{Access, Bank, PReg, RegClass};
 
@@ -153,6 +153,7 @@ impl RegField {
 
     /// Whether the field can name `reg`, which for a tuple is the first register. A single
     /// general-purpose register can be either [`SP`] or [`ZR`], never both.
+    #[inline]
     pub fn accepts(self, reg: PReg) -> bool {
         let number = reg.number();
         reg.bank() == self.view.bank()
@@ -181,7 +182,11 @@ impl RegField {
         self.place(self.max())
     }
 
+    #[inline]
     pub(super) fn encode(self, reg: PReg) -> Option<u32> {
+        if matches!(self.class, GPR32 | GPR64) && reg.index() <= LR.index() {
+            return Some(self.place(reg.number().into()));
+        }
         self.accepts(reg).then(|| self.place(reg.number().min(31).into()))
     }
 

@@ -1,11 +1,12 @@
 //! The typed method of each instruction, which `build.rs` writes from the table.
 
-use smallvec::SmallVec;
-
 use super::Builder;
 use crate::Value;
 use crate::aarch64::{BarrierScope, Cond, Extend, Opcode, Shift, SystemRegister};
 use crate::editable::{B, D, Edge, H, Input, InstData, Q, Reg, S, SymbolRef, Tuple, Typed, W, X};
+
+/// The most results that an instruction has: a pair, and a base that moves.
+const MAX_RESULTS: usize = 3;
 
 /// What a typed method returns.
 pub(super) trait Results {
@@ -45,10 +46,14 @@ impl Builder<'_> {
         R::from_values(&self.op_on_regs(opcode, inputs, imms))
     }
 
-    fn op_on_regs(&mut self, opcode: Opcode, inputs: &[Reg], imms: &[i64]) -> SmallVec<[Value; 4]> {
-        let written = opcode.desc().regs().iter().filter(|field| field.access().writes());
-        let results: SmallVec<_> = written.map(|field| self.variable(field.class())).collect();
-        self.push(InstData::machine(opcode, &results, inputs, imms));
+    /// Gives the results, and then anything.
+    fn op_on_regs(&mut self, opcode: Opcode, inputs: &[Reg], imms: &[i64]) -> [Value; MAX_RESULTS] {
+        let (mut results, mut count) = ([Value::from_u32(0); MAX_RESULTS], 0);
+        for field in opcode.desc().regs().iter().filter(|field| field.access().writes()) {
+            results[count] = self.variable(field.class());
+            count += 1;
+        }
+        self.push(InstData::machine(opcode, &results[..count], inputs, imms));
         results
     }
 }

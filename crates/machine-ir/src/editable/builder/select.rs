@@ -1,5 +1,7 @@
 //! Instruction selection for a constant or an offset of any size.
 
+use alloc::vec;
+
 use super::Builder;
 use crate::aarch64::{AddrMode, Cond, FPR32, GPR32, GPR64, Opcode, reg_shape};
 use crate::editable::{B, D, Edge, H, Input, Op, Part, Pinned, Q, Reg, S, Type, Typed, W, X};
@@ -190,7 +192,7 @@ impl Builder<'_> {
             }
         };
         let () = self.typed_op(sized::<T>(forms), &[a], imms);
-        self.last().edges.extend([taken.into(), otherwise.into()]);
+        self.last().edges = vec![taken.into(), otherwise.into()];
     }
 
     /// Stops the program with `code` if the flags meet `cond`, and else goes on in a new block.
