@@ -153,17 +153,18 @@ impl Printer<'_> {
     }
 
     fn line(self, f: &mut fmt::Formatter<'_>, function: Symbol, line: &AsmInst) -> fmt::Result {
-        if let Some(word) = line.raw {
-            return writeln!(f, "\t.inst {word:#010x}");
+        if line.is_raw {
+            return writeln!(f, "\t.inst {:#010x}", line.word);
         }
+        let inst = line.decoded();
         let (name, addend) = match line.target {
             Target::Label(label) => (self.label(function, label), 0),
             Target::Symbol(target) => (self.name(target.symbol), target.addend),
             Target::None | Target::Literal(_) | Target::OwnLiteral(..) => {
-                return writeln!(f, "\t{}", line.inst);
+                return writeln!(f, "\t{inst}");
             }
         };
-        writeln!(f, "\t{}", line.inst.display_with_target(self.syntax, name, addend.into()))
+        writeln!(f, "\t{}", inst.display_with_target(self.syntax, name, addend.into()))
     }
 
     fn label(self, function: Symbol, label: Label) -> String {

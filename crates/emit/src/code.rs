@@ -6,11 +6,12 @@ use std::sync::Arc;
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use regsplit_loh::Report;
 use regsplit_machine_ir::Allocation;
-use regsplit_machine_ir::aarch64::{Abi, Reloc};
+use regsplit_machine_ir::aarch64::{Abi, EncodeError, Reloc};
 use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
 use regsplit_machine_ir::sites::SiteTable;
 
-use crate::item::{AsmInst, Item, Target, with_offsets};
+use crate::item::{AsmInst, Item, Label, Target, with_offsets};
+use crate::lower::Lowered;
 use crate::unwind::{Cfi, EhFrame};
 use crate::{
     EmitError, Obstacle, block_layout, flags, frame, limits, linker_hints, lower, relax, site_table,
@@ -38,6 +39,7 @@ pub struct Code {
     label_count: usize,
     /// Whether each target of an indirect branch starts with `bti`.
     pub(crate) has_landing_pads: bool,
+    has_literals: bool,
     /// By word, the instruction of the body that it serves.
     origins: Vec<PackedOption<InstId>>,
     bytes: Vec<u8>,
@@ -62,23 +64,29 @@ impl Code {
         let has_landing_pads = module.abi() != Abi::Apple && module.has_exports();
         let lowered = lower::lower(module, frozen, allocation, has_landing_pads)?;
         flags::check(frozen)?;
-        let mut labels = lowered.labels;
-        let items = block_layout::lay_out(frozen.function(), &lowered, has_landing_pads);
-        let items = relax::relax(items, &mut labels);
-        let offsets = label_offsets(&items, labels.count)?;
-        let (bytes, relocations) = encode(&items, &offsets)?;
-        let (size, pinned) = (bytes.len() as u32, frame::pinned(module, frozen));
-        let sites =
-            site_table::resolve(lowered.sites, |label| offsets[label.index()], size, pinned);
+        let mut items = block_layout::lay_out(&lowered, has_landing_pads);
+        let Lowered { mut labels, sites, frame, has_literals, .. } = lowered;
+        let (mut offsets, mut size) = label_offsets(&items, labels.count);
+        if has_literals || size > relax::SHORTEST_REACH {
+            items = relax::relax(items, &mut labels);
+            (offsets, size) = label_offsets(&items, labels.count);
+        }
+        if size > Self::MAX_BYTES {
+            return Err(EmitError { site: Site::Function, obstacle: Obstacle::TooLarge });
+        }
+        let Encoded { bytes, origins, relocations } = encode(&items, &offsets, size)?;
+        let pinned = frame::pinned(module, frozen);
+        let sites = site_table::resolve(sites, |label| offsets[label.index()], size as u32, pinned);
         Ok(Self {
-            origins: origins(&items),
             items,
             label_count: labels.count,
             has_landing_pads,
+            has_literals,
+            origins,
             bytes,
             relocations,
             sites: sites.into(),
-            frame_bytes: lowered.frame_bytes,
+            frame_bytes: frame.bytes(),
         })
     }
 
@@ -94,7 +102,7 @@ impl Code {
 
     /// What the code's address must be a multiple of: 8 if it has constants, and else 4.
     pub fn align(&self) -> u32 {
-        if self.items.iter().any(|item| matches!(item, Item::Literal(_))) { 8 } else { 4 }
+        if self.has_literals { 8 } else { 4 }
     }
 
     /// The tagged instructions, the patch sites, the state tables and the stack maps.
@@ -102,13 +110,14 @@ impl Code {
         &self.sites
     }
 
-    /// How much stack the function takes.
+    /// How much stack the function takes, on a path that needs its frame.
     pub fn frame_bytes(&self) -> u32 {
         self.frame_bytes
     }
 
     /// The instruction of the body that the code at `offset` serves, found in constant time. The
     /// prologue and plain jumps serve none.
+    #[inline]
     pub fn origin(&self, offset: u32) -> Option<InstId> {
         self.origins.get(offset as usize / 4).filter(|_| offset.is_multiple_of(4))?.expand()
     }
@@ -157,55 +166,59 @@ impl Code {
     }
 }
 
-fn origins(items: &[Item]) -> Vec<PackedOption<InstId>> {
-    let words = |item: &Item| {
-        let origin = if let Item::Inst(asm) = item { asm.origin } else { None.into() };
-        std::iter::repeat_n(origin, item.bytes() / 4)
-    };
-    items.iter().flat_map(words).collect()
-}
-
-fn label_offsets(items: &[Item], label_count: usize) -> Result<Vec<u32>, EmitError> {
-    if items.iter().map(Item::bytes).sum::<usize>() > Code::MAX_BYTES {
-        return Err(EmitError { site: Site::Function, obstacle: Obstacle::TooLarge });
-    }
-    let mut offsets = vec![0; label_count];
-    for (offset, item) in with_offsets(items) {
-        if let Item::Label(label) = item {
-            offsets[label.index()] = offset;
+/// The offset of each label, and the size of all.
+fn label_offsets(items: &[Item], label_count: usize) -> (Vec<u32>, usize) {
+    let (mut offsets, mut size) = (vec![0; label_count], 0);
+    for item in items {
+        match item {
+            Item::Label(label) => offsets[label.index()] = size as u32,
+            _ => size += item.bytes(),
         }
     }
-    Ok(offsets)
+    (offsets, size)
 }
 
-fn encode(items: &[Item], labels: &[u32]) -> Result<(Vec<u8>, Vec<Relocation>), EmitError> {
-    let (mut bytes, mut relocations) = (Vec::with_capacity(4 * items.len()), Vec::new());
-    for (offset, item) in with_offsets(items) {
-        let distance = |label: usize| labels[label] as i32 - offset as i32;
+struct Encoded {
+    bytes: Vec<u8>,
+    origins: Vec<PackedOption<InstId>>,
+    relocations: Vec<Relocation>,
+}
+
+fn encode(items: &[Item], labels: &[u32], size: usize) -> Result<Encoded, EmitError> {
+    let mut words = Vec::<[u8; 4]>::with_capacity(size / 4);
+    let (mut origins, mut relocations) = (vec![None.into(); size / 4], Vec::new());
+    for item in items {
+        let offset = 4 * words.len() as u32;
+        let distance = |label: Label| i64::from(labels[label.index()]) - i64::from(offset);
         match item {
             Item::Inst(asm) => {
-                let mut inst = asm.inst;
-                match (asm.target, inst.desc().target()) {
-                    (Target::Label(to), _) => inst = inst.with_target(distance(to.index()).into()),
-                    (Target::Symbol(target), Some(kind)) => {
-                        relocations.push(Relocation { offset, kind, target });
+                let mut word = asm.word;
+                match asm.target {
+                    Target::Label(to) => word = reaching(asm, distance(to))?,
+                    Target::Symbol(target) => {
+                        let kind = asm.opcode.desc().target();
+                        relocations.extend(kind.map(|kind| Relocation { offset, kind, target }));
                     }
                     _ => {}
                 }
-                let word = inst.encode().map_err(|error| at(asm, Obstacle::Encoding(error)))?;
-                bytes.extend(asm.raw.unwrap_or(word).to_le_bytes());
+                origins[words.len()] = asm.origin;
+                words.push(word.to_le_bytes());
             }
             Item::Table(cases) => {
-                bytes.extend(cases.iter().flat_map(|case| distance(case.index()).to_le_bytes()));
+                words.extend(cases.iter().map(|&case| (distance(case) as i32).to_le_bytes()));
             }
-            Item::Literal(bits) => bytes.extend(bits.to_le_bytes()),
-            Item::Padding => bytes.extend([0; 4]),
+            Item::Literal(bits) => words.extend(bits.to_le_bytes().as_chunks().0),
+            Item::Padding => words.push([0; 4]),
             Item::Label(_) | Item::Successors(_) | Item::Cfi(_) => {}
         }
     }
-    Ok((bytes, relocations))
+    Ok(Encoded { bytes: words.into_flattened(), origins, relocations })
 }
 
-fn at(asm: &AsmInst, obstacle: Obstacle) -> EmitError {
-    EmitError { site: asm.origin.expand().map_or(Site::Function, Site::Inst), obstacle }
+/// The word of `asm`, with `distance` in its target field.
+fn reaching(asm: &AsmInst, distance: i64) -> Result<u32, EmitError> {
+    let field = asm.opcode.desc().target();
+    field.and_then(|field| field.patch(asm.word, 0, distance as u64)).ok_or_else(|| {
+        EmitError::encoding(asm.origin, EncodeError::Target { opcode: asm.opcode, value: distance })
+    })
 }

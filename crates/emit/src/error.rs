@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use cranelift_entity::packed_option::PackedOption;
 use regsplit_machine_ir::PReg;
 use regsplit_machine_ir::aarch64::{EncodeError, Reloc, SP};
-use regsplit_machine_ir::editable::Site;
+use regsplit_machine_ir::editable::{InstId, Site};
 
 use crate::limits::{MAX_ALIGN, MAX_FUNCTION_BYTES, MAX_PROGRAM_BYTES, PAGE};
 
@@ -16,6 +17,14 @@ pub struct EmitError {
     pub site: Site,
     /// What is in the way.
     pub obstacle: Obstacle,
+}
+
+impl EmitError {
+    /// An error at the instruction `origin`, or else at the function.
+    pub(crate) fn encoding(origin: PackedOption<InstId>, error: EncodeError) -> Self {
+        let site = origin.expand().map_or(Site::Function, Site::Inst);
+        Self { site, obstacle: Obstacle::Encoding(error) }
+    }
 }
 
 /// What keeps a function from being emitted.

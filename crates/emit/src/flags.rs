@@ -3,7 +3,6 @@
 //! This is backward liveness for one register: from each read, every path must lead back to an
 //! instruction that sets the flags before it meets a call, a poll or the function's entry.
 
-use bitvec::{bitvec, slice::BitSlice};
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::editable::{Frozen, InstData, Op, Site};
 use regsplit_machine_ir::{Block, Function};
@@ -11,13 +10,28 @@ use regsplit_machine_ir::{Block, Function};
 use crate::{EmitError, Obstacle};
 
 /// Whether some code leaves the flags fit to read; `None` if it does not change them.
-type Outcome = Option<Result<(), Obstacle>>;
+type Outcome = Option<Result<(), Unfit>>;
+
+#[derive(Clone, Copy)]
+enum Unfit {
+    Undefined,
+    Destroyed,
+}
+
+impl From<Unfit> for Obstacle {
+    fn from(unfit: Unfit) -> Self {
+        match unfit {
+            Unfit::Undefined => Self::FlagsUndefined,
+            Unfit::Destroyed => Self::FlagsDestroyed,
+        }
+    }
+}
 
 fn outcome(data: &InstData) -> Outcome {
     match data.op {
         Op::Machine(opcode) => opcode.desc().writes_flags().then_some(Ok(())),
         Op::Raw(_) => Some(Ok(())),
-        Op::Call | Op::Poll(_) => Some(Err(Obstacle::FlagsDestroyed)),
+        Op::Call | Op::Poll(_) => Some(Err(Unfit::Destroyed)),
         _ => None,
     }
 }
@@ -29,24 +43,30 @@ fn reads_flags(data: &InstData) -> bool {
 /// Refuses the first read, in layout order, of flags that may be undefined.
 pub(crate) fn check(frozen: &Frozen) -> Result<(), EmitError> {
     let function = frozen.function();
-    let last_outcome =
-        |block| function.insts(block).iter().rev().find_map(|inst| outcome(frozen.data(inst)));
-    let at_ends = Vec::from_iter(function.blocks().map(last_outcome));
-    let mut is_live_in = bitvec![0; function.block_count()];
+    // The reads that their own block does not show to be right.
+    let mut doubtful = Vec::new();
+    let mut at_ends = Vec::with_capacity(function.block_count());
     for block in function.blocks() {
         let mut flags = None;
         for inst in function.insts(block).iter() {
             let data = frozen.data(inst);
-            if reads_flags(data) {
-                flags
-                    .unwrap_or_else(|| check_live_in(function, &at_ends, block, &mut is_live_in))
-                    .map_err(|obstacle| EmitError {
-                        site: Site::Inst(frozen.inst_id(inst)),
-                        obstacle,
-                    })?;
+            if reads_flags(data) && !matches!(flags, Some(Ok(()))) {
+                doubtful.push((inst, flags));
             }
             flags = outcome(data).or(flags);
         }
+        at_ends.push(flags);
+    }
+    let mut is_live_in = Vec::new();
+    for (inst, flags) in doubtful {
+        is_live_in.resize(function.block_count(), false);
+        let block = function.block_of(inst);
+        flags
+            .unwrap_or_else(|| check_live_in(function, &at_ends, block, &mut is_live_in))
+            .map_err(|problem| EmitError {
+                site: Site::Inst(frozen.inst_id(inst)),
+                obstacle: problem.into(),
+            })?;
     }
     Ok(())
 }
@@ -56,13 +76,13 @@ fn check_live_in(
     function: &Function,
     at_ends: &[Outcome],
     block: Block,
-    is_live_in: &mut BitSlice,
-) -> Result<(), Obstacle> {
+    is_live_in: &mut [bool],
+) -> Result<(), Unfit> {
     let mut worklist = vec![block];
     while let Some(block) = worklist.pop() {
         if block == Block::ENTRY {
-            return Err(Obstacle::FlagsUndefined);
-        } else if is_live_in.replace(block.index(), true) {
+            return Err(Unfit::Undefined);
+        } else if std::mem::replace(&mut is_live_in[block.index()], true) {
             continue;
         }
         for &pred in function.cfg().preds(block) {

@@ -1,4 +1,4 @@
-//! Where everything lies in a function's frame.
+//! Where everything lies in a function's frame, in the blocks that have it.
 //!
 //! ```text
 //!   incoming arguments
@@ -16,30 +16,32 @@
 use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{FP, LR, SP, call_clobbers};
 use regsplit_machine_ir::editable::{FrameArea, FramePlace, Frozen, Module, Op, Site, StackObject};
-use regsplit_machine_ir::{
-    Allocation, Bank, EditKind, Inst, PReg, RegFile, RegMask, RegSet, Shape, SlotInfo,
-};
+use regsplit_machine_ir::{Allocation, Bank, PReg, RegMask, RegSet, SlotInfo};
 
+use crate::unwind::Cfi;
+use crate::usage::{Usage, preserved_bytes, saves_whole_vectors};
 use crate::{EmitError, Obstacle};
 
-/// The vector registers of which the standard conventions preserve the low halves. A function that
-/// preserves any other, as under `preserve_all`, preserves whole registers.
-const HALF_SAVED_VECTORS: RegMask = RegMask::range(8, 15);
-/// The most general-purpose registers that are saved above the others. With more, the one
-/// instruction that moves sp might not reach.
-const MAX_UPPER_GPRS: usize = 10;
+/// How far a load or a store of one register reaches below its base, or moves it, in bytes.
+const MAX_SINGLE_OFFSET: u32 = 240;
+/// How far a load or a store of a pair reaches from its base, in bytes.
+const MAX_PAIR_OFFSET: u32 = 504;
 
 /// The smallest guard below a stack, in bytes. No two touches of a growing stack are further apart.
 pub(crate) const GUARD_BYTES: u32 = 4096;
 /// The bytes above sp that a caller may leave untouched, as GCC and LLVM agree.
 pub(crate) const UNPROBED_BYTES: u32 = 1024;
 
+/// The parts of a frame that are in place at some point: sp if the frame is there at all, and each
+/// register whose contents on entry it holds.
+pub(crate) type Parts = RegSet;
+
 /// One or two registers that the prologue stores with one instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Save {
     pub(crate) first: PReg,
     pub(crate) second: Option<PReg>,
-    /// Bytes from the bottom of the saved registers.
+    /// Bytes from the bottom of the saved registers: downwards for whole vectors, and else upwards.
     pub(crate) offset: u32,
 }
 
@@ -47,11 +49,15 @@ impl Save {
     pub(crate) fn regs(self) -> impl Iterator<Item = PReg> {
         [self.first].into_iter().chain(self.second)
     }
+
+    pub(crate) fn is_in(self, parts: Parts) -> bool {
+        parts.contains(self.first)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
-    /// From the lowest address up.
+    /// From the lowest address up. The lowest moves sp past them all.
     pub(crate) saves: Vec<Save>,
     pub(crate) save_bytes: u32,
     /// The vector registers that are saved whole, below the others. Each save moves sp by itself.
@@ -65,47 +71,106 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn new(frozen: &Frozen, allocation: &Allocation) -> Result<Self, EmitError> {
+    /// With `needs_scratch`, it has a record even if nothing else asks for one.
+    pub(crate) fn new(
+        frozen: &Frozen,
+        allocation: &Allocation,
+        usage: &Usage,
+        needs_scratch: bool,
+    ) -> Result<Self, EmitError> {
         let spill_start = frozen.outgoing_bytes();
         let mut end = spill_start + allocation.spill_bytes();
         let mut by_size = Vec::from_iter(frozen.body().stack_objects.iter());
+        by_size.retain(|&(object, _)| usage.sees_frame || usage.objects.contains(object));
         by_size.sort_by_key(|(_, data)| data.size);
         let mut objects = SecondaryMap::new();
         for (object, data) in by_size {
             objects[object] = end.next_multiple_of(data.align);
             end = objects[object] + data.size;
         }
+        let local_bytes = end.next_multiple_of(16);
 
-        let mut saved = saved_regs(frozen, allocation)?;
+        let mut saved = usage.written & preserved_regs(frozen, allocation)?;
         let mut wide = RegSet::EMPTY;
         if saves_whole_vectors(frozen.function().reg_file()) {
             wide[Bank::FLOAT] = std::mem::replace(&mut saved[Bank::FLOAT], RegMask::EMPTY);
         }
-        let ((saves, save_bytes), (wide_saves, _)) = (pair_up(saved), pair_up(wide));
-        let local_bytes = end.next_multiple_of(16);
-        let mut frame = Self {
-            saves,
-            save_bytes,
-            wide_saves,
-            local_bytes,
-            has_record: false,
-            spill_start,
-            objects,
-        };
-        let calls = frozen.body().all_insts().map(|inst| &frozen.body()[inst]).any(|data| {
-            data.op == Op::Call || data.site.as_ref().is_some_and(|site| site.exit.is_some())
-        });
         // Storing the record is also the touch that lets the locals take a whole page.
-        if calls || !wide.is_empty() || local_bytes > GUARD_BYTES - UNPROBED_BYTES {
-            frame.add_record();
+        let has_record = needs_scratch
+            || usage.calls
+            || !wide.is_empty()
+            || local_bytes > GUARD_BYTES - UNPROBED_BYTES;
+        let mut saves = pair_up(saved);
+        let mut save_bytes = (8 * saved.iter().count() as u32).next_multiple_of(16);
+        if has_record {
+            saves.push(Save { first: FP, second: Some(LR), offset: save_bytes });
+            save_bytes += 16;
         }
-        Ok(frame)
+        let (mut wide_saves, mut depth) = (pair_up(wide), 0);
+        for save in &mut wide_saves {
+            depth += 16 * save.regs().count() as u32;
+            save.offset = depth;
+        }
+        Ok(Self { saves, save_bytes, wide_saves, local_bytes, has_record, spill_start, objects })
     }
 
-    pub(crate) fn add_record(&mut self) {
-        self.saves.push(Save { first: FP, second: Some(LR), offset: self.save_bytes });
-        self.save_bytes += 16;
-        self.has_record = true;
+    /// All that it has; nothing if it takes no stack.
+    pub(crate) fn parts(&self) -> Parts {
+        let saved = self.saves.iter().chain(&self.wide_saves).flat_map(|save| save.regs());
+        saved.chain((self.bytes() > 0).then_some(SP)).collect()
+    }
+
+    /// The saves that one instruction can make and undo anywhere within the frame's extent.
+    pub(crate) fn separable_saves(&self) -> &[Save] {
+        let is_in_reach = match self.has_record {
+            true => self.save_bytes <= MAX_SINGLE_OFFSET,
+            false => self.bytes() <= MAX_PAIR_OFFSET,
+        };
+        if is_in_reach {
+            &self.saves[..self.saves.len() - usize::from(self.has_record)]
+        } else {
+            &[]
+        }
+    }
+
+    /// Makes the save that `rank` puts highest the one that moves sp, and gives it.
+    pub(crate) fn choose_lowest_save(&mut self, rank: impl Fn(Save) -> usize) -> Option<Save> {
+        let count = self.saves.len() - usize::from(self.has_record);
+        let (saves, is_small) = (&mut self.saves[..count], self.save_bytes <= MAX_SINGLE_OFFSET);
+        let able = (0..count).filter(|&index| is_small || saves[index].second.is_some());
+        let chosen = able.rev().max_by_key(|&index| rank(saves[index]))?;
+        saves[..=chosen].rotate_right(1);
+        let mut offset = 0;
+        for save in &mut *saves {
+            save.offset = offset;
+            offset += 8 * save.regs().count() as u32;
+        }
+        Some(saves[0])
+    }
+
+    /// Each register of `save`, with its distance below the caller's sp.
+    pub(crate) fn depths_of(&self, save: Save) -> impl Iterator<Item = (PReg, u32)> + use<> {
+        let is_wide = save.first.bank() == Bank::FLOAT && !self.wide_saves.is_empty();
+        let (depth, bytes) = match is_wide {
+            true => (self.save_bytes + save.offset, 16),
+            false => (self.save_bytes - save.offset, 8),
+        };
+        save.regs().zip([depth, depth - bytes])
+    }
+
+    /// What tells the unwinder that `to` is in place, where it takes `from` to be.
+    pub(crate) fn describe(&self, from: Parts, to: Parts) -> impl Iterator<Item = Cfi> {
+        let base = match to.contains(SP) {
+            true if self.has_record => Cfi::Frame { base: FP, offset: 16 },
+            true => Cfi::Frame { base: SP, offset: self.bytes() },
+            false => Cfi::Frame { base: SP, offset: 0 },
+        };
+        let differs = move |reg| from.contains(reg) != to.contains(reg);
+        let depths = self.saves.iter().chain(&self.wide_saves).flat_map(|&it| self.depths_of(it));
+        let regs = depths.filter(move |&(reg, _)| differs(reg)).map(move |(reg, depth)| {
+            if to.contains(reg) { Cfi::Saved { reg, depth } } else { Cfi::Restored(reg) }
+        });
+        differs(SP).then_some(base).into_iter().chain(regs)
     }
 
     /// How far the function moves sp.
@@ -117,13 +182,13 @@ impl Frame {
         16 * self.wide_saves.iter().flat_map(|save| save.regs()).count() as u32
     }
 
-    /// The distance of `place` from sp.
-    pub(crate) fn offset_of(&self, place: FramePlace) -> u32 {
+    /// The distance of `place` from sp, while `parts` are in place.
+    pub(crate) fn offset_of(&self, place: FramePlace, parts: Parts) -> u32 {
         place.offset
             + match place.area {
-                FrameArea::Outgoing => 0,
                 FrameArea::Object(object) => self.objects[object],
-                FrameArea::Incoming => self.bytes(),
+                FrameArea::Incoming if parts.contains(SP) => self.bytes(),
+                FrameArea::Incoming | FrameArea::Outgoing => 0,
             }
     }
 
@@ -138,79 +203,38 @@ impl Frame {
     }
 }
 
-/// The saves for `regs`, and their size.
-fn pair_up(regs: RegSet) -> (Vec<Save>, u32) {
-    let (mut saves, mut offset) = (Vec::new(), 0);
-    let has_many = regs[Bank::INT].len() > MAX_UPPER_GPRS;
-    for bank in if has_many { [Bank::INT, Bank::FLOAT] } else { [Bank::FLOAT, Bank::INT] } {
+/// The saves for `regs`, which have no offsets yet.
+fn pair_up(regs: RegSet) -> Vec<Save> {
+    let mut saves = Vec::new();
+    for bank in [Bank::FLOAT, Bank::INT] {
         let mut regs = regs[bank].iter().map(|number| PReg::new(bank, number));
         while let Some(first) = regs.next() {
-            let second = regs.next();
-            saves.push(Save { first, second, offset });
-            offset += if second.is_some() { 16 } else { 8 };
+            saves.push(Save { first, second: regs.next(), offset: 0 });
         }
     }
-    (saves, offset.next_multiple_of(16))
+    saves
 }
 
-fn saves_whole_vectors(file: &RegFile) -> bool {
-    !(file.callee_saved[Bank::FLOAT] - HALF_SAVED_VECTORS).is_empty()
-}
-
-/// The callee-saved registers that the function or its callees change, but for the frame record and
-/// those that carry its results.
-fn saved_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitError> {
+/// The callee-saved registers, but for the frame record and those that carry the function's results.
+fn preserved_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitError> {
     let (function, file) = (frozen.function(), frozen.function().reg_file());
-    let exits = || function.blocks().map(|block| function.terminator(block));
+    let exits = |op| {
+        let last = function.blocks().filter(|&block| function.cfg().succs(block).is_empty());
+        last.map(|block| function.terminator(block)).filter(move |&inst| frozen.data(inst).op == op)
+    };
     let regs_of = |inst| allocation.locations_of(function, inst).iter().filter_map(|at| at.reg());
-    let returns = exits().filter(|&inst| frozen.data(inst).op == Op::Return);
-    let preserved = file.callee_saved - returns.flat_map(regs_of).chain([FP, LR]).collect();
+    let preserved =
+        file.callee_saved - exits(Op::Return).flat_map(regs_of).chain([FP, LR]).collect();
 
-    let bytes = if saves_whole_vectors(file) { 16 } else { 8 };
-    for inst in exits().filter(|&inst| frozen.data(inst).op == Op::TailCall) {
+    for inst in exits(Op::TailCall) {
         let clobbers = frozen.data(inst).clobbers().unwrap_or_else(call_clobbers);
-        let lost = clobbers.destroying(bytes) | regs_of(inst).collect();
+        let lost = clobbers.destroying(preserved_bytes(file)) | regs_of(inst).collect();
         if let Some(reg) = (lost & preserved).iter().next() {
             let site = Site::Inst(frozen.inst_id(inst));
             return Err(EmitError { site, obstacle: Obstacle::TailCallClobbers(reg) });
         }
     }
-    let clobbered = function.all_clobbers().map(|(_, clobbers)| clobbers.destroying(bytes));
-    Ok(clobbered.fold(written_regs(frozen, allocation)?, |all, regs| all | regs) & preserved)
-}
-
-/// The registers that the allocated function writes, but for those that calls destroy.
-fn written_regs(frozen: &Frozen, allocation: &Allocation) -> Result<RegSet, EmitError> {
-    let function = frozen.function();
-    let mut written = RegSet::EMPTY;
-    let mut note = |inst: Inst, reg: PReg, shape: Shape, writes: bool| {
-        let mut regs = RegSet::EMPTY;
-        regs[reg.bank()] = shape.units(RegMask::single(reg.number()));
-        if writes {
-            written |= regs;
-        }
-        let forbidden: &[PReg] = if writes { &[SP, FP, LR] } else { &[LR] };
-        forbidden.iter().find(|&&reg| regs.contains(reg)).map_or(Ok(()), |&reg| {
-            let site = Site::Inst(frozen.inst_id(inst));
-            Err(EmitError { site, obstacle: Obstacle::FrameRegister(reg) })
-        })
-    };
-    for inst in function.blocks().flat_map(|block| function.insts(block).iter()) {
-        let locations = allocation.locations_of(function, inst);
-        for (operand, location) in function.operands(inst).iter().zip(locations) {
-            let Some(reg) = location.reg() else { continue };
-            note(inst, reg, function.operand_shape(*operand), operand.access().writes())?;
-        }
-    }
-    for edit in &allocation.edits {
-        let (to, from) = match edit.kind {
-            EditKind::Move { from, to, .. } => (to.reg(), from.reg()),
-            EditKind::Remat { to, .. } => (Some(to), None),
-        };
-        to.map_or(Ok(()), |reg| note(edit.before, reg, Shape::single(1), true))?;
-        from.map_or(Ok(()), |reg| note(edit.before, reg, Shape::single(1), false))?;
-    }
-    Ok(written)
+    Ok(preserved)
 }
 
 /// The registers that belong to the runtime, though the standard convention preserves them.

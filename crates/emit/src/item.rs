@@ -1,9 +1,9 @@
 //! A function as a list of instructions, labels and data: what every output is made from.
 
 use cranelift_entity::{EntityRef, entity_impl, packed_option::PackedOption};
-use regsplit_machine_ir::aarch64::{MachineInst, Opcode};
+use regsplit_machine_ir::aarch64::{EncodeError, MachineInst, Opcode};
 use regsplit_machine_ir::editable::{InstId, SymbolRef};
-use regsplit_machine_ir::{Block, PReg, RegMask};
+use regsplit_machine_ir::{Block, PReg};
 
 use crate::unwind::Cfi;
 
@@ -43,45 +43,70 @@ pub(crate) enum Target {
     OwnLiteral(u64, Label),
 }
 
-/// An instruction.
+/// An instruction. It is encoded as soon as it is made, but for its target.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AsmInst {
-    pub(crate) inst: MachineInst,
+    pub(crate) word: u32,
+    pub(crate) opcode: Opcode,
+    /// Whether `word` is that of a raw instruction, for which `opcode` is only a `nop`.
+    pub(crate) is_raw: bool,
+    /// Whether it is a load or a store that may be paired with a neighbour.
+    pub(crate) may_pair: bool,
     pub(crate) target: Target,
-    /// The word of a raw instruction, for which `inst` is only a `nop` that keeps its place.
-    pub(crate) raw: Option<u32>,
-    /// The general-purpose registers in which a call or a return passes something.
-    pub(crate) implicit_uses: RegMask,
+    /// The general-purpose registers in which a call or a return passes something, a bit for each.
+    pub(crate) implicit_uses: u32,
     /// The instruction of the body that it serves.
     pub(crate) origin: PackedOption<InstId>,
 }
 
 impl AsmInst {
-    /// # Panics
-    /// If the registers or the immediates are not as many as `opcode` takes.
-    pub(crate) fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Self {
-        let inst = MachineInst::new(opcode, regs, imms).expect("each field is given");
-        Self {
-            inst,
+    #[inline]
+    pub(crate) fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Result<Self, EncodeError> {
+        Ok(Self {
+            word: opcode.encode(regs, imms)?,
+            opcode,
+            is_raw: false,
+            may_pair: false,
             target: Target::None,
-            raw: None,
-            implicit_uses: RegMask::EMPTY,
+            implicit_uses: 0,
             origin: None.into(),
-        }
+        })
+    }
+
+    /// # Panics
+    /// If `opcode` takes a register or an immediate.
+    pub(crate) fn bare(opcode: Opcode) -> Self {
+        Self::new(opcode, &[], &[]).expect("the instruction has no field")
     }
 
     pub(crate) fn jump(label: impl Into<Label>) -> Self {
-        Self::new(Opcode::B, &[], &[]).to(label)
+        Self::bare(Opcode::B).to(label)
     }
 
     /// The same instruction, referring to `label`.
     pub(crate) fn to(self, label: impl Into<Label>) -> Self {
-        Self { target: Target::Label(label.into()), ..self }
+        self.with_target(Target::Label(label.into()))
+    }
+
+    pub(crate) fn with_target(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Its fields, with zero for the target.
+    pub(crate) fn decoded(self) -> MachineInst {
+        let word = if self.is_raw { Self::bare(self.opcode).word } else { self.word };
+        MachineInst::decode_as(self.opcode, word).expect("the word was encoded from the opcode")
     }
 
     /// The conditional branch that is taken when this one is not.
     pub(crate) fn inverted(self) -> Self {
-        Self { inst: self.inst.inverted_branch().expect("it is a conditional branch"), ..self }
+        if self.opcode == Opcode::B_COND {
+            // Opposite conditions differ in their lowest bit.
+            return Self { word: self.word ^ 1, ..self };
+        }
+        let inst = self.decoded().inverted_branch().expect("it is a conditional branch");
+        let word = inst.encode().expect("its opposite has the same fields");
+        Self { word, opcode: inst.opcode(), ..self }
     }
 }
 
@@ -102,6 +127,7 @@ pub(crate) enum Item {
 }
 
 impl Item {
+    #[inline]
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Inst(_) | Self::Padding => 4,

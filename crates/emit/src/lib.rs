@@ -38,6 +38,7 @@
 mod assembly;
 mod block_layout;
 mod code;
+mod dead_constants;
 mod elf;
 mod error;
 mod flags;
@@ -51,8 +52,10 @@ mod macho;
 mod object_file;
 mod program;
 mod relax;
+mod shrink_wrap;
 mod site_table;
 mod unwind;
+mod usage;
 
 pub use code::{Code, Relocation};
 pub use error::{EmitError, Obstacle, OutputError};

@@ -45,7 +45,7 @@ pub(crate) fn describe(items: &[Item], label_count: usize, pinned: RegSet) -> Li
 fn ends_block(item: &Item) -> bool {
     match item {
         Item::Inst(asm) => !matches!(
-            asm.inst.desc().control(),
+            asm.opcode.desc().control(),
             Control::Next | Control::Call | Control::IndirectJump
         ),
         Item::Label(_) | Item::Table(_) | Item::Successors(_) => true,
@@ -55,7 +55,7 @@ fn ends_block(item: &Item) -> bool {
 
 fn falls_through(item: &Item) -> bool {
     match item {
-        Item::Inst(asm) => asm.inst.desc().control() == Control::Branch,
+        Item::Inst(asm) => asm.opcode.desc().control() == Control::Branch,
         _ => matches!(item, Item::Label(_)),
     }
 }
@@ -67,12 +67,12 @@ fn inst(asm: &AsmInst, pinned: RegSet) -> Inst {
         }
         _ => None,
     };
-    let mut inst = Inst::of(&asm.inst, address);
-    inst.reads |= asm.implicit_uses;
-    if asm.raw.is_some() {
+    let mut inst = Inst::of(&asm.decoded(), address);
+    inst.reads |= RegMask(asm.implicit_uses.into());
+    if asm.is_raw {
         (inst.reads, inst.writes) = (RegMask::ALL, RegMask::ALL);
     }
-    if matches!(asm.inst.desc().control(), Control::Call | Control::Trap) {
+    if matches!(asm.opcode.desc().control(), Control::Call | Control::Trap) {
         inst.reads |= pinned[Bank::INT];
     }
     inst

@@ -20,6 +20,9 @@ use crate::item::{AsmInst, Item, Label, Labels, Target};
 /// Each round takes linear time, and after the second only branches at the very limit are left.
 const MAX_ROUNDS: usize = 4;
 
+/// How far every branch reaches, in bytes.
+pub(crate) const SHORTEST_REACH: usize = (1 << 15) - 4;
+
 /// Rewrites what does not reach, and puts the other constants in a pool after the code.
 pub(crate) fn relax(items: Vec<Item>, labels: &mut Labels) -> Vec<Item> {
     let mut growths = Vec::from_iter(items.iter().map(growth));
@@ -94,7 +97,7 @@ fn growth(item: &Item) -> u8 {
     match item {
         Item::Inst(AsmInst { target: Target::Literal(_), .. }) => 12,
         Item::Inst(AsmInst { target: Target::OwnLiteral(..), .. }) => 16,
-        Item::Inst(asm) if asm.inst.desc().control() == Control::Branch => 4,
+        Item::Inst(asm) if asm.opcode.desc().control() == Control::Branch => 4,
         _ => 0,
     }
 }
@@ -122,7 +125,7 @@ fn shorten(items: &[Item], growths: &mut [u8], label_count: usize) {
             Target::Label(label) => places[label.index()],
             _ => end + pool_bytes,
         };
-        if asm.inst.desc().target().is_some_and(|reloc| reloc.field().accepts(target - here)) {
+        if asm.opcode.desc().target().is_some_and(|reloc| reloc.field().accepts(target - here)) {
             *growth = 0;
         }
     }

@@ -9,8 +9,6 @@ const ADVANCE_LOC: u8 = 0x40;
 const ADVANCE_LOC4: u8 = 0x04;
 const OFFSET_EXTENDED: u8 = 0x05;
 const RESTORE_EXTENDED: u8 = 0x06;
-const REMEMBER_STATE: u8 = 0x0a;
-const RESTORE_STATE: u8 = 0x0b;
 const DEF_CFA: u8 = 0x0c;
 /// Addresses are signed 32-bit distances from where they are stored.
 const PCREL_SDATA4: u8 = 0x1b;
@@ -26,10 +24,6 @@ pub(crate) enum Cfi {
     Saved { reg: PReg, depth: u32 },
     /// The register is the caller's again.
     Restored(PReg),
-    /// An epilogue starts.
-    Remember,
-    /// An epilogue has ended: what held before it holds for the code that follows.
-    Recall,
 }
 
 fn dwarf_number(reg: PReg) -> u8 {
@@ -45,8 +39,6 @@ impl fmt::Display for Cfi {
             }
             Self::Saved { reg, depth } => write!(f, ".cfi_offset {}, -{depth}", dwarf_number(reg)),
             Self::Restored(reg) => write!(f, ".cfi_restore {}", dwarf_number(reg)),
-            Self::Remember => f.write_str(".cfi_remember_state"),
-            Self::Recall => f.write_str(".cfi_restore_state"),
         }
     }
 }
@@ -130,14 +122,11 @@ impl EhFrame {
 
     fn step(&mut self, step: Cfi) {
         let (opcode, reg, number) = match step {
-            Cfi::Frame { base, offset } => (DEF_CFA, Some(base), Some(offset)),
-            Cfi::Saved { reg, depth } => (OFFSET_EXTENDED, Some(reg), Some(depth / 8)),
-            Cfi::Restored(reg) => (RESTORE_EXTENDED, Some(reg), None),
-            Cfi::Remember => (REMEMBER_STATE, None, None),
-            Cfi::Recall => (RESTORE_STATE, None, None),
+            Cfi::Frame { base, offset } => (DEF_CFA, base, Some(offset)),
+            Cfi::Saved { reg, depth } => (OFFSET_EXTENDED, reg, Some(depth / 8)),
+            Cfi::Restored(reg) => (RESTORE_EXTENDED, reg, None),
         };
-        self.bytes.push(opcode);
-        self.bytes.extend(reg.map(dwarf_number));
+        self.bytes.extend([opcode, dwarf_number(reg)]);
         self.bytes.extend(number.into_iter().flat_map(uleb128));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_emit::{Code, Image, Program};
 use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::editable::{Body, InstId, Module, Site, SourceLoc, Symbol};
@@ -25,7 +25,8 @@ pub struct CompiledFunction {
 impl CompiledFunction {
     pub(crate) fn new(module: &Module, symbol: Symbol, code: Code, body: &Body) -> Self {
         let mut locs = Locs::new();
-        body.all_insts().for_each(|inst| locs[inst] = body[inst].loc);
+        let insts = (0..body.inst_id_count() as u32).map(InstId::from_u32);
+        insts.filter(|&inst| body[inst].loc.is_some()).for_each(|inst| locs[inst] = body[inst].loc);
         let mut names = BTreeMap::new();
         for named in code.relocations().iter().map(|it| it.target.symbol).chain([symbol]) {
             names.entry(named).or_insert_with(|| module.name(named).into());
@@ -49,8 +50,8 @@ impl CompiledFunction {
 
     pub(crate) fn source_map(&self) -> SourceMap {
         let offsets = (0..self.code.bytes().len() as u32).step_by(4);
-        let words = offsets.map(|offset| source(&self.locs, self.code.origin(offset)));
-        SourceMap { function: self.symbol, words: words.collect() }
+        let words = offsets.map(|offset| self.code.origin(offset).into());
+        SourceMap { function: self.symbol, words: words.collect(), locs: self.locs.clone() }
     }
 }
 
@@ -58,12 +59,13 @@ impl CompiledFunction {
 #[derive(Debug)]
 pub(crate) struct SourceMap {
     function: Symbol,
-    words: Box<[(Site, Option<SourceLoc>)]>,
+    words: Box<[PackedOption<InstId>]>,
+    locs: Locs,
 }
 
 impl SourceMap {
     pub(crate) fn origin(&self, name: &str, offset: u64) -> Origin {
-        let (site, loc) = self.words[offset as usize / 4];
+        let (site, loc) = source(&self.locs, self.words[offset as usize / 4].expand());
         Origin { function: self.function, name: name.into(), site, loc }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use regsplit_emit::Code;
 use regsplit_greedy::Allocator;
-use regsplit_machine_ir::Place;
 use regsplit_machine_ir::editable::{Body, Frozen, Module, Symbol};
+use regsplit_machine_ir::{FunctionBuilder, Place};
 use regsplit_memory_ssa::{optimize, optimize_marked};
 
 use crate::{CompileError, CompileStats, Compiled, CompiledFunction, Origin};
@@ -17,7 +17,7 @@ use crate::{CompileError, CompileStats, Compiled, CompiledFunction, Origin};
 pub struct CompileOptions {
     /// Those of the allocator.
     pub allocator: regsplit_greedy::Options,
-    /// Whether to move, merge and remove loads and stores, and to copy loops. The program then makes
+    /// Whether to move, merge, pair and remove loads and stores, and to copy loops. The program then makes
     /// [promises](regsplit_memory_ssa#what-the-program-promises). It is off by default: each access
     /// happens as and when it is written, unless its own marks allow more.
     pub memory_opts: bool,
@@ -36,6 +36,8 @@ impl Default for CompileOptions {
 pub struct Compiler {
     options: CompileOptions,
     allocator: Allocator,
+    /// It keeps the memory of the latest flat function.
+    flat: FunctionBuilder,
     stats: CompileStats,
 }
 
@@ -71,14 +73,20 @@ impl Compiler {
             cause,
         };
         let mut clock = Instant::now();
-        let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
+        let mut lap = || {
+            let start = std::mem::replace(&mut clock, Instant::now());
+            clock - start
+        };
 
         let mut optimized = body.clone();
+        optimized.allows_pairing |= self.options.memory_opts;
         let passes = if self.options.memory_opts { optimize } else { optimize_marked };
         self.stats.memory += &passes(module, &mut optimized);
         self.stats.optimizing += lap();
 
-        let frozen = optimized.freeze().map_err(|error| refuse(body, error.site, error.cause))?;
+        let frozen = optimized
+            .freeze_in(&mut self.flat)
+            .map_err(|error| refuse(body, error.site, error.cause))?;
         let refuse_flat = |place, error: &dyn Display| {
             refuse(frozen.body(), frozen.site(place), describe(&frozen, place, error))
         };
@@ -102,7 +110,9 @@ impl Compiler {
 
         self.stats.allocator += self.allocator.stats();
         self.stats.code_bytes += code.bytes().len() as u64;
-        Ok(CompiledFunction::new(module, symbol, code, frozen.body()))
+        let compiled = CompiledFunction::new(module, symbol, code, frozen.body());
+        self.flat.recycle(frozen.into_function());
+        Ok(compiled)
     }
 }
 

@@ -4,6 +4,7 @@ use regsplit_machine_ir::aarch64::{AddrMode, FP, Opcode, SP};
 use regsplit_machine_ir::{Bank, PReg};
 
 use super::Lowering;
+use super::pair::pair_of;
 
 /// How many accesses may wait for a partner. Each new one is compared with them all.
 const MAX_PENDING: usize = 32;
@@ -30,21 +31,20 @@ impl FrameAccess {
     /// `None` if the register's bank has no access of that size.
     pub(super) fn new(direction: Direction, reg: PReg, bytes: u8, offset: u32) -> Option<Self> {
         use Opcode as O;
-        let (singles, pairs) = match (reg.bank(), bytes) {
-            (Bank::INT, 1) => ([O::LDRB, O::STRB], None),
-            (Bank::INT, 2) => ([O::LDRH, O::STRH], None),
-            (Bank::INT, 4) => ([O::LDR_W, O::STR_W], Some([O::LDP_W, O::STP_W])),
-            (Bank::INT, 8) => ([O::LDR_X, O::STR_X], Some([O::LDP_X, O::STP_X])),
-            (Bank::FLOAT, 1) => ([O::LDR_B, O::STR_B], None),
-            (Bank::FLOAT, 2) => ([O::LDR_H, O::STR_H], None),
-            (Bank::FLOAT, 4) => ([O::LDR_S, O::STR_S], Some([O::LDP_S, O::STP_S])),
-            (Bank::FLOAT, 8) => ([O::LDR_D, O::STR_D], Some([O::LDP_D, O::STP_D])),
-            (Bank::FLOAT, 16) => ([O::LDR_Q, O::STR_Q], Some([O::LDP_Q, O::STP_Q])),
+        let singles = match (reg.bank(), bytes) {
+            (Bank::INT, 1) => [O::LDRB, O::STRB],
+            (Bank::INT, 2) => [O::LDRH, O::STRH],
+            (Bank::INT, 4) => [O::LDR_W, O::STR_W],
+            (Bank::INT, 8) => [O::LDR_X, O::STR_X],
+            (Bank::FLOAT, 1) => [O::LDR_B, O::STR_B],
+            (Bank::FLOAT, 2) => [O::LDR_H, O::STR_H],
+            (Bank::FLOAT, 4) => [O::LDR_S, O::STR_S],
+            (Bank::FLOAT, 8) => [O::LDR_D, O::STR_D],
+            (Bank::FLOAT, 16) => [O::LDR_Q, O::STR_Q],
             _ => return None,
         };
-        let pick = |opcodes: [Opcode; 2]| opcodes[direction as usize];
-        let (single, pair) = (pick(singles), pairs.map(pick));
-        Some(Self { direction, single, pair, reg, bytes: bytes.into(), offset })
+        let single = singles[direction as usize];
+        Some(Self { direction, single, pair: pair_of(single), reg, bytes: bytes.into(), offset })
     }
 
     fn end(self) -> u32 {
@@ -67,7 +67,7 @@ impl FrameAccess {
     }
 }
 
-fn reaches(opcode: Opcode, offset: i64) -> bool {
+pub(super) fn reaches(opcode: Opcode, offset: i64) -> bool {
     opcode.desc().imms()[0].accepts(offset)
 }
 
@@ -86,10 +86,14 @@ impl Lowering<'_> {
         self.pending.push(access);
     }
 
+    #[inline]
     pub(super) fn flush_accesses(&mut self) {
-        if self.pending.is_empty() {
-            return;
+        if !self.pending.is_empty() {
+            self.write_pending();
         }
+    }
+
+    fn write_pending(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
         pending.sort_by_key(|access| access.offset);
         let mut rest = &pending[..];
@@ -116,7 +120,7 @@ impl Lowering<'_> {
         let from_record = self.frame.offset_from_record(access.offset);
         let direct =
             [(unscaled, SP, offset), (single, FP, from_record), (unscaled, FP, from_record)];
-        let direct = &direct[..if self.frame.has_record { 3 } else { 1 }];
+        let direct = &direct[..if self.parts.contains(FP) { 3 } else { 1 }];
         if let Some(&(opcode, base, offset)) = direct.iter().find(|way| reaches(way.0, way.2)) {
             return self.put(opcode, &[reg, base], &[offset]);
         }

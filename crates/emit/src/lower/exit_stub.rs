@@ -6,13 +6,12 @@ use regsplit_machine_ir::sites::exit_frame::{self, BYTES_ABOVE, BYTES_BELOW};
 
 use super::Lowering;
 use super::access::Direction;
-use crate::item::{AsmInst, Target};
+use crate::item::Target;
 use crate::unwind::Cfi;
 
 impl Lowering<'_> {
-    /// It is entered with x16 and x17 pushed.
+    /// It is entered with x16 and x17 pushed, which the unwinder has been told.
     pub(super) fn exit_stub(&mut self, handler: SymbolRef) {
-        self.describe(Cfi::Frame { base: SP, offset: 16 });
         self.put(Opcode::STP_X_PRE, &[FP, LR, SP], &[-16]);
         self.describe(Cfi::Frame { base: SP, offset: BYTES_ABOVE });
         self.describe(Cfi::Saved { reg: FP, depth: BYTES_ABOVE });
@@ -23,10 +22,7 @@ impl Lowering<'_> {
         self.transfer_all(Direction::Store);
 
         self.move_reg(x(0), FP, 8);
-        self.push(AsmInst {
-            target: Target::Symbol(handler),
-            ..AsmInst::new(Opcode::BL, &[], &[])
-        });
+        self.put_referring(Opcode::BL, &[], Target::Symbol(handler));
 
         self.transfer_all(Direction::Load);
         self.add_constant(SP, FP, 0);

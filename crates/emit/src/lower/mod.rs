@@ -1,60 +1,96 @@
 //! Turns each block, with the allocator's edits, into AArch64 instructions.
 
 mod access;
+mod edges;
 mod exit_stub;
 mod ops;
+mod pair;
 mod prologue;
 mod sites;
 
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
-use regsplit_machine_ir::aarch64::{LR, Opcode};
-use regsplit_machine_ir::editable::{Frozen, InstData, InstId, Module, Site};
-use regsplit_machine_ir::{Allocation, Block, EditKind, Inst, Location, PReg};
+use regsplit_machine_ir::aarch64::{LR, Opcode, SP, ZR};
+use regsplit_machine_ir::editable::{Frozen, InstData, InstId, Module, Op, Site};
+use regsplit_machine_ir::{Allocation, Block, EditKind, Inst, Lanes, Location, Operand, PReg};
 use smallvec::SmallVec;
 
 use self::access::{Direction, FrameAccess};
+use self::edges::Transitions;
 use self::sites::SideExit;
-use crate::frame::Frame;
-use crate::item::{AsmInst, Item, Label, Labels};
+use crate::dead_constants::omitted_insts;
+use crate::frame::{Frame, Parts};
+use crate::item::{AsmInst, Item, Label, Labels, Target};
+use crate::shrink_wrap::{self, Placement};
 use crate::site_table::LabelledSite;
 use crate::unwind::Cfi;
+use crate::usage::Usage;
 use crate::{EmitError, Obstacle};
 
 /// How a block ends. Which jumps that takes depends on the block that comes next.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Terminator {
     /// Its last instruction leaves the function, or traps.
     None,
-    /// It goes on to its only successor.
-    Jump,
-    /// It goes to its first successor if this branch is taken, and else to its second.
-    Branch(AsmInst),
-    /// It goes on to its second successor, unless its last instruction is patched.
-    Patchable,
-    /// Its last instruction jumps through a table of its successors, which must follow.
-    Table,
-    /// Its last instruction jumps to the address of one of its successors.
-    Indirect,
+    /// It goes on to this block.
+    Jump(Block),
+    /// It goes to the first block if this branch is taken, and else to the second.
+    Branch(AsmInst, [Block; 2]),
+    /// Its last instruction jumps through a table of these blocks, which must follow.
+    Table(Box<[Block]>),
+    /// Its last instruction jumps to the address of one of these blocks.
+    Indirect(Box<[Block]>),
+}
+
+/// Where a block belongs in the layout, which has the lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    pub(crate) is_cold: bool,
+    /// A block of the function.
+    anchor: Block,
+    side: Side,
+}
+
+impl Rank {
+    fn last() -> Self {
+        Self { is_cold: true, anchor: Block::from_u32(u32::MAX - 1), side: Side::After }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Before,
+    At,
+    After,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct LoweredBlock {
+    pub(crate) label: Label,
+    pub(crate) rank: Rank,
     pub(crate) items: Range<usize>,
     pub(crate) terminator: Terminator,
+    /// What is in place of the frame before its first item, and after its last.
+    pub(crate) parts_at_top: Parts,
+    pub(crate) parts_at_end: Parts,
 }
 
 /// A function's instructions, but for the branches between blocks.
 #[derive(Debug)]
 pub(crate) struct Lowered {
-    /// The prologue, the blocks, and then the side exits.
+    /// What runs on entry, and then the items of the blocks.
     pub(crate) items: Vec<Item>,
+    /// Those of the function, and then those that change the frame on an edge or before a return.
     pub(crate) blocks: PrimaryMap<Block, LoweredBlock>,
-    pub(crate) side_exits: Range<usize>,
+    /// The code that follows all blocks, in order.
+    pub(crate) side_exits: Vec<LoweredBlock>,
+    /// The blocks whose labels are used other than by a terminator.
+    pub(crate) addressed: Vec<Block>,
     pub(crate) sites: Vec<LabelledSite>,
     pub(crate) labels: Labels,
-    pub(crate) frame_bytes: u32,
+    pub(crate) frame: Frame,
+    pub(crate) has_literals: bool,
 }
 
 pub(crate) fn lower(
@@ -66,48 +102,76 @@ pub(crate) fn lower(
     if !fits(frozen, allocation) {
         return Err(EmitError { site: Site::Function, obstacle: Obstacle::ForeignAllocation });
     }
-    let mut frame = Frame::new(frozen, allocation)?;
+    let function = frozen.function();
+    let omitted = omitted_insts(frozen, allocation);
+    let usage = Usage::new(frozen, allocation, &omitted)?;
+    let mut scratch = Scratch::Unused;
     loop {
+        let mut frame = Frame::new(frozen, allocation, &usage, scratch != Scratch::Unused)?;
+        let placement = match scratch {
+            Scratch::OutsideFrame => shrink_wrap::everywhere(&mut frame),
+            _ => shrink_wrap::place(frozen, &usage, &mut frame),
+        };
         let mut lowering = Lowering {
             module,
             frozen,
             allocation,
             frame: &frame,
-            items: Vec::with_capacity(frozen.function().inst_count() + allocation.edits.len()),
-            labels: Labels { count: frozen.function().block_count() },
+            placement: &placement,
+            items: Vec::with_capacity(function.inst_count() + allocation.edits.len()),
+            labels: Labels { count: function.block_count() },
             pending: Vec::new(),
             sites: Vec::new(),
             side_exits: Vec::new(),
+            transitions: Transitions::default(),
+            addressed: Vec::new(),
+            block: Block::ENTRY,
+            block_start: 0,
+            pairing_start: 0,
+            parts: Parts::EMPTY,
             origin: None.into(),
-            uses_scratch: false,
+            missing_scratch: Scratch::Unused,
+            has_literals: false,
+            failure: None,
         };
-        if has_landing_pad {
-            lowering.put(Opcode::BTI_C, &[], &[]);
-        }
-        let blocks = lowering.function()?;
+        lowering.entry_point(has_landing_pad);
+        let mut blocks = lowering.function(&omitted)?;
+        lowering.transitions(&mut blocks);
         let side_exits = lowering.side_exits();
-        let Lowering { items, sites, labels, uses_scratch, .. } = lowering;
-        if frame.has_record || !uses_scratch {
-            return Ok(Lowered {
-                items,
-                blocks,
-                side_exits,
-                sites,
-                labels,
-                frame_bytes: frame.bytes(),
-            });
+        // x30 turned out to be needed where it is not saved, which is rare: start again.
+        if lowering.missing_scratch > scratch {
+            scratch = lowering.missing_scratch;
+            continue;
         }
-        // A leaf turned out to need x30, which is rare: save it, and start again.
-        frame.add_record();
+        let Lowering { items, addressed, sites, labels, has_literals, failure, .. } = lowering;
+        let lowered =
+            Lowered { items, blocks, side_exits, addressed, sites, labels, frame, has_literals };
+        return failure.map_or(Ok(lowered), Err);
     }
 }
 
 /// Whether the allocation's tables can be indexed. Whether it is right is for the checker to say.
 fn fits(frozen: &Frozen, allocation: &Allocation) -> bool {
     let function = frozen.function();
+    let is_known = |inst: Inst| inst.index() < function.inst_count();
     allocation.locations.len() == function.all_operands().len()
-        && allocation.edits.iter().all(|edit| edit.before.index() < function.inst_count())
+        && allocation.deleted.is_sorted_by(|a, b| a < b)
+        && allocation.deleted.last().is_none_or(|&inst| is_known(inst))
+        && allocation.edits.iter().all(|edit| match edit.kind {
+            EditKind::Remat { inst, .. } => is_known(edit.before) && function.remat(inst).is_some(),
+            EditKind::Move { .. } => is_known(edit.before),
+        })
         && allocation.spill_bytes() <= 1 << 30
+}
+
+/// Where x30 is used as a scratch register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Scratch {
+    Unused,
+    /// Only where the frame is in place, which needs a record then.
+    InFrame,
+    /// Also to reach a far stack argument from elsewhere.
+    OutsideFrame,
 }
 
 struct Lowering<'a> {
@@ -115,6 +179,7 @@ struct Lowering<'a> {
     frozen: &'a Frozen,
     allocation: &'a Allocation,
     frame: &'a Frame,
+    placement: &'a Placement,
     items: Vec<Item>,
     labels: Labels,
     /// Accesses to the frame that are held back, in case they can be paired.
@@ -122,49 +187,110 @@ struct Lowering<'a> {
     sites: Vec<LabelledSite>,
     /// Those that are yet to be written, after the blocks.
     side_exits: Vec<SideExit>,
+    transitions: Transitions,
+    addressed: Vec<Block>,
+    /// The block of the function that is being written, and its first item.
+    block: Block,
+    block_start: usize,
+    /// The first item that an access may be paired with: none of another block, or up to a site.
+    pairing_start: usize,
+    /// What is in place of the frame after the latest item.
+    parts: Parts,
     origin: PackedOption<InstId>,
-    uses_scratch: bool,
+    /// The uses of x30 where it was not saved.
+    missing_scratch: Scratch,
+    has_literals: bool,
+    /// The first instruction that had no encoding.
+    failure: Option<EmitError>,
 }
 
 impl Lowering<'_> {
-    fn function(&mut self) -> Result<PrimaryMap<Block, LoweredBlock>, EmitError> {
-        let (frozen, allocation) = (self.frozen, self.allocation);
-        let mut edits = allocation.edits.iter().peekable();
-        let mut deleted = allocation.deleted.iter().peekable();
-        let mut blocks = PrimaryMap::with_capacity(frozen.function().block_count());
-        self.prologue();
+    fn function(
+        &mut self,
+        mut omitted: &[Inst],
+    ) -> Result<PrimaryMap<Block, LoweredBlock>, EmitError> {
+        let (frozen, mut edits) = (self.frozen, &self.allocation.edits[..]);
+        let mut blocks = PrimaryMap::with_capacity(frozen.function().block_count() + 1);
+        self.change_frame(self.placement[Block::ENTRY]);
         for block in frozen.function().blocks() {
-            let (start, mut terminator) = (self.items.len(), Terminator::None);
-            self.label_if_patch_target(block);
+            let (parts, mut terminator) = (self.placement[block], Terminator::None);
+            self.block = block;
+            self.start_block(parts);
             for inst in frozen.function().insts(block).iter() {
-                let id = frozen.inst_id(inst);
+                let (id, data) = (frozen.inst_id(inst), frozen.data(inst));
                 let at_inst = |obstacle| EmitError { site: Site::Inst(id), obstacle };
                 self.origin = id.into();
-                while let Some(edit) = edits.next_if(|edit| edit.before == inst) {
+                while let [edit, rest @ ..] = edits
+                    && edit.before == inst
+                {
                     self.edit(edit.kind).map_err(at_inst)?;
+                    edits = rest;
                 }
-                let is_deleted = deleted.next_if_eq(&&inst).is_some();
-                if sites::is_site(frozen.data(inst)) {
-                    terminator = self.site(inst, is_deleted).map_err(at_inst)?;
-                } else if !is_deleted {
-                    let data = frozen.data(inst);
-                    terminator = self.op(data, &self.regs(inst, data)).map_err(at_inst)?;
+                let is_omitted = omitted.first() == Some(&inst);
+                omitted = &omitted[usize::from(is_omitted)..];
+                if sites::is_site(data) {
+                    self.site(inst, is_omitted, &mut terminator).map_err(at_inst)?;
+                } else if !is_omitted {
+                    self.inst(inst, data, &mut terminator).map_err(at_inst)?;
                 }
             }
-            self.flush_accesses();
-            blocks.push(LoweredBlock { items: start..self.items.len(), terminator });
+            let rank = self.rank(block, Side::At);
+            blocks.push(self.end_block(block.into(), rank, parts, terminator));
         }
         Ok(blocks)
+    }
+
+    fn rank(&self, anchor: Block, side: Side) -> Rank {
+        Rank { is_cold: self.frozen.function().is_cold(anchor), anchor, side }
+    }
+
+    fn start_block(&mut self, parts: Parts) {
+        (self.block_start, self.parts) = (self.items.len(), parts);
+        self.pairing_start = self.block_start;
+    }
+
+    fn end_block(
+        &mut self,
+        label: Label,
+        rank: Rank,
+        parts_at_top: Parts,
+        terminator: Terminator,
+    ) -> LoweredBlock {
+        self.flush_accesses();
+        let (items, parts_at_end) = (self.block_start..self.items.len(), self.parts);
+        LoweredBlock { label, rank, items, terminator, parts_at_top, parts_at_end }
+    }
+
+    /// Lowers `inst`, which is no site. The commonest kinds need no list of all its registers.
+    #[inline]
+    fn inst(&mut self, inst: Inst, data: &InstData, end: &mut Terminator) -> Result<(), Obstacle> {
+        match data.op {
+            Op::Machine(opcode) if data.symbol.is_none() => {
+                let locations = self.allocation.locations_of(self.frozen.function(), inst);
+                let mut fields = [ZR; 4];
+                for ((reg, &operand), &at) in fields.iter_mut().zip(&data.operands).zip(locations) {
+                    *reg = self.reg(operand, at).ok_or(Obstacle::ForeignAllocation)?;
+                }
+                self.machine(opcode, data, &fields, end);
+            }
+            Op::Jump => *end = Terminator::Jump(self.edge(0)),
+            _ => self.op(data, &self.regs(inst, data), end)?,
+        }
+        Ok(())
     }
 
     /// The registers of the operands of `data`, which is `inst` without its state operands.
     fn regs(&self, inst: Inst, data: &InstData) -> SmallVec<[PReg; 8]> {
         let locations = self.allocation.locations_of(self.frozen.function(), inst);
-        let regs = data.operands.iter().zip(locations).map_while(|(operand, location)| {
-            let shape = self.frozen.function().operand_shape(*operand);
-            Some(shape.lane(location.reg()?, operand.lanes().map_or(0, |lanes| lanes.first)))
-        });
-        regs.collect()
+        data.operands.iter().zip(locations).map_while(|(&it, &at)| self.reg(it, at)).collect()
+    }
+
+    /// The first register that `operand` touches, if its value is at `location`.
+    #[inline]
+    fn reg(&self, operand: Operand, location: Location) -> Option<PReg> {
+        let first = location.reg()?;
+        let lane = |it: Lanes| self.frozen.function().operand_shape(operand).lane(first, it.first);
+        Some(operand.lanes().map_or(first, lane))
     }
 
     fn edit(&mut self, edit: EditKind) -> Result<(), Obstacle> {
@@ -173,9 +299,9 @@ impl Lowering<'_> {
                 self.transfer(to, from, bytes).ok_or(Obstacle::ForeignAllocation)
             }
             EditKind::Remat { inst, to, inputs } => {
-                self.frozen.function().remat(inst).ok_or(Obstacle::ForeignAllocation)?;
                 let regs = [to].into_iter().chain(inputs.into_iter().flatten());
-                self.op(self.frozen.data(inst), &regs.collect::<SmallVec<[PReg; 3]>>()).map(drop)
+                let regs = SmallVec::<[PReg; 3]>::from_iter(regs);
+                self.op(self.frozen.data(inst), &regs, &mut Terminator::None)
             }
         }
     }
@@ -198,17 +324,40 @@ impl Lowering<'_> {
 
     /// x30, which holds nothing between the instructions of the body.
     fn scratch(&mut self) -> PReg {
-        self.uses_scratch = true;
+        if !self.parts.contains(LR) {
+            let is_in_frame = self.parts.contains(SP) || !self.frame.has_record;
+            let need = if is_in_frame { Scratch::InFrame } else { Scratch::OutsideFrame };
+            self.missing_scratch = self.missing_scratch.max(need);
+        }
         LR
     }
 
+    /// The instruction with these fields. If there is none, the function fails in the end.
+    #[inline]
+    fn asm(&mut self, opcode: Opcode, regs: &[PReg], imms: &[i64]) -> AsmInst {
+        let asm = AsmInst::new(opcode, regs, imms).unwrap_or_else(|error| {
+            self.failure.get_or_insert(EmitError::encoding(self.origin, error));
+            AsmInst::bare(Opcode::NOP)
+        });
+        AsmInst { origin: self.origin, ..asm }
+    }
+
+    #[inline]
     fn push(&mut self, asm: AsmInst) {
         self.flush_accesses();
         self.items.push(Item::Inst(AsmInst { origin: self.origin, ..asm }));
     }
 
     fn put(&mut self, opcode: Opcode, regs: &[PReg], imms: &[i64]) {
-        self.push(AsmInst::new(opcode, regs, imms));
+        let asm = self.asm(opcode, regs, imms);
+        self.push(asm);
+    }
+
+    /// Appends an instruction that has a target, and no immediate.
+    fn put_referring(&mut self, opcode: Opcode, regs: &[PReg], target: Target) {
+        self.has_literals |= matches!(target, Target::Literal(_) | Target::OwnLiteral(..));
+        let asm = self.asm(opcode, regs, &[]);
+        self.push(asm.with_target(target));
     }
 
     fn place_label(&mut self, label: Label) {

@@ -2,18 +2,22 @@
 
 use regsplit_machine_ir::aarch64::{Control, MachineInst, Opcode, move_constant};
 use regsplit_machine_ir::editable::{Definition, FrameArea, FramePlace, InstData, Op, SymbolRef};
-use regsplit_machine_ir::{Bank, Operand, PReg, RegMask, aarch64};
+use regsplit_machine_ir::{Bank, Operand, PReg, RegSet, aarch64};
 
 use super::access::{Direction, FrameAccess};
 use super::{Lowering, Terminator};
 use crate::Obstacle;
 use crate::item::{AsmInst, Item, Target};
 use crate::limits::ADDENDS;
-use crate::unwind::Cfi;
 
 impl Lowering<'_> {
-    /// Lowers `data`, whose operands are in `regs`.
-    pub(super) fn op(&mut self, data: &InstData, regs: &[PReg]) -> Result<Terminator, Obstacle> {
+    /// Lowers `data`, whose operands are in `regs`. If it ends its block, `end` says how.
+    pub(super) fn op(
+        &mut self,
+        data: &InstData,
+        regs: &[PReg],
+        end: &mut Terminator,
+    ) -> Result<(), Obstacle> {
         if matches!(data.op, Op::Opaque(_)) {
             return Err(Obstacle::Opaque);
         }
@@ -25,9 +29,9 @@ impl Lowering<'_> {
             return Err(Obstacle::ForeignSymbol);
         }
         match (&data.op, data.symbol) {
-            (&Op::Machine(opcode), _) => return self.machine(opcode, data, regs),
-            (Op::Jump, _) => return Ok(Terminator::Jump),
-            (Op::Switch, _) => return Ok(self.switch(data, regs)),
+            (&Op::Machine(opcode), _) => self.machine(opcode, data, regs, end),
+            (Op::Jump, _) => *end = Terminator::Jump(self.edge(0)),
+            (Op::Switch, _) => *end = self.switch(data, regs),
             (Op::Args, _) => {}
             (Op::ExitStub, Some(handler)) => self.exit_stub(handler),
             (Op::Move, _) => self.move_reg(regs[0], regs[1], self.bytes_of(data.operands[0])),
@@ -35,14 +39,18 @@ impl Lowering<'_> {
             (Op::Address, Some(symbol)) => self.address(regs[0], symbol),
             (&Op::BlockAddress(block), _) => {
                 let block = self.frozen.flat_block(block).expect("a `br` leads to the block");
-                self.push(AsmInst::new(Opcode::ADR, &regs[..1], &[]).to(block));
+                self.put_referring(Opcode::ADR, &regs[..1], Target::Label(block.into()));
             }
             (Op::Raw(raw), _) => {
-                let raw = Some(raw.encode(regs));
-                self.push(AsmInst { raw, ..AsmInst::new(Opcode::NOP, &[], &[]) });
+                let word = raw.encode(regs);
+                self.push(AsmInst { word, is_raw: true, ..AsmInst::bare(Opcode::NOP) });
             }
             (&Op::FrameAddress(place), _) => {
-                self.add_constant(regs[0], aarch64::SP, self.frame.offset_of(place).into());
+                self.add_constant(
+                    regs[0],
+                    aarch64::SP,
+                    self.frame.offset_of(place, self.parts).into(),
+                );
             }
             (&Op::FrameLoad { place, bytes }, _) => {
                 self.frame_access(data, Direction::Load, regs[0], place, bytes)?;
@@ -50,18 +58,19 @@ impl Lowering<'_> {
             (&Op::FrameStore { place, bytes }, _) => {
                 self.frame_access(data, Direction::Store, regs[0], place, bytes)?;
             }
-            (Op::Call, _) => self.push(call([Opcode::BL, Opcode::BLR], data, regs)),
-            (Op::TailCall, _) => self.leave(call([Opcode::TAIL_B, Opcode::TAIL_BR], data, regs)),
-            (Op::Return, _) => {
-                self.leave(AsmInst {
-                    implicit_uses: passed(data, regs),
-                    ..AsmInst::new(Opcode::RET, &[], &[])
-                });
+            (Op::Call, _) => {
+                let call = self.call([Opcode::BL, Opcode::BLR], data, regs);
+                self.push(call);
             }
+            (Op::TailCall, _) => {
+                let call = self.call([Opcode::TAIL_B, Opcode::TAIL_BR], data, regs);
+                self.leave(call);
+            }
+            (Op::Return, _) => *end = self.return_passing(passed(data, regs)),
             // The allocator deletes every copy.
             _ => return Err(Obstacle::ForeignAllocation),
         }
-        Ok(Terminator::None)
+        Ok(())
     }
 
     /// The bytes that matter in each register of `operand`.
@@ -70,32 +79,33 @@ impl Lowering<'_> {
         info.map_or(16, |info| info.lane_bytes.min(16) as u8)
     }
 
-    fn machine(
+    #[inline]
+    pub(super) fn machine(
         &mut self,
         opcode: Opcode,
         data: &InstData,
         regs: &[PReg],
-    ) -> Result<Terminator, Obstacle> {
+        end: &mut Terminator,
+    ) {
         let desc = opcode.desc();
-        let asm = AsmInst {
-            target: data.symbol.map_or(Target::None, Target::Symbol),
-            origin: self.origin,
-            ..AsmInst::new(opcode, &regs[..desc.regs().len()], &data.imms)
-        };
+        let asm = self.asm(opcode, &regs[..desc.regs().len()], &data.imms);
+        let asm = asm.with_target(data.symbol.map_or(Target::None, Target::Symbol));
         // A narrower move to the same register clears the rest of it, which a wider value needs.
         let is_idle = desc.is_move()
             && regs[0] == regs[1]
             && self.bytes_of(data.operands[0]) <= desc.regs()[0].view().bytes();
         match desc.control() {
-            Control::Branch => return Ok(Terminator::Branch(asm)),
+            Control::Branch => *end = Terminator::Branch(asm, [self.edge(0), self.edge(1)]),
             Control::IndirectJump => {
+                let targets = self.frozen.function().cfg().succs(self.block);
                 self.push(asm);
-                return Ok(Terminator::Indirect);
+                self.addressed.extend(targets);
+                *end = Terminator::Indirect(targets.into());
             }
             _ if is_idle => {}
+            _ if self.may_pair(data) => self.push_or_pair(asm),
             _ => self.push(asm),
         }
-        Ok(Terminator::None)
     }
 
     pub(super) fn move_reg(&mut self, to: PReg, from: PReg, bytes: u8) {
@@ -123,8 +133,7 @@ impl Lowering<'_> {
         let immediates = [(Opcode::MOVI_D, bits as i64), (fmov, number.to_bits() as i64)];
         match immediates.into_iter().find(|&(opcode, imm)| opcode.desc().imms()[0].accepts(imm)) {
             Some((opcode, imm)) => self.put(opcode, &[to], &[imm]),
-            None => self
-                .push(AsmInst { target: Target::Literal(bits), ..AsmInst::new(load, &[to], &[]) }),
+            None => self.put_referring(load, &[to], Target::Literal(bits)),
         }
     }
 
@@ -154,8 +163,8 @@ impl Lowering<'_> {
             _ => ([Opcode::ADRP, Opcode::ADD_LO12], 0),
         };
         let target = Target::Symbol(SymbolRef { symbol, addend: folded });
-        self.push(AsmInst { target, ..AsmInst::new(page, &[to], &[]) });
-        self.push(AsmInst { target, ..AsmInst::new(within, &[to, to], &[]) });
+        self.put_referring(page, &[to], target);
+        self.put_referring(within, &[to, to], target);
         self.add_constant(to, to, (addend - folded).into());
     }
 
@@ -167,10 +176,12 @@ impl Lowering<'_> {
         place: FramePlace,
         bytes: u8,
     ) -> Result<(), Obstacle> {
-        let access = FrameAccess::new(direction, reg, bytes, self.frame.offset_of(place));
+        let access =
+            FrameAccess::new(direction, reg, bytes, self.frame.offset_of(place, self.parts));
         let access = access.ok_or(Obstacle::ForeignAllocation)?;
-        // Only stack arguments are reordered and paired. The program wrote the other accesses.
-        if data.memory.volatile || matches!(place.area, FrameArea::Object(_)) {
+        // Stack arguments are the convention's to reorder and pair. The program wrote the other accesses.
+        let is_object = matches!(place.area, FrameArea::Object(_));
+        if data.memory.volatile || is_object && !self.may_pair(data) {
             self.flush_accesses();
             self.access(access);
             self.flush_accesses();
@@ -186,41 +197,30 @@ impl Lowering<'_> {
         let is_wide = self.bytes_of(data.operands[2]) == 8;
         let load = if is_wide { Opcode::LDRSW_REG } else { Opcode::LDRSW_UXTW };
         let table = self.labels.fresh();
-        self.push(AsmInst::new(Opcode::ADR, &[address], &[]).to(table));
+        self.put_referring(Opcode::ADR, &[address], Target::Label(table));
         self.put(load, &[distance, address, index], &[2]);
         self.put(Opcode::ADD_X, &[address, address, distance], &[]);
         self.put(Opcode::BR, &[address], &[]);
         self.items.push(Item::Label(table));
-        Terminator::Table
+        Terminator::Table((0..data.edges.len()).map(|index| self.edge(index)).collect())
     }
 
-    /// Takes the frame down, and ends with `last`.
-    pub(super) fn leave(&mut self, last: AsmInst) {
-        if self.frame.bytes() == 0 {
-            return self.push(last);
-        }
-        self.describe(Cfi::Remember);
-        self.epilogue();
-        self.push(last);
-        self.describe(Cfi::Recall);
+    fn call(&mut self, [direct, indirect]: [Opcode; 2], data: &InstData, regs: &[PReg]) -> AsmInst {
+        let first_read =
+            data.operands.iter().take_while(|operand| operand.access().writes()).count();
+        let asm = match data.symbol {
+            Some(symbol) => AsmInst::bare(direct).with_target(Target::Symbol(symbol)),
+            None => self.asm(indirect, &[regs[first_read]], &[]),
+        };
+        // To the search for linker hints every call follows C, so what this one keeps must seem read.
+        let kept =
+            data.clobbers().map(|own| (aarch64::call_clobbers().whole - own.whole)[Bank::INT]);
+        AsmInst { implicit_uses: passed(data, regs) | kept.unwrap_or_default().0 as u32, ..asm }
     }
 }
 
-fn call([direct, indirect]: [Opcode; 2], data: &InstData, regs: &[PReg]) -> AsmInst {
-    let first_read = data.operands.iter().take_while(|operand| operand.access().writes()).count();
-    let asm = match data.symbol {
-        Some(symbol) => {
-            AsmInst { target: Target::Symbol(symbol), ..AsmInst::new(direct, &[], &[]) }
-        }
-        None => AsmInst::new(indirect, &[regs[first_read]], &[]),
-    };
-    // To the search for linker hints every call follows C, so what this one keeps must seem read.
-    let kept = data.clobbers().map(|own| (aarch64::call_clobbers().whole - own.whole)[Bank::INT]);
-    AsmInst { implicit_uses: passed(data, regs) | kept.unwrap_or_default(), ..asm }
-}
-
-/// The general-purpose registers that `data` reads.
-fn passed(data: &InstData, regs: &[PReg]) -> RegMask {
+/// The general-purpose registers that `data` reads, a bit for each.
+pub(super) fn passed(data: &InstData, regs: &[PReg]) -> u32 {
     let reads = data.operands.iter().zip(regs).filter(|(operand, _)| operand.access().reads());
-    reads.map(|(_, &reg)| reg).collect::<regsplit_machine_ir::RegSet>()[Bank::INT]
+    reads.map(|(_, &reg)| reg).collect::<RegSet>()[Bank::INT].0 as u32
 }

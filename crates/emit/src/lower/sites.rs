@@ -4,59 +4,55 @@
 //!         b.vs exit1              a guard
 //!         cbnz w3, exit2          a poll
 //!   back: ...
+//!   leave: the epilogue
 //!
 //!   exit1: bl thunk ; b leave     the return address tells the handler which site it is
 //!   exit2: bl thunk ; b back
-//!   leave: the epilogue
 //!   thunk: stp x16, x17, [sp, #-16]! ; b stub
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use regsplit_machine_ir::aarch64::{Opcode, SP, call_clobbers, x};
 use regsplit_machine_ir::editable::{InstData, InstId, Op, SiteMarks, StateItem, Symbol, Trigger};
 use regsplit_machine_ir::sites::{CodeSite, Place, Root, SiteKind, StateValue};
-use regsplit_machine_ir::{Bank, Block, Clobbers, Inst, Location, PReg};
+use regsplit_machine_ir::{Bank, Clobbers, Inst, Location, PReg};
 
-use super::{Lowering, Terminator};
+use super::ops::passed;
+use super::{LoweredBlock, Lowering, Rank, Terminator};
 use crate::Obstacle;
+use crate::frame::Parts;
 use crate::item::{AsmInst, Label, Target};
 use crate::site_table::{LabelledPatch, LabelledSite};
+use crate::unwind::Cfi;
 
 /// The code that a guard, a poll or a fault leads to.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SideExit {
     start: Label,
     stub: Symbol,
-    /// Where a poll goes on.
-    back: Option<Label>,
+    /// Where a poll goes on, or else the epilogue.
+    next: Label,
+    parts: Parts,
     origin: InstId,
 }
 
 /// A call under a convention of its own is one too, so that a simulator can hold it to that.
+#[inline]
 pub(super) fn is_site(data: &InstData) -> bool {
     data.site.is_some()
-        || data.op == Op::PatchableBranch
-        || data.op == Op::Call && data.callee_clobbers.is_some()
+        || matches!(data.op, Op::PatchableBranch)
+        || matches!(data.op, Op::Call) && data.callee_clobbers.is_some()
 }
 
 impl Lowering<'_> {
-    /// Keeps a block that a patchable branch may lead to from being left out.
-    pub(super) fn label_if_patch_target(&mut self, block: Block) {
-        let (frozen, cfg) = (self.frozen, self.frozen.function().cfg());
-        let patches_to = |&pred: &Block| {
-            frozen.data(frozen.function().terminator(pred)).op == Op::PatchableBranch
-                && cfg.succs(pred)[0] == block
-        };
-        if cfg.preds(block).iter().any(patches_to) {
-            let label = self.labels.fresh();
-            self.place_label(label);
-        }
-    }
-
-    /// Lowers `inst`, and lists it.
-    pub(super) fn site(&mut self, inst: Inst, is_deleted: bool) -> Result<Terminator, Obstacle> {
+    /// Lowers `inst`, and lists it. If it ends its block, `end` says how.
+    pub(super) fn site(
+        &mut self,
+        inst: Inst,
+        is_deleted: bool,
+        end: &mut Terminator,
+    ) -> Result<(), Obstacle> {
         let (data, plain) = (self.frozen.data(inst), SiteMarks::default());
         let (marks, own) = (data.site.as_deref().unwrap_or(&plain), data.without_site());
         let regs = self.regs(inst, &own);
@@ -69,40 +65,50 @@ impl Lowering<'_> {
             return Err(Obstacle::ForeignSymbol);
         }
         let (start, exit) = (self.labels.fresh(), marks.exit.map(|_| self.labels.fresh()));
-        let (mut terminator, mut patch) = (Terminator::None, None);
+        let mut patch = None;
         self.place_label(start);
         match (&own.op, exit) {
             _ if is_deleted => {}
             (&(Op::Guard(trigger) | Op::Poll(trigger)), Some(exit)) => match trigger {
                 Trigger::Branch(opcode) => {
-                    self.push(AsmInst::new(opcode, &regs, &own.imms).to(exit))
+                    let branch = self.asm(opcode, &regs, &own.imms);
+                    self.push(branch.to(exit));
                 }
                 Trigger::Always => self.push(AsmInst::jump(exit)),
                 Trigger::Patched => patch = Some(self.patchable_jump(exit)),
             },
             (Op::PatchableBranch, _) => {
-                let function = self.frozen.function();
-                let target = function.cfg().succs(function.block_of(inst))[0];
-                (terminator, patch) =
-                    (Terminator::Patchable, Some(self.patchable_jump(target.into())));
+                let target = self.edge(0);
+                self.addressed.push(target);
+                patch = Some(self.patchable_jump(self.label_of(target)));
+                *end = Terminator::Jump(self.edge(1));
+            }
+            (Op::Return, _) => {
+                let implicit_uses = passed(&own, &regs);
+                self.leave(AsmInst { implicit_uses, ..AsmInst::bare(Opcode::RET) });
             }
             (&Op::Const(bits), _) if marks.is_patchable => {
                 patch = Some(self.patchable_constant(regs[0], bits))
             }
             _ => {
-                terminator = self.op(&own, &regs)?;
+                self.op(&own, &regs, end)?;
                 patch = marks.is_patchable.then_some(LabelledPatch::Call);
             }
         }
         self.flush_accesses();
+        self.pairing_start = self.items.len();
         if let Some((start, stub)) = exit.zip(marks.exit) {
-            let back = matches!(own.op, Op::Poll(_)).then(|| self.labels.fresh());
-            back.inspect(|&back| self.place_label(back));
-            self.side_exits.push(SideExit { start, stub, back, origin: self.frozen.inst_id(inst) });
+            let is_poll = matches!(own.op, Op::Poll(_));
+            let next = if is_poll { self.labels.fresh() } else { self.shared_return() };
+            if is_poll {
+                self.place_label(next);
+            }
+            let (parts, origin) = (self.parts, self.frozen.inst_id(inst));
+            self.side_exits.push(SideExit { start, stub, next, parts, origin });
         }
         let site = self.tables(inst, marks, &regs).ok_or(Obstacle::ForeignAllocation)?;
         self.sites.push(LabelledSite { site, start, exit, patch });
-        Ok(terminator)
+        Ok(())
     }
 
     fn patchable_jump(&mut self, target: Label) -> LabelledPatch {
@@ -113,10 +119,7 @@ impl Lowering<'_> {
     fn patchable_constant(&mut self, to: PReg, bits: u64) -> LabelledPatch {
         let load = if to.bank() == Bank::INT { Opcode::LDR_X_LIT } else { Opcode::LDR_D_LIT };
         let literal = self.labels.fresh();
-        self.push(AsmInst {
-            target: Target::OwnLiteral(bits, literal),
-            ..AsmInst::new(load, &[to], &[])
-        });
+        self.put_referring(load, &[to], Target::OwnLiteral(bits, literal));
         LabelledPatch::Constant(literal)
     }
 
@@ -177,33 +180,29 @@ impl Lowering<'_> {
         self.frame.offset_from_record(offset).try_into().ok().map(Place::Frame)
     }
 
-    /// Writes the side exits, and gives their items.
-    pub(super) fn side_exits(&mut self) -> Range<usize> {
-        let (first, exits) = (self.items.len(), std::mem::take(&mut self.side_exits));
+    /// Writes the side exits, and their thunks.
+    pub(super) fn side_exits(&mut self) -> Vec<LoweredBlock> {
+        let (mut blocks, exits) = (Vec::new(), std::mem::take(&mut self.side_exits));
         let stubs = BTreeSet::from_iter(exits.iter().map(|exit| exit.stub));
         let thunks = BTreeMap::from_iter(stubs.into_iter().map(|stub| (stub, self.labels.fresh())));
-        let mut leave = None;
-        for SideExit { start, stub, back, origin } in exits {
-            let next = back.unwrap_or_else(|| *leave.get_or_insert_with(|| self.labels.fresh()));
+        for SideExit { start, stub, next, parts, origin } in exits {
             self.origin = origin.into();
-            self.place_label(start);
-            self.push(AsmInst::new(Opcode::BL, &[], &[]).to(thunks[&stub]));
+            self.start_block(parts);
+            self.push(AsmInst::bare(Opcode::BL).to(thunks[&stub]));
             self.push(AsmInst::jump(next));
+            blocks.push(self.end_block(start, Rank::last(), parts, Terminator::None));
         }
         self.origin = None.into();
-        if let Some(leave) = leave {
-            self.place_label(leave);
-            self.leave(AsmInst::new(Opcode::RET, &[], &[]));
-        }
-        // A veneer on the way to the stub may destroy x16 and x17.
+        // To the unwinder a thunk is a function of its own, whichever exit has called it.
         for (stub, thunk) in thunks {
-            self.place_label(thunk);
+            self.start_block(Parts::EMPTY);
+            // A veneer on the way to the stub may destroy x16 and x17.
             self.put(Opcode::STP_X_PRE, &[x(16), x(17), SP], &[-16]);
-            self.push(AsmInst {
-                target: Target::Symbol(stub.into()),
-                ..AsmInst::new(Opcode::TAIL_B, &[], &[])
-            });
+            self.describe(Cfi::Frame { base: SP, offset: 16 });
+            self.put_referring(Opcode::TAIL_B, &[], Target::Symbol(stub.into()));
+            self.describe(Cfi::Frame { base: SP, offset: 0 });
+            blocks.push(self.end_block(thunk, Rank::last(), Parts::EMPTY, Terminator::None));
         }
-        first..self.items.len()
+        blocks
     }
 }

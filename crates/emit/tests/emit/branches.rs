@@ -114,3 +114,64 @@ fn jump_tables_lead_both_ways_by_either_width() {
     let results = [0, 1, 2, 3, 1 << 32 | 3].map(|index| built.run(&[index]));
     assert_eq!(results, [0, 10, 10, 110, 100]);
 }
+
+/// Swaps two values on its back edge, which is critical.
+const SWAPPING_LOOP: &str = "
+    function @f {
+        %n:gpr64, %a:gpr64, %b:gpr64 = args
+        jump -> head(%a, %b)
+    head(%x:gpr64, %y:gpr64):
+        %n = subs_x_imm %n, 1
+        b_cond ne -> head(%y, %x), done
+    done:
+        %r = sub_x %x, %y
+        return %r
+    }";
+
+#[test]
+fn moves_of_a_back_edge_run_on_it_alone_and_take_no_jump() {
+    let built = build(SWAPPING_LOOP);
+    assert_eq!([1, 2, 11].map(|n| built.run(&[n, 5, 3])), [2, -2, 2]);
+    let [once, often] = [1, 11].map(|n| built.counts(&[n, 5, 3]));
+    assert_eq!(once.moves, 0);
+    assert_eq!(often.instructions - once.instructions, 10 * 2 + often.moves);
+}
+
+#[test]
+fn loop_with_its_test_at_the_top_takes_one_branch_for_each_round() {
+    let built = build(
+        "function @f {
+            %n:gpr64 = args
+            jump -> head
+        head:
+            tbnz_x %n, 63 -> done, body
+        body:
+            %n = sub_x_imm %n, 1
+            jump -> head
+        done:
+            return %n
+        }",
+    );
+    assert_eq!(built.run(&[9]), -1);
+    assert_eq!(built.counts(&[19]).instructions - built.counts(&[9]).instructions, 10 * 2);
+}
+
+#[test]
+fn branch_that_cannot_fall_through_leads_to_the_top_of_the_loop_itself() {
+    let built = build(
+        "function @f {
+            %n:gpr64 = args
+            cbz_x %n -> other, head
+        head:
+            %n = subs_x_imm %n, 1
+            b_cond eq -> done, head
+        other:
+            %n = add_x_imm %n, 7
+            jump -> done
+        done:
+            return %n
+        }",
+    );
+    assert_eq!([0, 9].map(|n| built.run(&[n])), [7, 0]);
+    assert_eq!(built.counts(&[19]).instructions - built.counts(&[9]).instructions, 10 * 2);
+}

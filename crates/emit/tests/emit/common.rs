@@ -1,8 +1,8 @@
 use regsplit_emit::{Code, EmitError, Image, LinkOptions, Program, SegmentKind};
 use regsplit_greedy::Allocator;
-use regsplit_machine_ir::editable::{Module, Symbol};
+use regsplit_machine_ir::editable::{Body, Module, Symbol};
 use regsplit_machine_ir::text;
-use regsplit_sim::{Arg, Interpreter, Options, Protection, Simulator};
+use regsplit_sim::{Arg, Counts, Interpreter, Options, Protection, Simulator};
 
 pub(crate) const BASE: u64 = 0x1000_0000;
 /// Where the host function `add_one` is: too far for a call.
@@ -15,7 +15,13 @@ pub(crate) struct Built {
 
 /// Compiles `.rir` without its first line. Functions that are not marked `allocated` get allocated.
 pub(crate) fn try_build(source: &str) -> Result<Built, EmitError> {
-    let document = text::parse(&format!("rir 1\n{source}")).unwrap();
+    build_edited(source, |_| {})
+}
+
+/// The same, after `edit` has changed each function.
+pub(crate) fn build_edited(source: &str, edit: impl Fn(&mut Body)) -> Result<Built, EmitError> {
+    let mut document = text::parse(&format!("rir 1\n{source}")).unwrap();
+    document.module.functions_mut().for_each(|(_, body)| edit(body));
     let module = document.module.clone();
     let mut functions = Vec::new();
     for (symbol, _) in module.functions() {
@@ -94,6 +100,19 @@ impl Built {
         let text = self.program.assembly().unwrap();
         let lines = text.lines().filter_map(|line| line.strip_prefix('\t'));
         lines.filter(|line| !line.starts_with('.')).map(String::from).collect()
+    }
+
+    /// What a call of `@f` executes.
+    pub(crate) fn counts(&self, args: &[i64]) -> Counts {
+        let (image, args) = (self.image(), Vec::from_iter(args.iter().copied().map(Arg::I64)));
+        let mut simulator = load(&image);
+        simulator.call(image.address(self.f()).unwrap(), &args).unwrap();
+        simulator.counts()
+    }
+
+    /// How many instructions start with `text`.
+    pub(crate) fn count(&self, text: &str) -> usize {
+        self.insts().iter().filter(|inst| inst.starts_with(text)).count()
     }
 
     /// Calls `@f`, checks that the unallocated IR gives the same, and returns x0.

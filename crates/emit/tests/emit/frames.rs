@@ -117,7 +117,7 @@ fn frames_of_any_size_are_reached_at_any_alignment() {
 fn growing_stack_touches_every_page() {
     for size in [3072, 4096, 5000, 8192, 9500, 12288, 100_000] {
         let built = build(&format!(
-            "function @f {{\nstack0 size {size} align 16\ncall @g()\nreturn\n}}
+            "function @f {{\nstack0 size {size} align 16\n%p:gpr64 = frame_address stack0\ncall @g(%p)\nreturn\n}}
              function @g {{
                 stack0 size {size} align 16
                 %p:gpr64 = frame_address stack0
@@ -209,6 +209,7 @@ fn tail_call_takes_the_frame_down_and_passes_stack_arguments() {
         function @f {{
             stack0 size 5000 align 8
             {0} = args
+            frame_store.8 %a0, stack0
             %r:gpr64 = call @add_one(%a0)
             %to:gpr64 = address @g
             tail_call %to(%a1, %a1, %a1, %a1, %a1, %a1, %a1, %a9, %r, %a8)
@@ -226,4 +227,74 @@ fn registers_of_the_frame_are_refused() {
         let error = try_build(&format!("function @f {{\n{line}\nreturn\n}}")).err().unwrap();
         assert_eq!(error.obstacle, Obstacle::FrameRegister(reg));
     }
+}
+
+#[test]
+fn dead_constants_and_unused_stack_objects_are_dropped() {
+    let built = build(
+        "extern @add_one
+        function @f {
+            stack0 size 5000 align 16
+            stack1 size 64 align 16
+            %a:gpr64 = args
+            %big:gpr64 = const 0x123456789abcdef
+            %float:fpr64 = const 1e10
+            %symbol:gpr64 = address @add_one
+            %object:gpr64 = frame_address stack1
+            %copy = copy %object
+            return %a
+        }",
+    );
+    assert_eq!(built.insts(), ["ret"]);
+    assert_eq!(
+        (built.code().bytes().len(), built.code().frame_bytes(), built.run(&[4])),
+        (4, 0, 4)
+    );
+}
+
+#[test]
+fn unused_stack_object_stays_where_sp_is_read() {
+    let built = build(
+        "function @f {\nstack0 size 32 align 16\nstr_x x0, sp, 24\nx0 = ldr_x sp, 24\nreturn x0\n}",
+    );
+    assert_eq!((built.code().frame_bytes(), built.run(&[4])), (32, 4));
+}
+
+/// Returns in three places, the second of which has `mark`.
+fn three_returns(first: &str, mark: &str) -> String {
+    format!(
+        "extern @add_one
+        function @f {{
+            %a:gpr64 = args
+            {first}
+            tbz_x %b, 0 -> even, odd
+        even:
+            %c = add_x_imm %b, 10
+            return %c
+        odd:
+            tbz_x %b, 1 -> one, three
+        one:
+            %d = add_x_imm %b, 20
+            return %d
+        three: {mark}
+            %e = add_x_imm %b, 30
+            return %e
+        }}"
+    )
+}
+
+#[test]
+fn returns_share_an_epilogue_that_follows_a_hot_one() {
+    let first = "%r:gpr64 = call @add_one(%a)\n%b = add_x %r, %a\n%b = lsr_x_imm %b, 1";
+    let built = build(&three_returns(first, "!cold"));
+    assert_eq!((built.count("ret"), built.count("ldp x29"), built.count("b ")), (1, 1, 2));
+    assert_eq!([0, 1, 3].map(|a| built.run(&[a])), [10, 21, 33]);
+    let [hot, cold] = [1, 3].map(|a| built.counts(&[a]).instructions);
+    assert_eq!(hot + 1, cold);
+}
+
+#[test]
+fn epilogue_of_one_instruction_is_not_worth_a_jump() {
+    let built = build(&three_returns("%b:gpr64 = call @add_one(%a)", ""));
+    assert_eq!((built.count("ret"), built.count("b ")), (3, 0));
 }

@@ -7,9 +7,10 @@ use std::process::Command;
 use regsplit_machine_ir::aarch64::{Abi, ArgType, FPR32, FPR64, GPR32, GPR64, Opcode};
 use regsplit_machine_ir::editable::{Builder, Module};
 use regsplit_machine_ir::{Value, text};
+use regsplit_testgen::{Dice, seeds};
 
 use crate::common::{Built, build};
-use crate::{branches, conventions, frames, linking, safepoints, sites, special};
+use crate::{branches, branchy, conventions, frames, linking, safepoints, sites, special};
 
 /// A folder of its own, in which commands run.
 struct Bench(PathBuf);
@@ -94,6 +95,10 @@ fn samples() -> Vec<String> {
         guards.replace("extern @handler\n", "").replace("@handler", "@add_one"),
     ]);
     samples.extend([special::THREADED, special::RAW, special::EXTENSIONS].map(String::from));
+    samples.push(
+        branchy::module(&mut Dice::from_seed(0), 8, true)
+            .replace("\nfunction", "\nexport function"),
+    );
     samples.extend([frames::crowded(300), branches::long_way("tbz_x", 9000)]);
     samples.extend(
         [(304, false), (9000, true), (17 << 20, true)]
@@ -229,6 +234,8 @@ fn exception_passes_through_our_frames_and_restores_registers() {
         export function @ours {{
             stack0 size 20000 align 16
             {saved}
+            %zero:gpr64 = const 0
+            frame_store.8 %zero, stack0
             cbnz_x x0 -> throws, early
         early:
             return
@@ -242,6 +249,34 @@ fn exception_passes_through_our_frames_and_restores_registers() {
         bench.run(&format!("aarch64-linux-gnu-g++ unwind.o {input} -o unwind"));
         assert_eq!(bench.run("qemu-aarch64 -L /usr/aarch64-linux-gnu unwind"), "caught 7, kept\n");
     }
+}
+
+#[test]
+#[ignore = "needs gcc for AArch64 and qemu: run scripts/external/emit"]
+fn backtrace_is_right_at_every_instruction_of_shrink_wrapped_functions() {
+    const FUNCTIONS: usize = 5;
+    let bench = Bench::new("backtraces");
+    bench.write("backtraces.c", include_str!("backtraces.c"));
+    bench.run("aarch64-linux-gnu-gcc -O2 -Wall -c backtraces.c");
+    let step_through = |input: &str| {
+        bench.run(&format!("aarch64-linux-gnu-gcc -static backtraces.o {input} -o backtraces"));
+        bench.run(&format!("qemu-aarch64 backtraces {FUNCTIONS}"))
+    };
+    for seed in seeds(8) {
+        let built = build(&branchy::module(&mut Dice::from_seed(seed), FUNCTIONS, true));
+        bench.write_outputs(&built);
+        let input = if seed % 2 == 0 { "ours.o" } else { "ours.s" };
+        assert_eq!(step_through(input), "0 instructions unchecked\n", "seed {seed}");
+    }
+    // The check can fail: here nothing says where the callee-saved registers are.
+    let built = build(&branchy::module(&mut Dice::from_seed(0), FUNCTIONS, true));
+    let assembly = built.program.assembly().unwrap();
+    let hides = |line: &&str| (19..29).any(|reg| line.contains(&format!(".cfi_offset {reg},")));
+    bench.write(
+        "wrong.s",
+        Vec::from_iter(assembly.lines().filter(|it| !hides(it))).join("\n") + "\n",
+    );
+    assert!(step_through("wrong.s").ends_with("is wrong\n"));
 }
 
 #[test]
