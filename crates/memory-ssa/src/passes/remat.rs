@@ -18,6 +18,7 @@ use regsplit_machine_ir::{
 use smallvec::SmallVec;
 
 use crate::tables::table;
+use crate::values::for_each_read;
 use crate::{AccessId, AccessKind, Aliases, MemorySsa, Stats};
 
 /// The most versions that are searched for one load, and the most spans in its remat. Too few
@@ -31,8 +32,11 @@ pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, st
     for (position, &inst) in insts.iter().enumerate() {
         let Some(access) = ssa.access(inst).filter(|&access| !ssa.is_def(access)) else { continue };
         loads.push((position, inst, access));
-        let data = &mut body[inst];
-        if let Some(location) = aliases.location(inst).filter(|_| data.opcode().is_some()) {
+        if let Some(location) = aliases.location(inst)
+            && (location.is_read_only || location.is_in_bounds)
+            && body[inst].opcode().is_some()
+        {
+            let data = &mut body[inst];
             data.memory.read_only |= location.is_read_only;
             data.memory.cannot_fault |= location.is_in_bounds;
         }
@@ -95,7 +99,7 @@ fn horizons(body: &Body) -> SecondaryMap<Value, usize> {
             position += 1;
             let goes_on =
                 matches!(data.op, Op::Copy) || data.edges.iter().any(|edge| !edge.args.is_empty());
-            data.read_values().for_each(|value| {
+            for_each_read(data, |value| {
                 let end =
                     if homes[value] == block.into() && !goes_on { position } else { usize::MAX };
                 horizons[value] = horizons[value].max(end);

@@ -9,12 +9,24 @@ mod origins;
 mod rename;
 mod simplify;
 
-use regsplit_machine_ir::editable::Body;
+use regsplit_machine_ir::Value;
+use regsplit_machine_ir::editable::{Body, InstData};
 
 pub(crate) use self::graph::ValueGraph;
 pub(crate) use self::origins::{Origin, Origins, is_zero};
 pub(crate) use self::simplify::simplify;
 use crate::Flow;
+
+/// Visits [`InstData::read_values`], in loops that are quicker than that iterator.
+#[inline]
+pub(crate) fn for_each_read(data: &InstData, mut visit: impl FnMut(Value)) {
+    for operand in data.operands.iter().filter(|operand| operand.access().reads()) {
+        operand.value().into_iter().for_each(&mut visit);
+    }
+    for edge in &data.edges {
+        edge.args.iter().for_each(|&arg| visit(arg));
+    }
+}
 
 /// Whether `body` can be changed freely: code fits on every edge, and nothing watches its values
 /// or returns into it a second time.

@@ -5,6 +5,7 @@ use regsplit_machine_ir::aarch64::{Opcode, ZR};
 use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Op};
 use regsplit_machine_ir::{Access, Constraint, Operand, Value};
 
+use super::for_each_read;
 use crate::Flow;
 use crate::tables::table;
 
@@ -37,7 +38,7 @@ impl Origins {
                 homes[param] = block.into();
             }
             for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
-                data.read_values().for_each(|value| {
+                for_each_read(data, |value| {
                     let home = homes[value].expand();
                     if !home.is_some_and(|home| home == block || flow.dominates(home, block)) {
                         origins.define(value, Origin::Variable);

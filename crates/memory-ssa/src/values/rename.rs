@@ -2,9 +2,10 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
-use regsplit_machine_ir::editable::{BlockId, Body};
+use regsplit_machine_ir::editable::{BlockId, Body, Edge};
 use smallvec::SmallVec;
 
+use super::for_each_read;
 use super::origins::{Origin, Origins};
 use crate::Flow;
 use crate::flow::Scopes;
@@ -63,7 +64,7 @@ fn occurrences(body: &Body, origins: &Origins) -> Vec<Occurrence> {
         };
         body[block].params.iter().for_each(|&param| note(param, true));
         for data in body.insts(block).map(|inst| &body[inst]) {
-            data.read_values().for_each(|value| note(value, false));
+            for_each_read(data, |value| note(value, false));
             data.written_values().for_each(|value| note(value, true));
         }
     }
@@ -114,7 +115,17 @@ fn rename(
             }
         }
         body[block].params = params;
-        insts.extend(body.insts(block));
+        let is_renamed = |value: Value| names.current[value].is_some();
+        let changes = |edge: &Edge| {
+            !new_params[edge.target].is_empty() || edge.args.iter().any(|&arg| is_renamed(arg))
+        };
+        for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
+            if data.operands.iter().any(|it| it.value().is_some_and(is_renamed))
+                || data.edges.iter().any(changes)
+            {
+                insts.push(inst);
+            }
+        }
         for inst in insts.drain(..) {
             let (data, mut results) = (&mut body[inst], SmallVec::<[_; 4]>::new());
             for (position, operand) in data.operands.iter_mut().enumerate() {

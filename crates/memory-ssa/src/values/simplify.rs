@@ -7,7 +7,7 @@ use std::iter::successors;
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Value;
-use regsplit_machine_ir::editable::{Body, InstId, Op};
+use regsplit_machine_ir::editable::{Body, Edge, InstData, InstId, Op};
 
 use super::origins::{Origin, Origins};
 use crate::Flow;
@@ -147,16 +147,15 @@ impl Simplifier<'_> {
         while let Some(origin) = self.open.pop() {
             match origin {
                 Origin::Inst(inst) => {
-                    let data = &mut body[inst];
-                    for operand in data.operands.iter_mut().filter(|it| !it.access().writes()) {
+                    let mut has_synonym = false;
+                    for operand in body[inst].operands.iter().filter(|it| !it.access().writes()) {
                         let Some(old) = operand.value() else { continue };
                         let value = self.resolve(old);
-                        if value != old {
-                            *operand = operand.with_value(value);
-                            // The promise was made for where the old operands are defined.
-                            data.memory.cannot_fault = false;
-                        }
+                        has_synonym |= value != old;
                         self.need(value);
+                    }
+                    if has_synonym {
+                        self.rewrite(&mut body[inst]);
                     }
                 }
                 Origin::Param(block, position) => {
@@ -172,6 +171,14 @@ impl Simplifier<'_> {
         }
     }
 
+    fn rewrite(&self, data: &mut InstData) {
+        for operand in data.operands.iter_mut().filter(|it| !it.access().writes()) {
+            *operand = operand.value().map_or(*operand, |it| operand.with_value(self.resolve(it)));
+        }
+        // The promise was made for where the old operands are defined.
+        data.memory.cannot_fault = false;
+    }
+
     fn sweep(&mut self, body: &mut Body, flow: &Flow) {
         let is_live = |value: Value| !self.values[value].is_dead;
         self.pure.iter().filter(|it| !is_live(it.1)).for_each(|it| body.remove(it.0));
@@ -179,6 +186,13 @@ impl Simplifier<'_> {
             return;
         }
         for block in flow.preorder() {
+            let is_unchanged = |edge: &Edge| {
+                let mut passed = body[edge.target].params.iter().zip(&edge.args);
+                passed.all(|(&param, &arg)| is_live(param) && self.values[arg].synonym.is_none())
+            };
+            if body.edges(block).iter().all(is_unchanged) {
+                continue;
+            }
             let branch = body.terminator(block).expect("no block is empty");
             let mut edges = std::mem::take(&mut body[branch].edges);
             for edge in edges.iter_mut().filter(|edge| !edge.args.is_empty()) {
