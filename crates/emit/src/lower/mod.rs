@@ -4,11 +4,10 @@ mod access;
 mod edges;
 mod exit_stub;
 mod ops;
+mod output;
 mod pair;
 mod prologue;
 mod sites;
-
-use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::aarch64::{LR, Opcode, SP, ZR};
@@ -18,6 +17,8 @@ use smallvec::SmallVec;
 
 use self::access::{Direction, FrameAccess};
 use self::edges::Transitions;
+pub(crate) use self::output::{Lowered, Terminator};
+use self::output::{LoweredBlock, Rank, Side};
 use self::sites::SideExit;
 use crate::dead_constants::omitted_insts;
 use crate::frame::{Frame, Parts};
@@ -27,71 +28,6 @@ use crate::site_table::LabelledSite;
 use crate::unwind::Cfi;
 use crate::usage::Usage;
 use crate::{EmitError, Obstacle};
-
-/// How a block ends. Which jumps that takes depends on the block that comes next.
-#[derive(Clone, Debug)]
-pub(crate) enum Terminator {
-    /// Its last instruction leaves the function, or traps.
-    None,
-    /// It goes on to this block.
-    Jump(Block),
-    /// It goes to the first block if this branch is taken, and else to the second.
-    Branch(AsmInst, [Block; 2]),
-    /// Its last instruction jumps through a table of these blocks, which must follow.
-    Table(Box<[Block]>),
-    /// Its last instruction jumps to the address of one of these blocks.
-    Indirect(Box<[Block]>),
-}
-
-/// Where a block belongs in the layout, which has the lowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank {
-    pub(crate) is_cold: bool,
-    /// A block of the function.
-    anchor: Block,
-    side: Side,
-}
-
-impl Rank {
-    fn last() -> Self {
-        Self { is_cold: true, anchor: Block::from_u32(u32::MAX - 1), side: Side::After }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
-    Before,
-    At,
-    After,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct LoweredBlock {
-    pub(crate) label: Label,
-    pub(crate) rank: Rank,
-    pub(crate) items: Range<usize>,
-    pub(crate) terminator: Terminator,
-    /// What is in place of the frame before its first item, and after its last.
-    pub(crate) parts_at_top: Parts,
-    pub(crate) parts_at_end: Parts,
-}
-
-/// A function's instructions, but for the branches between blocks.
-#[derive(Debug)]
-pub(crate) struct Lowered {
-    /// What runs on entry, and then the items of the blocks.
-    pub(crate) items: Vec<Item>,
-    /// Those of the function, and then those that change the frame on an edge or before a return.
-    pub(crate) blocks: PrimaryMap<Block, LoweredBlock>,
-    /// The code that follows all blocks, in order.
-    pub(crate) side_exits: Vec<LoweredBlock>,
-    /// The blocks whose labels are used other than by a terminator.
-    pub(crate) addressed: Vec<Block>,
-    pub(crate) sites: Vec<LabelledSite>,
-    pub(crate) labels: Labels,
-    pub(crate) frame: Frame,
-    pub(crate) has_literals: bool,
-}
 
 pub(crate) fn lower(
     module: &Module,
