@@ -140,13 +140,16 @@ pub(super) fn interpret(module: &Module, inputs: &Inputs) -> Outcome {
     outcome(result.map_err(|error| error.fault), interpreter.simulator().memory(), globals, &calls)
 }
 
-/// The checked machine code of `module`, and how many loads the allocator repeated in it.
+/// The checked machine code of `module`, which keeps the promises of the memory passes, and how
+/// many loads the allocator repeated in it.
 pub(super) fn compile(
     allocator: &mut Allocator,
     module: &Module,
 ) -> Result<(Program, u64), Box<dyn std::error::Error>> {
     let [symbol, ..] = symbols(module);
-    let frozen = module.body(symbol).unwrap().clone().freeze()?;
+    let mut body = module.body(symbol).unwrap().clone();
+    body.allows_pairing = true;
+    let frozen = body.freeze()?;
     let allocation = allocator.allocate(frozen.function(), &Default::default())?;
     regsplit_check::check(frozen.function(), allocation).map_err(|error| {
         format!("{error}\n{}", text::print_allocated(module, symbol, &frozen, allocation))
