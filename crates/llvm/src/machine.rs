@@ -7,6 +7,7 @@ use std::ops::Range;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use regsplit_machine_ir::{RegSet, RematCost};
 
+pub use crate::opcodes::Opcode;
 use crate::registers::is_scalable;
 pub use crate::registers::{Class, P_BYTES, PREDICATES, Part, Preserved, Span, Z_BYTES};
 
@@ -98,11 +99,17 @@ pub struct DebugVariable {
     pub bits: Range<u32>,
 }
 
+impl DebugVariable {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.id == other.id && self.bits.start < other.bits.end && other.bits.start < self.bits.end
+    }
+}
+
 /// An instruction.
 #[derive(Clone, Debug, Default)]
-pub struct MachineInst<'a> {
-    /// LLVM's name for its opcode.
-    pub opcode: &'a str,
+pub struct MachineInst {
+    /// Its opcode.
+    pub opcode: Opcode,
     /// Its part of the function's operands.
     pub operands: Range<usize>,
     /// Whether it only carries debug information.
@@ -142,15 +149,26 @@ pub struct MachineBlock {
     pub live_ins: Vec<Span>,
     /// If it is a landing pad, the registers that the unwinder restores.
     pub landing_pad: Option<Preserved>,
+    /// Whether the client can put a block on each of its edges, which have different targets.
+    pub can_split_edges: bool,
+}
+
+impl MachineBlock {
+    /// The chance of going to each successor.
+    pub(crate) fn chances(&self) -> impl Iterator<Item = f32> + Clone {
+        let weights = self.successors.iter().map(|it| it.probability.unwrap_or(1).max(1) as f32);
+        let total: f32 = weights.clone().sum();
+        weights.map(move |weight| weight / total)
+    }
 }
 
 /// A function.
 #[derive(Clone, Debug, Default)]
-pub struct MachineFunction<'a> {
+pub struct MachineFunction {
     /// The blocks in layout order; at least one.
     pub blocks: Vec<MachineBlock>,
     /// The instructions of all blocks, in order.
-    pub insts: Vec<MachineInst<'a>>,
+    pub insts: Vec<MachineInst>,
     /// The operands of all instructions.
     pub operands: Vec<MachineOperand>,
     /// The class of each virtual register.
@@ -163,11 +181,17 @@ pub struct MachineFunction<'a> {
     pub returns_twice: bool,
 }
 
-impl MachineFunction<'_> {
+impl MachineFunction {
     /// The operands of `inst`, results first.
     #[inline]
     pub(crate) fn operands(&self, inst: &MachineInst) -> &[MachineOperand] {
         &self.operands[inst.operands.clone()]
+    }
+
+    /// Whether `inst` only computes registers that are allocated, from others and constants.
+    pub(crate) fn is_pure(&self, inst: &MachineInst) -> bool {
+        let is_reserved = |it: &_| matches!(it, MachineOperand::Register(Register::Reserved, _));
+        inst.opcode.is_pure && !self.operands(inst).iter().any(is_reserved)
     }
 
     /// Whether any operand is a Z or a P register.

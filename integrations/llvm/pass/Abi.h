@@ -60,8 +60,7 @@ enum class Memory : uint8_t {
 };
 
 struct Inst {
-  Text Opcode;
-  uint32_t OperandEnd, Mask, Variable, FirstBit, EndBit;
+  uint32_t Opcode, OperandEnd, Mask, Variable, FirstBit, EndBit;
   Memory Access;
   bool IsDebug, IsTerminator, HasTies, IsRematerializable, IsCheap;
 };
@@ -72,6 +71,7 @@ struct Successor {
 
 struct Block {
   uint32_t Number, InstEnd, SuccessorEnd, LiveInEnd, PadMask;
+  bool CanSplitEdges;
 };
 
 struct Source {
@@ -81,6 +81,7 @@ struct Source {
 
 struct Function {
   Text Name, File;
+  Slice<Text> OpcodeNames;
   Slice<Block> Blocks;
   Slice<Successor> Successors;
   Slice<Span> LiveIns;
@@ -119,7 +120,7 @@ struct Assignment {
 };
 
 struct CodeBlock {
-  uint32_t LineEnd, LiveInEnd;
+  uint32_t LineEnd, LiveInEnd, Edge[2];
 };
 
 struct Outcome {
@@ -132,7 +133,7 @@ struct Outcome {
   Slice<uint16_t> Slots;
 };
 
-static_assert(sizeof(Operand) == 24 && sizeof(Inst) == 48 && sizeof(Function) == 192 &&
+static_assert(sizeof(Operand) == 24 && sizeof(Inst) == 32 && sizeof(Function) == 208 &&
               sizeof(Line) == 16 && sizeof(Assignment) == 16 && sizeof(Outcome) == 104);
 
 struct Session;

@@ -1,4 +1,5 @@
 #include "Description.h"
+#include "Edges.h"
 #include "SideExits.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -13,20 +14,33 @@ using namespace llvm;
 
 namespace regsplit {
 
-Description::Description(MachineFunction &MF, const Registers &Regs)
-    : MF(MF), MRI(MF.getRegInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
-      TII(*MF.getSubtarget().getInstrInfo()), Regs(Regs) {
-  Classes.resize(MRI.getNumVirtRegs(), Regs[Regs.classOf(abi::Integers, 8)].Class);
-  std::vector<uint32_t> Positions(MF.getNumBlockIDs());
-  for (auto [Position, MBB] : enumerate(MF))
+Description::Description(const TargetSubtargetInfo &Target, const Registers &Regs)
+    : Regs(Regs), OpcodeNames(Target.getInstrInfo()->getNumOpcodes()) {}
+
+void Description::describe(MachineFunction &Function) {
+  MF = &Function;
+  MRI = &MF->getRegInfo();
+  TRI = MF->getSubtarget().getRegisterInfo();
+  TII = MF->getSubtarget().getInstrInfo();
+  [](auto &...Lists) { (Lists.clear(), ...); }(Instrs, Blocks, Successors, LiveIns, Insts, Operands,
+                                               Sources, File, Variables);
+  Obstacle.reset();
+  // A function may own a mask, whose address then comes back with other contents.
+  MaskIndices.clear();
+  Masks.clear();
+  Classes.assign(MRI->getNumVirtRegs(), Regs[Regs.classOf(abi::Integers, 8)].Class);
+  Positions.resize(MF->getNumBlockIDs());
+  for (auto [Position, MBB] : enumerate(*MF))
     Positions[MBB.getNumber()] = Position;
-  for (MachineBasicBlock &MBB : MF)
-    addBlock(MBB, Positions);
+  for (MachineBasicBlock &MBB : *MF)
+    addBlock(MBB);
 }
 
-void Description::addBlock(MachineBasicBlock &MBB, ArrayRef<uint32_t> Positions) {
+void Description::addBlock(MachineBasicBlock &MBB) {
   const MachineInstr *Exit = findSideExit(MBB);
   bool IsAfterExit = false;
+  // A new block takes a jump, and so space.
+  bool CanSplitEdges = canSplitEdges(MBB) && !MF->getFunction().hasOptSize();
   for (MachineInstr &MI : MBB.instrs()) {
     IsAfterExit |= &MI == Exit;
     addInst(MI, IsAfterExit || MI.isTerminator());
@@ -35,21 +49,23 @@ void Description::addBlock(MachineBasicBlock &MBB, ArrayRef<uint32_t> Positions)
     Successors.push_back(
         {Positions[(*Edge)->getNumber()], MBB.getSuccProbability(Edge).getNumerator()});
   for (const auto &LiveIn : MBB.liveins())
-    if (Regs[LiveIn.PhysReg].Span.Count && !MRI.isReserved(LiveIn.PhysReg))
+    if (Regs[LiveIn.PhysReg].Span.Count && !MRI->isReserved(LiveIn.PhysReg))
       LiveIns.push_back(Regs[LiveIn.PhysReg].Span);
 
   uint32_t PadMask = abi::None;
   if (MBB.isEHPad()) {
-    const uint32_t *Mask = TRI.getCustomEHPadPreservedMask(MF);
-    PadMask = maskIndex(Mask ? Mask : TRI.getCallPreservedMask(MF, CallingConv::C));
+    const uint32_t *Mask = TRI->getCustomEHPadPreservedMask(*MF);
+    PadMask = maskIndex(Mask ? Mask : TRI->getCallPreservedMask(*MF, CallingConv::C));
   }
   Blocks.push_back({uint32_t(MBB.getNumber()), uint32_t(Insts.size()), uint32_t(Successors.size()),
-                    uint32_t(LiveIns.size()), PadMask});
+                    uint32_t(LiveIns.size()), PadMask, CanSplitEdges});
 }
 
 void Description::addInst(MachineInstr &MI, bool IsTerminator) {
   abi::Inst Inst = {};
-  Inst.Opcode = abi::slice(TII.getName(MI.getOpcode()));
+  Inst.Opcode = MI.getOpcode();
+  if (!OpcodeNames[Inst.Opcode].Size)
+    OpcodeNames[Inst.Opcode] = abi::slice(TII->getName(Inst.Opcode));
   Inst.Mask = Inst.Variable = abi::None;
   Inst.IsDebug = MI.isDebugInstr();
   Inst.IsTerminator = IsTerminator && !Inst.IsDebug;
@@ -65,8 +81,8 @@ void Description::addInst(MachineInstr &MI, bool IsTerminator) {
   if (MI.isDebugValue())
     addVariable(MI, Inst);
   Inst.Access = describeMemory(MI);
-  Inst.IsRematerializable = !MI.mayLoad() && TII.isTriviallyReMaterializable(MI);
-  Inst.IsCheap = Inst.IsRematerializable && TII.isAsCheapAsAMove(MI);
+  Inst.IsRematerializable = !MI.mayLoad() && TII->isTriviallyReMaterializable(MI);
+  Inst.IsCheap = Inst.IsRematerializable && TII->isAsCheapAsAMove(MI);
   Insts.push_back(Inst);
   Instrs.push_back(&MI);
 }
@@ -99,20 +115,20 @@ abi::Operand Description::describe(MachineOperand &MO) {
   if (Reg == Regs.WZR || Reg == Regs.XZR) {
     Operand.Kind = abi::OperandKind::Zero;
   } else if (Info.IsMatrix) {
-    refuse(*MO.getParent(), Twine("SME is not supported: found the register ") + TRI.getName(Reg));
-  } else if (Info.IsInBank && !MRI.isReserved(Reg)) {
+    refuse(*MO.getParent(), Twine("SME is not supported: found the register ") + TRI->getName(Reg));
+  } else if (Info.IsInBank && !MRI->isReserved(Reg)) {
     Operand.Kind = abi::OperandKind::Physical;
     Operand.Registers = Info.Span;
     if (!Info.Span.Count)
-      refuse(*MO.getParent(), Twine("the register ") + TRI.getName(Reg) + " is not supported");
+      refuse(*MO.getParent(), Twine("the register ") + TRI->getName(Reg) + " is not supported");
   }
   return Operand;
 }
 
 void Description::describeVirtual(MachineOperand &MO, abi::Operand &Operand) {
-  const TargetRegisterClass *RC = MRI.getRegClassOrNull(MO.getReg());
+  const TargetRegisterClass *RC = MRI->getRegClassOrNull(MO.getReg());
   MCRegister Whole = RC ? Regs[*RC].Sample : MCRegister();
-  MCRegister Part = Whole && MO.getSubReg() ? TRI.getSubReg(Whole, MO.getSubReg()) : Whole;
+  MCRegister Part = Whole && MO.getSubReg() ? TRI->getSubReg(Whole, MO.getSubReg()) : Whole;
   if (Regs[Part].Span.Count) {
     Operand.Kind = abi::OperandKind::Virtual;
     Operand.Number = MO.getReg().virtRegIndex();
@@ -124,7 +140,7 @@ void Description::describeVirtual(MachineOperand &MO, abi::Operand &Operand) {
     MO.setSubReg(0);
   } else {
     refuse(*MO.getParent(), Twine("this use of the register class ") +
-                                (RC ? TRI.getRegClassName(RC) : "(none)") + " is not supported");
+                                (RC ? TRI->getRegClassName(RC) : "(none)") + " is not supported");
   }
 }
 
@@ -133,7 +149,7 @@ abi::Memory Description::describeMemory(const MachineInstr &MI) const {
     if (Access->isVolatile() || isReleaseOrStronger(Access->getMergedOrdering()))
       return abi::Memory::Ordered;
     const auto *Stack = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access->getPseudoValue());
-    if (Access->isStore() && Stack && MF.getFrameInfo().isFixedObjectIndex(Stack->getFrameIndex()))
+    if (Access->isStore() && Stack && MF->getFrameInfo().isFixedObjectIndex(Stack->getFrameIndex()))
       return abi::Memory::ArgumentStore;
   }
   if (!MI.hasOneMemOperand() || MI.mayStore())
@@ -144,7 +160,7 @@ abi::Memory Description::describeMemory(const MachineInstr &MI) const {
     if (Source->isConstantPool() || Source->isGOT())
       return abi::Memory::ConstantLoad;
     bool IsArgument =
-        isa<FixedStackPseudoSourceValue>(Source) && Source->isConstant(&MF.getFrameInfo());
+        isa<FixedStackPseudoSourceValue>(Source) && Source->isConstant(&MF->getFrameInfo());
     return IsArgument ? abi::Memory::ArgumentLoad : abi::Memory::Other;
   }
   if (!Load.isInvariant() || !Load.getValue())
@@ -172,7 +188,7 @@ static std::string pathOf(const DIScope &Scope) {
 }
 
 void Description::addSources() {
-  const DISubprogram *Subprogram = MF.getFunction().getSubprogram();
+  const DISubprogram *Subprogram = MF->getFunction().getSubprogram();
   File = Subprogram ? pathOf(*Subprogram) : "";
   for (const MachineInstr *MI : Instrs) {
     abi::Source Source = {};
@@ -191,19 +207,19 @@ void Description::addSources() {
 
 abi::Function Description::view() const {
   using abi::slice;
-  abi::Function View = {slice(MF.getName()), slice(File),   slice(Blocks),   slice(Successors),
-                        slice(LiveIns),      slice(Insts),  slice(Operands), slice(Classes),
-                        slice(Masks),        slice(Sources)};
+  abi::Function View = {slice(MF->getName()), slice(File),    slice(OpcodeNames), slice(Blocks),
+                        slice(Successors),    slice(LiveIns), slice(Insts),       slice(Operands),
+                        slice(Classes),       slice(Masks),   slice(Sources)};
   for (auto [Bank, Bytes] : {std::pair<uint8_t, uint16_t>(abi::Integers, 8),
                              {abi::Vectors, 16},
                              {abi::Predicates, abi::PBytes}})
     for (MCPhysReg Reg : Regs.classOf(Bank, Bytes))
-      if (Regs[Reg].IsInBank && MRI.isReserved(Reg))
+      if (Regs[Reg].IsInBank && MRI->isReserved(Reg))
         View.Reserved[Bank] |= 1u << Regs[Reg].Span.First;
-  for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); *Reg; ++Reg)
+  for (const MCPhysReg *Reg = MRI->getCalleeSavedRegs(); *Reg; ++Reg)
     if (abi::Span Span = Regs[*Reg].Span; Span.Count)
       View.CalleeSaved[Span.Bank] |= 1u << Span.First;
-  View.ReturnsTwice = MF.exposesReturnsTwice();
+  View.ReturnsTwice = MF->exposesReturnsTwice();
   return View;
 }
 

@@ -19,8 +19,10 @@ struct Refusal {
 
 class Description {
 public:
-  /// The blocks of \p MF must be cut at their side exits.
-  Description(llvm::MachineFunction &MF, const Registers &Regs);
+  Description(const llvm::TargetSubtargetInfo &Target, const Registers &Regs);
+
+  /// Starts afresh on \p Function, whose blocks must be cut at their side exits.
+  void describe(llvm::MachineFunction &Function);
 
   /// Adds the source file, and each instruction's callee and place in that file.
   void addSources();
@@ -34,7 +36,7 @@ public:
   std::optional<Refusal> Obstacle;
 
 private:
-  void addBlock(llvm::MachineBasicBlock &MBB, llvm::ArrayRef<uint32_t> Positions);
+  void addBlock(llvm::MachineBasicBlock &MBB);
   void addInst(llvm::MachineInstr &MI, bool IsTerminator);
   void addVariable(const llvm::MachineInstr &MI, abi::Inst &Inst);
   abi::Operand describe(llvm::MachineOperand &MO);
@@ -43,11 +45,15 @@ private:
   uint32_t maskIndex(const uint32_t *Mask);
   void refuse(const llvm::MachineInstr &MI, const llvm::Twine &Cause);
 
-  llvm::MachineFunction &MF;
-  const llvm::MachineRegisterInfo &MRI;
-  const llvm::TargetRegisterInfo &TRI;
-  const llvm::TargetInstrInfo &TII;
   const Registers &Regs;
+  std::vector<abi::Text> OpcodeNames;
+
+  llvm::MachineFunction *MF = nullptr;
+  const llvm::MachineRegisterInfo *MRI = nullptr;
+  const llvm::TargetRegisterInfo *TRI = nullptr;
+  const llvm::TargetInstrInfo *TII = nullptr;
+  /// The position of each block, by its number.
+  std::vector<uint32_t> Positions;
 
   std::vector<abi::Block> Blocks;
   std::vector<abi::Successor> Successors;

@@ -101,9 +101,11 @@ private:
     if (!Session) {
       Session.reset(abi::regsplit_open());
       Regs.emplace(*MF.getSubtarget().getRegisterInfo());
+      Descriptions.emplace(MF.getSubtarget(), *Regs);
     }
     cutAtSideExits(MF);
-    Description Described(MF, *Regs);
+    Description &Described = *Descriptions;
+    Described.describe(MF);
     if (Described.Obstacle)
       return Described.Obstacle;
     if (abi::regsplit_wants_sources(Session.get()))
@@ -123,6 +125,8 @@ private:
 
   std::unique_ptr<abi::Session, void (*)(abi::Session *)> Session{nullptr, abi::regsplit_close};
   std::optional<Registers> Regs;
+  /// It keeps its memory from one function to the next.
+  std::optional<Description> Descriptions;
 };
 
 char Allocator::ID;

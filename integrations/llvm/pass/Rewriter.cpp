@@ -1,4 +1,5 @@
 #include "Rewriter.h"
+#include "Edges.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -12,20 +13,24 @@ namespace {
 
 using Assignments = ArrayRef<abi::Assignment>;
 
-/// Rebuilds each block at its end, line by line. What is left in front of that is deleted.
+/// Goes through each block line by line. An instruction that no line names is deleted.
 class Rewriter {
 public:
   Rewriter(MachineFunction &MF, const Registers &Regs, ArrayRef<MachineInstr *> Instrs,
            const abi::Outcome &Code)
       : MF(MF), MRI(MF.getRegInfo()), TRI(*MF.getSubtarget().getRegisterInfo()),
-        TII(*MF.getSubtarget().getInstrInfo()), Regs(Regs), Instrs(Instrs), Code(Code) {}
+        TII(*MF.getSubtarget().getInstrInfo()), Regs(Regs), Instrs(Instrs), Code(Code),
+        IsPlaced(Instrs.size()) {}
 
   void run();
 
 private:
   void createSlots();
   void setLiveIns(MachineBasicBlock &MBB, ArrayRef<abi::Span> LiveIns);
-  MachineInstr &append(MachineBasicBlock &MBB, const abi::Line &Line, Assignments Operands);
+  MachineBasicBlock::iterator place(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
+                                    const abi::Line &Line);
+  MachineInstr &insert(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
+                       const abi::Line &Line, Assignments Operands);
   void assign(MachineInstr &MI, const abi::Assignment &Operand);
   void assignDebug(MachineInstr &MI, const abi::Assignment &Operand);
   MCRegister registerFor(const MachineOperand &MO, abi::Span Span) const;
@@ -38,6 +43,11 @@ private:
   const Registers &Regs;
   ArrayRef<MachineInstr *> Instrs;
   const abi::Outcome &Code;
+  std::vector<bool> IsPlaced;
+  /// The instructions from this position on have not been passed yet.
+  uint32_t FirstAhead = 0;
+  uint32_t NextOperand = 0;
+  const uint32_t *LatestMask = nullptr;
   std::vector<int> Slots;
   /// The duplicates that lines still need, the next one last.
   std::vector<MachineInstr *> Duplicates;
@@ -50,29 +60,33 @@ void Rewriter::run() {
     if (Line.Kind == abi::LineKind::Remat || Line.Kind == abi::LineKind::DebugAgain)
       Duplicates.push_back(MF.CloneMachineInstr(Instrs[Line.Subject]));
 
-  std::vector<MachineInstr *> Deleted;
-  uint32_t NextLine = 0, NextLiveIn = 0, NextOperand = 0;
-  for (auto [MBB, Block] : zip_equal(MF, *Code.Blocks)) {
+  SmallVector<MachineBasicBlock *, 32> Blocks(make_pointer_range(MF));
+  uint32_t NextLine = 0, NextLiveIn = 0;
+  for (auto [Position, Block] : enumerate(*Code.Blocks)) {
+    auto [From, To] = Block.Edge;
+    MachineBasicBlock &MBB =
+        From == abi::None ? *Blocks[Position] : splitEdge(*Blocks[From], *Blocks[To]);
     setLiveIns(MBB, (*Code.LiveIns).slice(NextLiveIn, Block.LiveInEnd - NextLiveIn));
+    MachineBasicBlock::iterator Next = MBB.begin();
+    for (; NextLine < Block.LineEnd; ++NextLine)
+      Next = std::next(place(MBB, Next, (*Code.Lines)[NextLine]));
     NextLiveIn = Block.LiveInEnd;
-    MachineInstr *First = nullptr;
-    for (; NextLine < Block.LineEnd; ++NextLine) {
-      const abi::Line &Line = (*Code.Lines)[NextLine];
-      Assignments Operands =
-          (*Code.Assignments).slice(NextOperand, Line.AssignmentEnd - NextOperand);
-      NextOperand = Line.AssignmentEnd;
-      MachineInstr &MI = append(MBB, Line, Operands);
-      First = First ? First : &MI;
-      for (const abi::Assignment &Operand : Operands)
-        MI.isDebugInstr() ? assignDebug(MI, Operand) : assign(MI, Operand);
-      if (Line.LocatedAt != abi::None)
-        MI.setDebugLoc(Instrs[Line.LocatedAt]->getDebugLoc());
-    }
-    for (auto Left = MBB.begin(); Left != MBB.end() && &*Left != First; ++Left)
-      Deleted.push_back(&*Left);
   }
-  for (MachineInstr *MI : Deleted)
-    MI->eraseFromParent();
+  for (auto [MI, Stays] : zip_equal(Instrs, IsPlaced))
+    if (!Stays)
+      MI->eraseFromParent();
+}
+
+MachineBasicBlock::iterator
+Rewriter::place(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next, const abi::Line &Line) {
+  Assignments Operands = (*Code.Assignments).slice(NextOperand, Line.AssignmentEnd - NextOperand);
+  NextOperand = Line.AssignmentEnd;
+  MachineInstr &MI = insert(MBB, Next, Line, Operands);
+  for (const abi::Assignment &Operand : Operands)
+    MI.isDebugInstr() ? assignDebug(MI, Operand) : assign(MI, Operand);
+  if (Line.LocatedAt != abi::None)
+    MI.setDebugLoc(Instrs[Line.LocatedAt]->getDebugLoc());
+  return MI;
 }
 
 /// The target's hooks move a slot to the scalable area when they first access it with a Z or a P.
@@ -94,10 +108,13 @@ void Rewriter::setLiveIns(MachineBasicBlock &MBB, ArrayRef<abi::Span> LiveIns) {
   MBB.sortUniqueLiveIns();
 }
 
-MachineInstr &Rewriter::append(MachineBasicBlock &MBB, const abi::Line &Line,
-                               Assignments Operands) {
+/// Puts the instruction of \p Line in front of \p Next, unless it is further on in the block.
+MachineInstr &Rewriter::insert(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
+                               const abi::Line &Line, Assignments Operands) {
   auto Reg = [&](unsigned Index) { return Regs.named(Operands[Index].Registers); };
-  auto Build = [&](unsigned Opcode) { return BuildMI(&MBB, DebugLoc(), TII.get(Opcode), Reg(0)); };
+  auto Build = [&](unsigned Opcode) {
+    return BuildMI(MBB, Next, DebugLoc(), TII.get(Opcode), Reg(0));
+  };
   auto Class = [&] {
     return &Regs.classOf(Operands[0].Registers.Bank, Operands[0].Registers.Bytes);
   };
@@ -106,18 +123,24 @@ MachineInstr &Rewriter::append(MachineBasicBlock &MBB, const abi::Line &Line,
     Instrs[Line.Subject]->setDesc(TII.get(TargetOpcode::KILL));
     [[fallthrough]];
   case abi::LineKind::Input:
-  case abi::LineKind::Debug:
-    MBB.splice(MBB.end(), &MBB, Instrs[Line.Subject]->getIterator());
-    for (const MachineOperand &MO : MBB.back().operands())
-      if (MO.isRegMask())
+  case abi::LineKind::Debug: {
+    MachineInstr &MI = *Instrs[Line.Subject];
+    IsPlaced[Line.Subject] = true;
+    if (MI.getParent() == &MBB && Line.Subject >= FirstAhead)
+      FirstAhead = Line.Subject + 1;
+    else
+      MBB.splice(Next, MI.getParent(), MI.getIterator());
+    for (const MachineOperand &MO : MI.operands())
+      if (MO.isRegMask() && MO.getRegMask() != std::exchange(LatestMask, MO.getRegMask()))
         MRI.addPhysRegsUsedFromRegMask(MO.getRegMask());
-    break;
+    return MI;
+  }
   case abi::LineKind::Remat:
   case abi::LineKind::DebugAgain:
-    MBB.push_back(Duplicates.back());
+    MBB.insert(Next, Duplicates.back());
     Duplicates.pop_back();
     if (Line.Kind == abi::LineKind::Remat)
-      MBB.back().setDebugLoc(DebugLoc());
+      std::prev(Next)->setDebugLoc(DebugLoc());
     break;
   case abi::LineKind::Move:
     Build(TargetOpcode::COPY).addReg(Reg(1));
@@ -134,13 +157,13 @@ MachineInstr &Rewriter::append(MachineBasicBlock &MBB, const abi::Line &Line,
     Build(TargetOpcode::IMPLICIT_DEF);
     break;
   case abi::LineKind::Spill:
-    TII.storeRegToStackSlot(MBB, MBB.end(), Reg(0), false, Slots[Line.Subject], Class(), {});
+    TII.storeRegToStackSlot(MBB, Next, Reg(0), false, Slots[Line.Subject], Class(), {});
     break;
   case abi::LineKind::Reload:
-    TII.loadRegFromStackSlot(MBB, MBB.end(), Reg(0), Slots[Line.Subject], Class(), {});
+    TII.loadRegFromStackSlot(MBB, Next, Reg(0), Slots[Line.Subject], Class(), {});
     break;
   }
-  return MBB.back();
+  return *std::prev(Next);
 }
 
 void Rewriter::assign(MachineInstr &MI, const abi::Assignment &Operand) {

@@ -1,4 +1,5 @@
 #include "SideExits.h"
+#include "Edges.h"
 #include "llvm/CodeGen/LivePhysRegs.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -19,11 +20,6 @@ MachineInstr *findSideExit(MachineBasicBlock &MBB) {
       return &MI;
   }
   return nullptr;
-}
-
-static bool names(const MachineInstr &MI, const MachineBasicBlock *Target) {
-  return any_of(MI.operands(),
-                [&](const MachineOperand &MO) { return MO.isMBB() && MO.getMBB() == Target; });
 }
 
 /// Moves what follows \p Exit to \p Tail, but for the ends of its call frame and of its range.
@@ -47,9 +43,9 @@ static void moveEdges(MachineInstr &Exit, MachineBasicBlock &Tail) {
   for (auto Edge = MBB.succ_begin(); Edge != MBB.succ_end();) {
     MachineBasicBlock *Target = *Edge;
     bool IsFromExit = Target->isEHPad() || names(Exit, Target);
-    bool IsFromTail =
-        !IsFromExit || (FallsThrough && !Target->isEHPad() && Tail.isLayoutSuccessor(Target)) ||
-        any_of(Tail.terminators(), [&](const MachineInstr &MI) { return names(MI, Target); });
+    bool IsFromTail = !IsFromExit ||
+                      (FallsThrough && !Target->isEHPad() && Tail.isLayoutSuccessor(Target)) ||
+                      jumpsTo(Tail, Target);
     if (IsFromTail) {
       Moved += MBB.getSuccProbability(Edge);
       Tail.addSuccessor(Target, MBB.getSuccProbability(Edge));

@@ -95,8 +95,9 @@ pub(crate) enum Memory {
 }
 
 #[repr(C)]
-pub(crate) struct Inst<'a> {
-    pub(crate) opcode: Text<'a>,
+pub(crate) struct Inst {
+    /// LLVM's number for it.
+    pub(crate) opcode: u32,
     pub(crate) operand_end: u32,
     /// The index of its register mask, or [`NONE`].
     pub(crate) mask: u32,
@@ -128,6 +129,7 @@ pub(crate) struct Block {
     pub(crate) live_in_end: u32,
     /// For a landing pad the index of the unwinder's mask, and else [`NONE`].
     pub(crate) pad_mask: u32,
+    pub(crate) can_split_edges: bool,
 }
 
 /// What a dump tells about an instruction. Each part may be empty or 0.
@@ -142,10 +144,12 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Function<'a> {
     pub(crate) name: Text<'a>,
     pub(crate) file: Text<'a>,
+    /// By number. Only those of its instructions need be there.
+    pub(crate) opcode_names: Slice<'a, Text<'a>>,
     pub(crate) blocks: Slice<'a, Block>,
     pub(crate) successors: Slice<'a, Successor>,
     pub(crate) live_ins: Slice<'a, Span>,
-    pub(crate) insts: Slice<'a, Inst<'a>>,
+    pub(crate) insts: Slice<'a, Inst>,
     pub(crate) operands: Slice<'a, Operand>,
     pub(crate) classes: Slice<'a, Class>,
     pub(crate) masks: Slice<'a, Preserved>,
@@ -199,6 +203,8 @@ pub(crate) struct Assignment {
 pub(crate) struct CodeBlock {
     pub(crate) line_end: u32,
     pub(crate) live_in_end: u32,
+    /// For a new block the positions of the source and the target of its edge, and else [`NONE`].
+    pub(crate) edge: [u32; 2],
 }
 
 /// A refusal, or else the finished code.
@@ -217,8 +223,8 @@ pub(crate) struct Outcome<'a> {
 
 const _: () = assert!(
     size_of::<Operand>() == 24
-        && size_of::<Inst>() == 48
-        && size_of::<Function>() == 192
+        && size_of::<Inst>() == 32
+        && size_of::<Function>() == 208
         && size_of::<Line>() == 16
         && size_of::<Assignment>() == 16
         && size_of::<Outcome>() == 104

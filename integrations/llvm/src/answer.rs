@@ -25,6 +25,7 @@ impl Answer {
         let blocks = code.blocks.iter().map(|block| abi::CodeBlock {
             line_end: block.lines.end as u32,
             live_in_end: block.live_ins.end as u32,
+            edge: block.edge.map_or([NONE; 2], |ends| ends.map(|end| end as u32)),
         });
         let mut answer = Self {
             refusal: None,

@@ -48,7 +48,7 @@ fn describe(data: &mut InstData, function: &abi::Function, source: Option<usize>
     let mut name = String::from("FALLTHROUGH");
     if let Some(inst) = source {
         let &abi::Source { ref callee, line, column } = &function.sources.get()[inst];
-        name = read::opcode(&function.insts.get()[inst]).to_owned();
+        name = read::opcode_name(function, &function.insts.get()[inst]).to_owned();
         if !callee.get().is_empty() {
             name += &format!(" @{}", String::from_utf8_lossy(callee.get()));
         }

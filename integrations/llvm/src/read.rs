@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use regsplit_llvm::machine::{
-    Class, DebugVariable, MachineBlock, MachineFunction, MachineInst, MachineOperand, Memory, Part,
-    Preserved, Register, RegisterFlags, Span, Successor, Virtual,
+    Class, DebugVariable, MachineBlock, MachineFunction, MachineInst, MachineOperand, Memory,
+    Opcode, Part, Preserved, Register, RegisterFlags, Span, Successor, Virtual,
 };
 use regsplit_machine_ir::{Bank, PReg, RegMask, RegSet, RematCost};
 
 use crate::abi;
 
-pub(crate) fn machine_function<'a>(function: &abi::Function<'a>) -> MachineFunction<'a> {
+pub(crate) fn machine_function(function: &abi::Function, opcodes: &mut Opcodes) -> MachineFunction {
     let mask = |index: u32| function.masks.get().get(index as usize).map(preserved);
     let [mut insts, mut successors, mut live_ins, mut operands] = [0; 4].map(Parts);
     let block = |block: &abi::Block| MachineBlock {
@@ -24,9 +24,10 @@ pub(crate) fn machine_function<'a>(function: &abi::Function<'a>) -> MachineFunct
             .map(span)
             .collect(),
         landing_pad: mask(block.pad_mask),
+        can_split_edges: block.can_split_edges,
     };
-    let inst = |inst: &abi::Inst<'a>| MachineInst {
-        opcode: opcode(inst),
+    let inst = |inst: &abi::Inst| MachineInst {
+        opcode: opcodes.of(function, inst),
         operands: operands.next(inst.operand_end),
         is_debug: inst.is_debug,
         is_terminator: inst.is_terminator,
@@ -52,8 +53,23 @@ pub(crate) fn machine_function<'a>(function: &abi::Function<'a>) -> MachineFunct
     }
 }
 
-pub(crate) fn opcode<'a>(inst: &abi::Inst<'a>) -> &'a str {
-    str::from_utf8(inst.opcode.get()).expect("opcodes are named in ASCII")
+pub(crate) fn opcode_name<'a>(function: &abi::Function<'a>, inst: &abi::Inst) -> &'a str {
+    let name = function.opcode_names.get()[inst.opcode as usize].get();
+    str::from_utf8(name).expect("opcodes are named in ASCII")
+}
+
+/// The opcodes that were met so far, by number.
+#[derive(Default)]
+pub(crate) struct Opcodes(Vec<Option<Opcode>>);
+
+impl Opcodes {
+    fn of(&mut self, function: &abi::Function, inst: &abi::Inst) -> Opcode {
+        let number = inst.opcode as usize;
+        if number >= self.0.len() {
+            self.0.resize(number + 1, None);
+        }
+        *self.0[number].get_or_insert_with(|| Opcode::named(opcode_name(function, inst)))
+    }
 }
 
 /// Turns the ends of consecutive parts of a list into ranges.

@@ -19,6 +19,7 @@ const REPORT: &str =
 
 pub(crate) struct Session {
     settings: Result<Settings, String>,
+    opcodes: read::Opcodes,
     allocator: Allocator,
     answer: Answer,
     functions: u64,
@@ -31,6 +32,7 @@ impl Session {
     pub(crate) fn new() -> Self {
         Self {
             settings: Settings::from_environment(),
+            opcodes: read::Opcodes::default(),
             allocator: Allocator::new(),
             answer: Answer::default(),
             functions: 0,
@@ -58,7 +60,8 @@ impl Session {
     fn allocate(&mut self, function: &abi::Function) -> Result<Answer, Refusal> {
         let settings =
             self.settings.as_ref().map_err(|cause| Refusal::new(Site::Function, cause))?;
-        let lowering = Lowering::new(read::machine_function(function), &settings.lowering)?;
+        let lowering =
+            Lowering::new(read::machine_function(function, &mut self.opcodes), &settings.lowering)?;
         if let Some(folder) = &settings.dump
             && let Err(error) = dump::write(folder, function, &lowering)
         {
@@ -66,7 +69,7 @@ impl Session {
         }
         let refusal = |place: Place, cause: String| match lowering.site(place) {
             site @ Site::Inst(inst) => {
-                let opcode = read::opcode(&function.insts.get()[inst]);
+                let opcode = read::opcode_name(function, &function.insts.get()[inst]);
                 Refusal::new(site, format!("at {opcode}, {cause}"))
             }
             site => Refusal::new(site, cause),

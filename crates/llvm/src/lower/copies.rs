@@ -11,7 +11,7 @@ use regsplit_machine_ir::{Bank, InstKind};
 use super::links::Role;
 use crate::machine::MachineOperand::{self, Immediate};
 use crate::machine::{Class, MachineFunction, MachineInst, Part, Register, Virtual};
-use crate::opcodes;
+use crate::opcodes::Family;
 
 /// What happens to bits 32 to 63 of each virtual integer register, anywhere in the function.
 pub(super) struct UpperHalves {
@@ -36,12 +36,12 @@ impl UpperHalves {
                 };
                 let is_wide = part.bytes > 4;
                 if !flags.def {
-                    if is_wide && !reads_low_half_only(inst.opcode, operands) {
+                    if is_wide && !reads_low_half_only(inst.opcode.family, operands) {
                         is_read.set(register.index(), true);
                     }
-                } else if match inst.opcode {
-                    "COPY" => !copies_zero(inst, operands) && copy.is_none(),
-                    opcode => is_wide || opcodes::may_keep_upper_half(opcode),
+                } else if match inst.opcode.family {
+                    Family::Copy => !copies_zero(inst, operands) && copy.is_none(),
+                    _ => is_wide || inst.opcode.may_keep_upper_half,
                 } {
                     may_be_set.set(register.index(), true);
                 }
@@ -59,12 +59,12 @@ impl UpperHalves {
     ) -> (InstKind, Role) {
         const PLAIN: (InstKind, Role) = (InstKind::Plain, Role::Plain);
         let operands = machine.operands(inst);
-        let (to, from) = match (inst.opcode, operands) {
-            ("COPY", &[to, from]) => (Side::new(machine, to), Side::new(machine, from)),
-            ("ORRWrs", _) if self.is_needless_extension(machine, operands) => {
+        let (to, from) = match (inst.opcode.family, operands) {
+            (Family::Copy, &[to, from]) => (Side::new(machine, to), Side::new(machine, from)),
+            (Family::OrWords, _) if self.is_needless_extension(machine, operands) => {
                 return (InstKind::Copy, Role::Copy);
             }
-            ("SUBREG_TO_REG", _) => return (InstKind::Hinted, Role::Plain),
+            (Family::SubregToReg, _) => return (InstKind::Hinted, Role::Plain),
             _ => return PLAIN,
         };
         let Some(to) = to.filter(|to| to.is_written) else { return PLAIN };
@@ -130,16 +130,16 @@ fn propagate(may_be_set: &mut BitVec, mut copies: Vec<(Virtual, Virtual)>) {
 
 /// The source and the destination, if the instruction copies one virtual register to another.
 fn copied_virtual(inst: &MachineInst, operands: &[MachineOperand]) -> Option<(Virtual, Virtual)> {
-    let ("COPY", [to, from]) = (inst.opcode, operands) else { return None };
+    let (Family::Copy, [to, from]) = (inst.opcode.family, operands) else { return None };
     let ((to, to_flags), (from, from_flags)) = (to.virtual_register()?, from.virtual_register()?);
     (to_flags.def && from_flags.reads()).then_some((from, to))
 }
 
-fn reads_low_half_only(opcode: &str, operands: &[MachineOperand]) -> bool {
-    match (opcode, operands) {
-        ("SBFMXri" | "UBFMXri", [_, _, _, Immediate(top_bit), ..]) => (0..32).contains(top_bit),
+fn reads_low_half_only(family: Family, operands: &[MachineOperand]) -> bool {
+    match (family, operands) {
+        (Family::BitfieldMove, [_, _, _, Immediate(top_bit), ..]) => (0..32).contains(top_bit),
         // Bit 12 says that the mask is one rotated run of ones across all 64 bits.
-        ("ANDXri" | "ANDSXri", &[_, _, Immediate(code), ..]) => {
+        (Family::AndImmediate, &[_, _, Immediate(code), ..]) => {
             let mask = (u64::MAX >> (63 - (code & 63))).rotate_right((code >> 6 & 63) as u32);
             code >> 12 == 1 && mask >> 32 == 0
         }
@@ -150,8 +150,8 @@ fn reads_low_half_only(opcode: &str, operands: &[MachineOperand]) -> bool {
 /// Whether the instruction is a `COPY` from the zero register.
 pub(super) fn copies_zero(inst: &MachineInst, operands: &[MachineOperand]) -> bool {
     matches!(
-        (inst.opcode, operands),
-        ("COPY", [_, MachineOperand::Register(Register::Zero, _), ..])
+        (inst.opcode.family, operands),
+        (Family::Copy, [_, MachineOperand::Register(Register::Zero, _), ..])
     )
 }
 

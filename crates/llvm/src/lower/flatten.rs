@@ -19,7 +19,7 @@ use super::remat::Remats;
 use crate::machine::{
     Class, MachineFunction, MachineOperand, Refusal, Register, RegisterFlags, Site, Virtual,
 };
-use crate::opcodes;
+use crate::opcodes::Family;
 
 /// `ids` has the position that each instruction of `machine` was given at.
 pub(super) fn flatten(
@@ -27,8 +27,11 @@ pub(super) fn flatten(
     ids: Vec<usize>,
     options: &Options,
 ) -> Result<(Function, Links), Refusal> {
+    let mut indices = vec![0; ids.len()];
+    ids.iter().enumerate().for_each(|(index, &id)| indices[id] = index);
     let mut links = Links {
         ids,
+        indices,
         steps: vec![Step::default(); machine.insts.len()],
         positions: vec![0; machine.operands.len()],
         ..Links::default()
@@ -89,19 +92,15 @@ fn debug_values(machine: &MachineFunction, links: &Links) -> Vec<Value> {
 
 fn frequencies(machine: &MachineFunction) -> Frequencies {
     let successors = machine.blocks.iter().map(|block| &block.successors);
-    let targets = successors.clone().map(|list| list.iter().map(|edge| Block::new(edge.block)));
+    let targets = successors.map(|list| list.iter().map(|edge| Block::new(edge.block)));
     let cfg = Cfg::from_succs(targets).expect("each successor is a block");
-    let mut probabilities = Vec::with_capacity(cfg.edge_count());
-    for list in successors {
-        let weights = list.iter().map(|edge| edge.probability.unwrap_or(1).max(1) as f32);
-        let total: f32 = weights.clone().sum();
-        probabilities.extend(weights.map(|weight| weight / total));
-    }
-    Frequencies::from_probabilities(&cfg, &probabilities)
+    let mut chances = Vec::with_capacity(cfg.edge_count());
+    chances.extend(machine.blocks.iter().flat_map(|block| block.chances()));
+    Frequencies::from_probabilities(&cfg, &chances)
 }
 
-struct Flattener<'m, 'a> {
-    machine: &'m mut MachineFunction<'a>,
+struct Flattener<'m> {
+    machine: &'m mut MachineFunction,
     uses_sve: bool,
     upper_halves: UpperHalves,
     /// Those that are still to come.
@@ -114,7 +113,7 @@ struct Flattener<'m, 'a> {
     operands: Vec<Operand>,
 }
 
-impl Flattener<'_, '_> {
+impl Flattener<'_> {
     /// Adds an instruction that defines the `incoming` arguments.
     fn entry(&mut self, incoming: &[Passing]) {
         let Some(first) = incoming.first() else { return };
@@ -155,7 +154,7 @@ impl Flattener<'_, '_> {
         let flat = self.push(kind, Some(index));
         self.links.steps[index] = Step { role, flat: Some(flat) };
         let inst = &self.machine.insts[index];
-        if let Some(half) = opcodes::exclusive(inst.opcode) {
+        if let Family::Exclusive(half) = inst.opcode.family {
             self.builder.set_exclusive(half);
         }
         if kind == InstKind::Plain
@@ -255,7 +254,8 @@ impl Flattener<'_, '_> {
         let count = self.outgoing.iter().take_while(|it| Some(it.reader) == source).count();
         let passed = self.outgoing.split_off(..count).unwrap_or_default();
         // The epilogue runs before a tail call's jump, and would overwrite its target.
-        let is_tail_call = |index: usize| opcodes::is_tail_call(self.machine.insts[index].opcode);
+        let is_tail_call =
+            |index: usize| self.machine.insts[index].opcode.family == Family::TailCall;
         let restored = match source {
             Some(index) if self.gatherer.clobbers.is_some() && is_tail_call(index) => {
                 self.machine.callee_saved[Bank::INT]

@@ -34,6 +34,8 @@ pub(crate) struct Step {
 pub(crate) struct Links {
     /// The id at each index.
     pub(crate) ids: Vec<usize>,
+    /// The index of each id.
+    pub(crate) indices: Vec<usize>,
     /// By index.
     pub(crate) steps: Vec<Step>,
     /// For each machine operand on a virtual register, the operand of the flat instruction that

@@ -24,26 +24,25 @@ pub use classes::Options;
 pub(crate) use links::{Links, Role};
 use regsplit_machine_ir::{Function, Inst, Place, Value};
 
-use crate::machine::{MachineFunction, Refusal, Site, Virtual};
-use crate::opcodes;
+use crate::machine::{MachineFunction, MachineInst, Refusal, Site, Virtual};
 
 /// A machine function, with the flat [`Function`] that stands for it.
 #[derive(Clone, Debug)]
-pub struct Lowering<'a> {
+pub struct Lowering {
     /// Its instructions are in their new order, which `links.ids` undoes.
-    pub(crate) machine: MachineFunction<'a>,
+    pub(crate) machine: MachineFunction,
     pub(crate) function: Function,
     pub(crate) links: Links,
 }
 
-impl<'a> Lowering<'a> {
+impl Lowering {
     /// Lowers `machine`, or says what in it is not supported.
     ///
     /// # Panics
     /// If an index in `machine` is out of range.
-    pub fn new(mut machine: MachineFunction<'a>, options: &Options) -> Result<Self, Refusal> {
+    pub fn new(mut machine: MachineFunction, options: &Options) -> Result<Self, Refusal> {
         for (id, inst) in machine.insts.iter().enumerate() {
-            if let Some(cause) = opcodes::refusal(inst.opcode) {
+            if let Some(cause) = inst.opcode.refusal() {
                 return Err(Refusal::new(Site::Inst(id), cause));
             }
         }
@@ -61,6 +60,11 @@ impl<'a> Lowering<'a> {
     /// and none for a fall-through.
     pub fn source(&self, inst: Inst) -> Option<usize> {
         self.links.sources[inst].map(|index| self.links.ids[index])
+    }
+
+    /// The instruction that was given at the position `id`.
+    pub(crate) fn given_inst(&self, id: usize) -> &MachineInst {
+        &self.machine.insts[self.links.indices[id]]
     }
 
     /// The virtual register behind `value`.

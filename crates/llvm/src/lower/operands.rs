@@ -7,6 +7,7 @@ use crate::machine::{
     Class, MachineFunction, MachineInst, MachineOperand, Part, Register, RegisterFlags, Span,
     Virtual,
 };
+use crate::opcodes::Family;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Subject {
@@ -103,7 +104,9 @@ impl Gatherer {
         // Within one register nothing is kept: the hardware zeroes what a write leaves out. But a
         // copy into a zeroed vector must not come out as an identity, which would zero nothing.
         let keeps_rest = touched.is_some()
-            || class.bank == Bank::FLOAT && part.bytes < class.bytes && inst.opcode == "COPY";
+            || class.bank == Bank::FLOAT
+                && part.bytes < class.bytes
+                && inst.opcode.family == Family::Copy;
         let reads = !flags.undef && (!flags.def || keeps_rest);
         let subject = Subject::Virtual(register, touched);
         let usage = Usage { subject, reads, writes: flags.def, early: flags.early_clobber };

@@ -19,6 +19,7 @@ use super::copies::UpperHalves;
 use crate::machine::{
     MachineBlock, MachineFunction, MachineOperand, Register, RegisterFlags, Virtual,
 };
+use crate::opcodes::Family;
 use crate::registers::ALL_REGS;
 
 /// A copy between a virtual register and a physical one.
@@ -34,7 +35,7 @@ pub(super) struct Passing {
 
 #[derive(Clone, Copy)]
 pub(super) struct Finder<'f> {
-    pub(super) machine: &'f MachineFunction<'f>,
+    pub(super) machine: &'f MachineFunction,
     pub(super) upper_halves: &'f UpperHalves,
 }
 
@@ -109,7 +110,8 @@ impl Finder<'_> {
     /// What nobody can read after the instruction, if it is a call or a return.
     fn destroyed_by(self, block: &MachineBlock, index: usize) -> Option<RegSet> {
         let inst = &self.machine.insts[index];
-        if inst.is_terminator && inst.opcode.starts_with("RET") && block.successors.is_empty() {
+        if inst.is_terminator && inst.opcode.family == Family::Return && block.successors.is_empty()
+        {
             return Some(ALL_REGS);
         }
         Some(inst.preserved?.clobbers(true).whole)

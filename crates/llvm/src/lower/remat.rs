@@ -5,7 +5,7 @@ use regsplit_machine_ir::RematCost;
 use super::copies::copies_zero;
 use crate::machine::MachineOperand::{self, Immediate};
 use crate::machine::{MachineFunction, MachineInst, Memory, Register};
-use crate::opcodes;
+use crate::opcodes::Family;
 
 /// What must be known about a whole function to rematerialise its loads.
 pub(super) struct Remats {
@@ -32,18 +32,16 @@ impl Remats {
         inst: &MachineInst,
         operands: &[MachineOperand],
     ) -> Option<RematCost> {
-        let cost = match (inst.opcode, operands.get(1)) {
-            ("COPY", _) if copies_zero(inst, operands) => RematCost::Move,
-            ("MOVi32imm", Some(&Immediate(value))) => constant_cost(value as u64, 32)?,
-            ("MOVi64imm", Some(&Immediate(value))) => constant_cost(value as u64, 64)?,
-            ("ADDXri", Some(MachineOperand::Other)) => RematCost::Move,
-            (load, _) if opcodes::is_plain_load(load) => {
-                self.is_constant(inst.memory).then_some(RematCost::Load)?
+        let cost = match (inst.opcode.family, operands.get(1)) {
+            (Family::Copy, _) if copies_zero(inst, operands) => RematCost::Move,
+            (Family::Integer(bits), Some(&Immediate(value))) => {
+                constant_cost(value as u64, bits.into())?
             }
-            (opcode, _) => match cost_of_opcode(opcode) {
-                Some(cost) => cost,
-                None => return inst.remat,
-            },
+            (Family::PlainLoad, _) => self.is_constant(inst.memory).then_some(RematCost::Load)?,
+            (Family::Constant(cost), _) => cost,
+            (Family::Copy, _) => return None,
+            _ if inst.opcode.is_pure => RematCost::Move,
+            _ => return inst.remat,
         };
         let is_stable = |operand: &MachineOperand| match operand {
             MachineOperand::Register(Register::Zero, flags) => !flags.def,
@@ -63,24 +61,9 @@ impl Remats {
     }
 }
 
-/// The cost of an opcode that makes a constant or an address.
-fn cost_of_opcode(opcode: &str) -> Option<RematCost> {
-    match opcode {
-        "IMPLICIT_DEF" | "ADR" | "ADRP" | "FMOVD0" | "FMOVS0" | "FMOVH0" | "FMOVDi" | "FMOVSi"
-        | "FMOVHi" => Some(RematCost::Move),
-        "MOVaddr" | "MOVaddrBA" | "MOVaddrCP" | "MOVaddrEXT" | "MOVaddrJT" | "LOADgot"
-        | "LOAD_STACK_GUARD" => Some(RematCost::Load),
-        _ => ["MOVI", "MVNI", "FMOVv"]
-            .iter()
-            .any(|prefix| opcode.starts_with(prefix))
-            .then_some(RematCost::Move),
-    }
-}
-
 /// Whether `inst` may free memory, or let another thread do so.
 fn may_release_memory(inst: &MachineInst) -> bool {
-    let opcodes = ["BL", "INLINEASM", "SVC", "DMB", "DSB", "LIFETIME_END"];
-    inst.memory == Memory::Ordered || opcodes.iter().any(|prefix| inst.opcode.starts_with(prefix))
+    inst.memory == Memory::Ordered || inst.opcode.may_release_memory
 }
 
 /// The cost of building an integer. One that takes over two instructions is cheaper to reload.

@@ -1,73 +1,103 @@
-//! Moves an addition down to the copy of its result, where that lets the two share a register.
+//! Moves a computation past the last use of the register that its result is copied to, which lets the
+//! two share a register.
 //!
 //! ```text
 //!   %1 = ADDXri %0, 1              store %0
-//!   store %0               ==>     %1 = ADDXri %0, 1
+//!   compare %1                     %1 = ADDXri %0, 1
+//!   store %0               ==>     compare %1
 //!   %0 = COPY %1                   %0 = COPY %1          coalescing now removes it
 //! ```
 
-use crate::machine::{MachineFunction, MachineOperand, Virtual};
-use crate::opcodes;
+use crate::machine::{MachineFunction, MachineInst, MachineOperand, Register, Virtual};
+use crate::opcodes::Family;
 
-/// The most instructions that one moves past. Too low, and copies in long loop bodies stay; too
-/// high, and inputs live much longer than they did.
+/// The most instructions between a computation and its copy. Too low, and copies in long loop bodies
+/// stay; too high, and inputs live much longer than they did.
 const MAX_DISTANCE: usize = 24;
 
 /// Reorders the instructions of `machine`, and returns where each of them was.
 pub(super) fn sink_to_copies(machine: &mut MachineFunction) -> Vec<usize> {
-    let mut ids = Vec::from_iter(0..machine.insts.len());
+    let (mut ids, mut moved) = (Vec::from_iter(0..machine.insts.len()), Vec::new());
     for block in 0..machine.blocks.len() {
         let insts = machine.blocks[block].insts.clone();
         for copy in insts.clone() {
-            let Some((def, result)) = sinkable_source(machine, insts.start, copy) else { continue };
-            // Debug instructions that speak of the result go along, in their order.
-            let mut end = copy;
-            for index in (def..copy).rev() {
-                if index == def || names(machine, index, result) {
-                    machine.insts[index..end].rotate_left(1);
-                    ids[index..end].rotate_left(1);
-                    end -= 1;
-                }
+            let Some([def, last_use]) = overlap(machine, insts.start, copy) else { continue };
+            if !find_dependants(machine, def, last_use, &mut moved) {
+                continue;
+            }
+            for (count, &index) in moved.iter().rev().enumerate() {
+                machine.insts[index..=last_use - count].rotate_left(1);
+                ids[index..=last_use - count].rotate_left(1);
             }
         }
     }
     ids
 }
 
-fn names(machine: &MachineFunction, index: usize, register: Virtual) -> bool {
-    let mut operands = machine.operands(&machine.insts[index]).iter();
-    operands.any(|operand| operand.virtual_register().is_some_and(|(other, _)| other == register))
+/// If `copy` is one, the definition of its source and a later last use of its destination.
+fn overlap(machine: &MachineFunction, first: usize, copy: usize) -> Option<[usize; 2]> {
+    let inst = &machine.insts[copy];
+    let (Family::Copy, [to, from]) = (inst.opcode.family, machine.operands(inst)) else {
+        return None;
+    };
+    let ((to, _), (from, _)) = (to.virtual_register()?, from.virtual_register()?);
+    let mut last_use = None;
+    let earlier = (first..copy).rev().filter(|&index| !machine.insts[index].is_debug);
+    for index in earlier.take(MAX_DISTANCE) {
+        let accesses = || accesses(machine, &machine.insts[index]);
+        if accesses().any(|access| access == (Some(from), true)) {
+            return Some([index, last_use?]);
+        } else if accesses().any(|(register, _)| register == Some(to)) {
+            last_use.get_or_insert(index);
+        }
+    }
+    None
 }
 
-/// What `copy` reads and the definition of that, if it is better off just in front of the copy, and
-/// may go there.
-fn sinkable_source(
+/// Lists `def` and what must stay behind it up to `last`, and says whether they can all follow `last`.
+fn find_dependants(
     machine: &MachineFunction,
-    first: usize,
-    copy: usize,
-) -> Option<(usize, Virtual)> {
-    let inst = &machine.insts[copy];
-    let ("COPY", [to, from]) = (inst.opcode, machine.operands(inst)) else { return None };
-    let ((to, _), (from, _)) = (to.virtual_register()?, from.virtual_register()?);
-    let earlier = (first..copy).rev().filter(|&index| !machine.insts[index].is_debug);
-    let def = earlier.clone().take(MAX_DISTANCE).find(|&index| names(machine, index, from))?;
-    let mut between = earlier.take_while(|&index| index > def);
+    def: usize,
+    last: usize,
+    moved: &mut Vec<usize>,
+) -> bool {
+    moved.clear();
+    for (index, inst) in (def..).zip(&machine.insts[def..=last]) {
+        let depends_on = |&earlier: &usize| {
+            let earlier = &machine.insts[earlier];
+            !earlier.is_debug
+                && accesses(machine, earlier).any(|(register, writes)| {
+                    accesses(machine, inst).any(|it| it.0 == register && (writes || it.1))
+                })
+        };
+        if inst.preserved.is_some() {
+            return false;
+        } else if index == def || moved.iter().any(depends_on) {
+            let is_physical =
+                |it: &_| matches!(it, MachineOperand::Register(Register::Physical(_), _));
+            let is_movable = inst.opcode.is_pure && !machine.operands(inst).iter().any(is_physical);
+            if index == last || !(is_movable || inst.is_debug) {
+                return false;
+            }
+            moved.push(index);
+        }
+    }
+    true
+}
 
-    let (inst, operands) = (&machine.insts[def], machine.operands(&machine.insts[def]));
-    let is_virtual = |operand: &MachineOperand| {
-        !matches!(operand, MachineOperand::Register(..)) || operand.virtual_register().is_some()
-    };
-    let is_movable = opcodes::is_addition(inst.opcode)
-        && operands.iter().all(is_virtual)
-        && operands[0]
-            .virtual_register()
-            .is_some_and(|(result, flags)| result == from && flags.def);
-    let blocks = |index: usize| {
-        let inst = &machine.insts[index];
-        let mut virtuals = machine.operands(inst).iter().filter_map(|it| it.virtual_register());
-        inst.preserved.is_some()
-            || virtuals.any(|(register, flags)| flags.def && names(machine, def, register))
-    };
-    (is_movable && between.clone().any(|index| names(machine, index, to)) && !between.any(blocks))
-        .then_some((def, from))
+/// Each virtual register of `inst`, and whether it is written. The flags and the other reserved
+/// registers count as one, which is `None`.
+fn accesses<'a>(
+    machine: &'a MachineFunction,
+    inst: &'a MachineInst,
+) -> impl Iterator<Item = (Option<Virtual>, bool)> {
+    machine.operands(inst).iter().filter_map(|operand| match *operand {
+        MachineOperand::Register(Register::Virtual(register, _), flags) => {
+            Some((Some(register), flags.def))
+        }
+        MachineOperand::Register(Register::Reserved, flags) if !inst.is_debug => {
+            Some((None, flags.def))
+        }
+        _ => None,
+    })
 }

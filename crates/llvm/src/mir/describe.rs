@@ -14,16 +14,16 @@ use crate::machine::{
     Class, DebugVariable, MachineBlock, MachineFunction, MachineInst, MachineOperand, Memory,
     Preserved, Register, Span,
 };
-use crate::opcodes;
+use crate::opcodes::{self, Obstacle, Opcode};
 
 /// The machine function has the blocks, instructions and operands of `parsed`, one for one.
 pub(super) fn describe<'a>(
     parsed: &ParsedFunction<'a>,
     frame: &Frame,
-) -> Parsed<'a, MachineFunction<'a>> {
+) -> Parsed<'a, MachineFunction> {
     if parsed.header.is_true("isSSA") {
         let flag = parsed.header.scalar("isSSA").unwrap_or_default();
-        return Err(Fault::new(flag, opcodes::TOO_EARLY));
+        return Err(Fault::new(flag, Obstacle::Ssa.cause()));
     }
     round_trip::check(parsed)?;
     let machine = MachineFunction {
@@ -66,7 +66,7 @@ fn immutable_arguments(parsed: &ParsedFunction) -> Vec<u32> {
 struct Describer<'d, 'a> {
     parsed: &'d ParsedFunction<'a>,
     frame: &'d Frame,
-    machine: MachineFunction<'a>,
+    machine: MachineFunction,
     immutable_arguments: Vec<u32>,
     /// The id of each source variable, by its metadata.
     variables: HashMap<&'a str, u32>,
@@ -84,13 +84,18 @@ impl<'a> Describer<'_, 'a> {
             self.inst(block, inst)?;
         }
         let (insts, successors) = (block.insts.clone(), block.successors.clone());
-        self.machine.blocks.push(MachineBlock { insts, successors, live_ins, landing_pad: None });
+        self.machine.blocks.push(MachineBlock {
+            insts,
+            successors,
+            live_ins,
+            ..MachineBlock::default()
+        });
         Ok(())
     }
 
     fn inst(&mut self, block: &syntax::Block<'a>, inst: &Inst<'a>) -> Parsed<'a, ()> {
         if inst.bundled {
-            return Err(Fault::new(inst.text, opcodes::BUNDLES));
+            return Err(Fault::new(inst.text, Obstacle::Bundle.cause()));
         }
         let (operands, mut preserved) = (self.parsed.operands(inst), None::<Preserved>);
         for operand in operands {
@@ -111,11 +116,11 @@ impl<'a> Describer<'_, 'a> {
             _ => None,
         };
         self.machine.insts.push(MachineInst {
-            opcode: inst.opcode,
+            opcode: Opcode::named(inst.opcode),
             operands: inst.operands.clone(),
             is_debug: inst.is_debug(),
             is_terminator: opcodes::is_terminator(inst.opcode),
-            has_ties: inst.opcode != "COPY" && !opcodes::has_no_ties(inst.opcode),
+            has_ties: !opcodes::has_no_ties(inst.opcode),
             preserved,
             remat: None,
             memory: self.memory(inst.memory),
@@ -176,7 +181,7 @@ impl<'a> Describer<'_, 'a> {
                     format!("{} names a block, but is no known branch", quoted(inst.opcode));
                 Err(Fault::new(
                     inst.opcode,
-                    opcodes::refusal(inst.opcode).map_or(unknown, Into::into),
+                    Opcode::named(inst.opcode).refusal().map_or(unknown, Into::into),
                 ))
             }
             (OperandKind::Block(target), _)

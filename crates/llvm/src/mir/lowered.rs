@@ -26,7 +26,7 @@ pub struct Origin<'a> {
 pub struct Lowered<'a> {
     parsed: ParsedFunction<'a>,
     stack: Stack,
-    lowering: Lowering<'a>,
+    lowering: Lowering,
 }
 
 impl<'a> Lowered<'a> {
@@ -86,7 +86,7 @@ impl<'a> Lowered<'a> {
     }
 }
 
-fn lower<'a>(parsed: &ParsedFunction<'a>, options: &Options) -> Parsed<'a, (Stack, Lowering<'a>)> {
+fn lower<'a>(parsed: &ParsedFunction<'a>, options: &Options) -> Parsed<'a, (Stack, Lowering)> {
     let frame = Frame::read(parsed)?;
     let lowering = Lowering::new(describe(parsed, &frame)?, options)
         .map_err(|refusal| Fault::new(text_of(parsed, refusal.site), refusal.cause))?;

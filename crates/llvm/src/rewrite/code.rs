@@ -5,6 +5,7 @@ use std::ops::Range;
 use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::{Inst, SpillSlot};
 
+use super::live::{Regs, span_bits};
 use crate::lower::Role;
 use crate::registers::Span;
 
@@ -50,11 +51,23 @@ pub struct Line {
     pub(super) role: Role,
     /// The flat instruction, if it has clobbers.
     pub(super) call: Option<Inst>,
+    /// Whether it may run later, or not at all where nothing reads its results.
+    pub(super) is_pure: bool,
+    /// Whether no line may move past it.
+    pub(super) is_fence: bool,
 }
 
 impl Line {
     pub(super) fn new(kind: Kind, operands: Range<usize>) -> Self {
-        Self { kind, operands, located_at: None, role: Role::Plain, call: None }
+        Self {
+            kind,
+            operands,
+            located_at: None,
+            role: Role::Plain,
+            call: None,
+            is_pure: false,
+            is_fence: false,
+        }
     }
 
     pub(super) fn is_debug(&self) -> bool {
@@ -107,6 +120,12 @@ pub struct DebugOperand {
     pub location: DebugLocation,
 }
 
+impl DebugOperand {
+    pub(super) fn regs(&self) -> Regs {
+        if let DebugLocation::Register(span) = self.location { span_bits(span) } else { 0 }
+    }
+}
+
 /// A block of the finished code.
 #[derive(Clone, Debug, Default)]
 pub struct CodeBlock {
@@ -114,12 +133,14 @@ pub struct CodeBlock {
     pub lines: Range<usize>,
     /// Its part of [`Code::live_ins`].
     pub live_ins: Range<usize>,
+    /// If it is new, the positions of the source and the target of the edge that it goes on.
+    pub edge: Option<[usize; 2]>,
 }
 
 /// The finished code of a machine function.
 #[derive(Clone, Debug, Default)]
 pub struct Code {
-    /// One for each block of the machine function.
+    /// One for each block of the machine function, and then the new ones.
     pub blocks: Vec<CodeBlock>,
     /// The instructions of all blocks.
     pub lines: Vec<Line>,

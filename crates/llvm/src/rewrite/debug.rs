@@ -14,6 +14,7 @@ use regsplit_machine_ir::{
 
 use crate::lower::{Lowering, Role};
 use crate::machine::{DebugVariable, Virtual};
+use crate::opcodes::Family;
 
 /// How many settings of a variable's other pieces are looked past. Too few, and the fields of a
 /// struct end one another's ranges; too many, and a large struct takes quadratic time.
@@ -103,7 +104,7 @@ struct Binding<'a> {
 }
 
 struct Follower<'a> {
-    lowering: &'a Lowering<'a>,
+    lowering: &'a Lowering,
     variables: &'a Variables,
     /// The id of each variable that is set, with the index of the instruction; ascending.
     settings: Vec<(u32, usize)>,
@@ -116,7 +117,7 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(lowering: &'a Lowering<'a>, variables: &'a Variables) -> Self {
+    fn new(lowering: &'a Lowering, variables: &'a Variables) -> Self {
         let machine = &lowering.machine;
         let (mut settings, mut writes) = (Vec::new(), Vec::new());
         for (index, inst) in machine.insts.iter().enumerate() {
@@ -142,8 +143,8 @@ impl<'a> Follower<'a> {
         let Lowering { machine, function, links } = self.lowering;
         for (index, inst) in machine.insts.iter().enumerate() {
             // A list's registers can move at different times, so it is told only where it stands.
-            let (Some(variable), "DBG_VALUE", [first, ..]) =
-                (&inst.variable, inst.opcode, machine.operands(inst))
+            let (Some(variable), Family::DebugValue, [first, ..]) =
+                (&inst.variable, inst.opcode.family, machine.operands(inst))
             else {
                 continue;
             };
@@ -168,12 +169,12 @@ impl<'a> Follower<'a> {
 
     /// The flat instruction before which one of these machine instructions has ended `binding`.
     fn end_among(&self, binding: &Binding, indices: Range<usize>) -> Option<Inst> {
-        let (points, DebugVariable { id, bits }) = (&self.variables.points, binding.variable);
+        let (points, DebugVariable { id, .. }) = (&self.variables.points, binding.variable);
         let later =
             &self.settings[self.settings.partition_point(|&it| it < (*id, indices.start))..];
         let overlaps = |index: usize| {
             let other = self.lowering.machine.insts[index].variable.as_ref();
-            other.is_some_and(|other| other.bits.start < bits.end && bits.start < other.bits.end)
+            other.is_some_and(|other| other.overlaps(binding.variable))
         };
         let setting = (later.iter().take_while(|&&it| it < (*id, indices.end)).enumerate())
             .find(|&(count, &(_, index))| count == MAX_PIECES || overlaps(index))

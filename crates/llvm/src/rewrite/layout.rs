@@ -9,7 +9,7 @@ use super::code::{Assignment, Code, CodeBlock, DebugLocation, DebugOperand, Kind
 use super::debug::Variables;
 use crate::lower::{Lowering, Role};
 use crate::machine::{MachineOperand, Register, Span};
-use crate::opcodes;
+use crate::opcodes::Family;
 
 /// The lines and their registers. Nothing is known yet about liveness or the slots' order.
 pub(super) fn lay_out(lowering: &Lowering, allocation: &Allocation) -> Code {
@@ -31,7 +31,7 @@ pub(super) fn lay_out(lowering: &Lowering, allocation: &Allocation) -> Code {
 }
 
 struct Layout<'l> {
-    lowering: &'l Lowering<'l>,
+    lowering: &'l Lowering,
     allocation: &'l Allocation,
     code: Code,
     next_edit: usize,
@@ -132,18 +132,20 @@ impl Layout<'_> {
         let operand = |position, location, writes| {
             Assignment::new(position, Span::single(register(location), bytes), writes)
         };
-        match (from.slot(), to.slot()) {
+        let line = match (from.slot(), to.slot()) {
             (Some(slot), _) => self.push(Kind::Reload(slot), Role::Plain, [operand(0, to, true)]),
             (_, Some(slot)) => self.push(Kind::Spill(slot), Role::Plain, [operand(0, from, false)]),
             _ => self.push(Kind::Move, Role::Copy, [operand(0, to, true), operand(1, from, false)]),
-        }
+        };
+        line.is_pure = to.slot().is_none();
+        line
     }
 
     fn inst(&mut self, kind: Kind, index: usize, locations: &[Location]) -> &mut Line {
         let Lowering { machine, links, .. } = self.lowering;
         let inst = &machine.insts[index];
         // Copy propagation knows only a tail call's class, which has registers that may be restored.
-        let is_renamable = !(inst.is_terminator && opcodes::is_tail_call(inst.opcode));
+        let is_renamable = inst.opcode.family != Family::TailCall;
         let operands = inst.operands.clone().zip(0..).filter_map(|(operand, position)| {
             let MachineOperand::Register(named, flags) = machine.operands[operand] else {
                 return None;
@@ -159,7 +161,16 @@ impl Layout<'_> {
             let (writes, reads) = (flags.def, flags.reads());
             Some(Assignment { position, span, writes, reads, is_renamable, live_bytes: 0 })
         });
-        self.push(kind, links.steps[index].role, operands)
+        let (role, first) = (links.steps[index].role, self.code.operands.len());
+        self.push(kind, role, operands);
+        let is_identity = matches!((role, &self.code.operands[first..]),
+            (Role::Copy | Role::ZeroExtension, [to, from]) if to.span == from.span);
+        let line = self.code.lines.last_mut().expect("it was just added");
+        line.is_pure = !is_identity && machine.is_pure(inst);
+        line.is_fence = inst.opcode.may_release_memory
+            || inst.preserved.is_some()
+            || matches!(inst.opcode.family, Family::Exclusive(_));
+        line
     }
 
     /// Adds a debug instruction with its registers where they are just before `flat`. A physical

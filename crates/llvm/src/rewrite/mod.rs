@@ -4,10 +4,12 @@
 //! told about the physical registers, and orders the spill slots. No decision is left to whoever
 //! then prints the code or applies it.
 
+mod annotate;
 mod code;
 mod debug;
+mod edges;
 mod layout;
-mod liveness;
+mod live;
 mod slots;
 
 pub use code::{Assignment, Code, CodeBlock, DebugLocation, DebugOperand, Kind, Line};
@@ -15,14 +17,16 @@ use regsplit_machine_ir::Allocation;
 
 use crate::lower::Lowering;
 
-impl Lowering<'_> {
+impl Lowering {
     /// The function's code as `allocation` has it.
     ///
     /// # Panics
     /// It may, if the checker does not accept `allocation` for [`Lowering::function`].
     pub fn rewrite(&self, allocation: &Allocation) -> Code {
         let mut code = layout::lay_out(self, allocation);
-        liveness::annotate(&mut code, self);
+        let mut liveness = live::solve(&code, self);
+        edges::sink(&mut code, self, &mut liveness);
+        annotate::annotate(&mut code, self, &liveness);
         slots::order(&mut code, self.function(), allocation);
         code
     }
