@@ -1,5 +1,6 @@
 // The pass that takes the place of LLVM's register allocator, and what registers it.
 
+#include "CallSites.h"
 #include "Description.h"
 #include "Rewriter.h"
 #include "SideExits.h"
@@ -142,11 +143,13 @@ FunctionPass *createAllocator() {
 RegisterRegAlloc Registration("regsplit", "the regsplit register allocator", createAllocator);
 
 /// The pass leaves no virtual register to rewrite, and has shared and ordered its slots.
-RegisterTargetPassConfigCallback Configuration([](TargetMachine &, PassManagerBase &,
+RegisterTargetPassConfigCallback Configuration([](TargetMachine &Target, PassManagerBase &,
                                                   TargetPassConfig *Config) {
   IsUnoptimised = !Config->getOptimizeRegAlloc();
   Config->disablePass(&VirtRegRewriterID);
   Config->disablePass(&StackSlotColoringID);
+  if (!IsUnoptimised && Target.Options.EmitCallSiteInfo)
+    Config->insertPass(&UnpackMachineBundlesID, createCallSiteDescriber());
 });
 
 /// Loading the library is all it takes to choose regsplit.

@@ -95,4 +95,9 @@ abi::Preserved Registers::preservedBy(const uint32_t *Mask) const {
       Kept(abi::Vectors, 8)};
 }
 
+unsigned opcodeNamed(const TargetInstrInfo &TII, StringRef Name) {
+  auto Opcodes = seq(TII.getNumOpcodes());
+  return *find_if(Opcodes, [&](unsigned Opcode) { return TII.getName(Opcode) == Name; });
+}
+
 } // namespace regsplit

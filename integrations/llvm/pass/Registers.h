@@ -5,6 +5,7 @@
 
 #include "Abi.h"
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include <vector>
 
@@ -66,6 +67,10 @@ private:
   llvm::DenseMap<uint64_t, llvm::MCRegister> Names;
   llvm::DenseMap<uint64_t, const llvm::TargetRegisterClass *> Singles;
 };
+
+/// The target's opcode with this name, found by a slow search. LLVM installs no header that has
+/// them.
+unsigned opcodeNamed(const llvm::TargetInstrInfo &TII, llvm::StringRef Name);
 
 } // namespace regsplit
 

@@ -34,7 +34,6 @@ private:
   void assign(MachineInstr &MI, const abi::Assignment &Operand);
   void assignDebug(MachineInstr &MI, const abi::Assignment &Operand);
   MCRegister registerFor(const MachineOperand &MO, abi::Span Span) const;
-  unsigned opcodeNamed(StringRef Name) const;
 
   MachineFunction &MF;
   MachineRegisterInfo &MRI;
@@ -149,7 +148,7 @@ MachineInstr &Rewriter::insert(MachineBasicBlock &MBB, MachineBasicBlock::iterat
     Build(TargetOpcode::COPY).addReg(Regs.XZR);
     break;
   case abi::LineKind::ZeroExtend: {
-    static const unsigned ORRWrs = opcodeNamed("ORRWrs");
+    static const unsigned ORRWrs = opcodeNamed(TII, "ORRWrs");
     Build(ORRWrs).addReg(Regs.WZR).addReg(Reg(1)).addImm(0);
     break;
   }
@@ -203,11 +202,6 @@ MCRegister Rewriter::registerFor(const MachineOperand &MO, abi::Span Span) const
   MCRegister Sample = Regs[*MRI.getRegClass(MO.getReg())].Sample;
   return Regs.named(
       Span, Regs[MO.getSubReg() ? TRI.getSubReg(Sample, MO.getSubReg()) : Sample].IsCounter);
-}
-
-unsigned Rewriter::opcodeNamed(StringRef Name) const {
-  auto Opcodes = seq(TII.getNumOpcodes());
-  return *find_if(Opcodes, [&](unsigned Opcode) { return TII.getName(Opcode) == Name; });
 }
 
 } // namespace
