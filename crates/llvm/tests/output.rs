@@ -203,6 +203,26 @@ fn addition_sinks_to_its_copy_unless_an_input_changes() {
 }
 
 #[test]
+fn comparison_sinks_with_its_input_unless_the_flags_are_read() {
+    let sinks = |last_use: &str| {
+        let insts = [
+            "%0:gpr64common = COPY $x0",
+            "%1:gpr64common = ADDXri %0, 8, 0",
+            "$xzr = SUBSXri %1, 64, 0, implicit-def $nzcv",
+            last_use,
+            "%0:gpr64common = COPY %1",
+            "$x0 = CSELXr %0, $xzr, 0, implicit $nzcv",
+            "RET_ReallyLR implicit $x0",
+        ];
+        let out = function("", &insts, None);
+        assert!(out.find("ADDXri") < out.find("SUBSXri"), "{out}");
+        out.find("SUBSXri") > out.rfind("$x1")
+    };
+    assert!(sinks("STRXui $x1, %0, 0"));
+    assert!(!sinks("$x1 = CSELXr %0, $xzr, 1, implicit $nzcv"));
+}
+
+#[test]
 fn slots_that_are_reloaded_together_are_neighbours() {
     let defs = (0..4).map(|n| format!("%{n}:gpr64 = LDRXui $sp, {n}\n    {CALL}"));
     let reads = ["STPXi %0, %2, $sp, 0", CALL, "STPXi %1, %3, $sp, 2", "RET_ReallyLR"];

@@ -17,26 +17,23 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
-    pub(crate) fn refusal(refusal: Refusal) -> Self {
-        Self { refusal: Some(refusal), ..Self::default() }
+    pub(crate) fn set_refusal(&mut self, refusal: Refusal) {
+        *self = Self { refusal: Some(refusal), ..Self::default() };
     }
 
-    pub(crate) fn code(code: &Code) -> Self {
+    pub(crate) fn set_code(&mut self, code: &Code) {
+        self.refusal = None;
         let blocks = code.blocks.iter().map(|block| abi::CodeBlock {
             line_end: block.lines.end as u32,
             live_in_end: block.live_ins.end as u32,
             edge: block.edge.map_or([NONE; 2], |ends| ends.map(|end| end as u32)),
         });
-        let mut answer = Self {
-            refusal: None,
-            blocks: blocks.collect(),
-            lines: Vec::with_capacity(code.lines.len()),
-            assignments: Vec::with_capacity(code.operands.len() + code.debug_operands.len()),
-            live_ins: code.live_ins.iter().copied().map(span).collect(),
-            slots: code.slots.values().copied().collect(),
-        };
-        code.lines.iter().for_each(|line| answer.add_line(code, line));
-        answer
+        refill(&mut self.blocks, blocks);
+        refill(&mut self.live_ins, code.live_ins.iter().copied().map(span));
+        refill(&mut self.slots, code.slots.values().copied());
+        self.lines.clear();
+        self.assignments.clear();
+        code.lines.iter().for_each(|line| self.add_line(code, line));
     }
 
     fn add_line(&mut self, code: &Code, line: &Line) {
@@ -59,7 +56,7 @@ impl Answer {
             is_renamable: operand.is_renamable,
             ..assignment(operand.position.into(), span(operand.span))
         }));
-        self.assignments.extend(code.widened(line).map(|wide| assignment(NONE, span(wide))));
+        code.widened(line).for_each(|wide| self.assignments.push(assignment(NONE, span(wide))));
         self.lines.push(abi::Line {
             kind,
             subject,
@@ -82,6 +79,11 @@ impl Answer {
             slots: Slice::new(&self.slots),
         }
     }
+}
+
+fn refill<T>(list: &mut Vec<T>, items: impl Iterator<Item = T>) {
+    list.clear();
+    list.extend(items);
 }
 
 fn span(Span { first, count, bytes }: Span) -> abi::Span {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use regsplit_greedy::{Allocator, Stats};
 use regsplit_llvm::Lowering;
 use regsplit_llvm::machine::{Refusal, Site};
-use regsplit_machine_ir::Place;
+use regsplit_machine_ir::{FunctionBuilder, Place};
 
 use crate::answer::Answer;
 use crate::settings::Settings;
@@ -20,6 +20,7 @@ const REPORT: &str =
 pub(crate) struct Session {
     settings: Result<Settings, String>,
     opcodes: read::Opcodes,
+    builder: FunctionBuilder,
     allocator: Allocator,
     answer: Answer,
     functions: u64,
@@ -33,6 +34,7 @@ impl Session {
         Self {
             settings: Settings::from_environment(),
             opcodes: read::Opcodes::default(),
+            builder: FunctionBuilder::new(),
             allocator: Allocator::new(),
             answer: Answer::default(),
             functions: 0,
@@ -53,15 +55,15 @@ impl Session {
                 self.allocator = Allocator::new();
                 Err(Refusal::new(Site::Function, format!("the allocator panicked, {REPORT}")))
             });
-        self.answer = result.unwrap_or_else(Answer::refusal);
+        result.unwrap_or_else(|refusal| self.answer.set_refusal(refusal));
         &self.answer
     }
 
-    fn allocate(&mut self, function: &abi::Function) -> Result<Answer, Refusal> {
+    fn allocate(&mut self, function: &abi::Function) -> Result<(), Refusal> {
         let settings =
             self.settings.as_ref().map_err(|cause| Refusal::new(Site::Function, cause))?;
-        let lowering =
-            Lowering::new(read::machine_function(function, &mut self.opcodes), &settings.lowering)?;
+        let machine = read::machine_function(function, &mut self.opcodes);
+        let lowering = Lowering::with_builder(machine, &settings.lowering, &mut self.builder)?;
         if let Some(folder) = &settings.dump
             && let Err(error) = dump::write(folder, function, &lowering)
         {
@@ -85,10 +87,11 @@ impl Session {
         self.allocating += allocated - start;
         self.checking += allocated.elapsed();
 
-        let answer = Answer::code(&lowering.rewrite(allocation));
+        self.answer.set_code(&lowering.rewrite(allocation));
+        lowering.recycle(&mut self.builder);
         self.functions += 1;
         self.stats += self.allocator.stats();
-        Ok(answer)
+        Ok(())
     }
 
     /// Appends the counters to their file, in one write, since other threads and processes may too.

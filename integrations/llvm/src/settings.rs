@@ -39,6 +39,7 @@ impl Settings {
             }
         };
         settings.allocation.region_splitting = variable("REGSPLIT_NO_REGION_SPLITTING").is_none();
+        settings.lowering.peepholes = variable("REGSPLIT_NO_PEEPHOLES").is_none();
         Ok(settings)
     }
 }

@@ -9,12 +9,20 @@ use crate::registers::{ALL_REGS, Class, P_BYTES, PREDICATES, Z_BYTES, is_scalabl
 const FIRST_SAVED_VECTOR: u8 = 8;
 
 /// Choices that shape the flat function.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
     /// Leaves at most this many allocatable registers in each bank. An operand that accepts none of
     /// those is fixed in another.
     pub regs: Option<usize>,
+    /// Whether to drop needless extensions, sink instructions and order the spill slots, as by default.
+    pub peepholes: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { regs: None, peepholes: true }
+    }
 }
 
 /// The register file, which gains classes as they are needed.

@@ -17,10 +17,11 @@ use crate::opcodes::Family;
 pub(super) struct UpperHalves {
     may_be_set: BitVec,
     is_read: BitVec,
+    drops_extensions: bool,
 }
 
 impl UpperHalves {
-    pub(super) fn new(machine: &MachineFunction) -> Self {
+    pub(super) fn new(machine: &MachineFunction, drops_extensions: bool) -> Self {
         let mut may_be_set: BitVec =
             machine.classes.values().map(|class| !class.is_single_integer()).collect();
         let mut is_read = BitVec::repeat(false, machine.classes.len());
@@ -48,7 +49,7 @@ impl UpperHalves {
             }
         }
         propagate(&mut may_be_set, copies);
-        Self { may_be_set, is_read }
+        Self { may_be_set, is_read, drops_extensions }
     }
 
     /// Says what the allocator may assume about an instruction, and how it is written back.
@@ -108,7 +109,8 @@ impl UpperHalves {
             Side::new(machine, operand)
                 .filter(|side| side.value.is_some_and(|(_, class)| class.is_single_integer()))
         };
-        single(to).is_some_and(|to| to.is_written)
+        self.drops_extensions
+            && single(to).is_some_and(|to| to.is_written)
             && single(from).is_some_and(|from| from.is_read && self.is_zero_in(&from))
     }
 }

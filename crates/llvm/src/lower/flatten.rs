@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use regsplit_machine_ir::analysis::{Cfg, Frequencies};
 use regsplit_machine_ir::limits::{MAX_INST_OPERANDS, MAX_REMAT_INPUTS};
 use regsplit_machine_ir::{
@@ -26,6 +26,7 @@ pub(super) fn flatten(
     machine: &mut MachineFunction,
     ids: Vec<usize>,
     options: &Options,
+    builder: &mut FunctionBuilder,
 ) -> Result<(Function, Links), Refusal> {
     let mut indices = vec![0; ids.len()];
     ids.iter().enumerate().for_each(|(index, &id)| indices[id] = index);
@@ -34,9 +35,11 @@ pub(super) fn flatten(
         indices,
         steps: vec![Step::default(); machine.insts.len()],
         positions: vec![0; machine.operands.len()],
-        ..Links::default()
+        sources: PrimaryMap::with_capacity(machine.insts.len() + machine.blocks.len()),
+        virtuals: PrimaryMap::with_capacity(machine.classes.len()),
+        values: SecondaryMap::with_capacity(machine.classes.len()),
     };
-    let upper_halves = UpperHalves::new(machine);
+    let upper_halves = UpperHalves::new(machine, options.peepholes);
     let finder = Finder { machine, upper_halves: &upper_halves };
     let (incoming, outgoing) = (finder.incoming(), finder.outgoing());
     for passing in incoming.iter().chain(&outgoing) {
@@ -49,9 +52,9 @@ pub(super) fn flatten(
         outgoing: &outgoing,
         remats: Remats::new(machine),
         classes: Classes::new(machine, uses_sve, options),
-        builder: FunctionBuilder::new(),
+        builder,
         links,
-        gatherer: Gatherer::default(),
+        gatherer: Gatherer::new(machine),
         operands: Vec::new(),
         machine,
     };
@@ -62,7 +65,7 @@ pub(super) fn flatten(
         flattener.builder.end_block();
     }
 
-    let Flattener { machine, mut builder, classes, links, .. } = flattener;
+    let Flattener { machine, builder, classes, links, .. } = flattener;
     let insts = InstRange::new(Inst::new(0), builder.next_inst());
     for value in debug_values(machine, &links) {
         builder.add_debug_value(DebugValue { value, insts, label: value.as_u32() });
@@ -107,7 +110,7 @@ struct Flattener<'m> {
     outgoing: &'m [Passing],
     remats: Remats,
     classes: Classes,
-    builder: FunctionBuilder,
+    builder: &'m mut FunctionBuilder,
     links: Links,
     gatherer: Gatherer,
     operands: Vec<Operand>,

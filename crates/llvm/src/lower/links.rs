@@ -30,7 +30,7 @@ pub(crate) struct Step {
 }
 
 /// An index here counts machine instructions in their new order, and an id as they were given.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Links {
     /// The id at each index.
     pub(crate) ids: Vec<usize>,

@@ -22,7 +22,7 @@ mod sink;
 
 pub use classes::Options;
 pub(crate) use links::{Links, Role};
-use regsplit_machine_ir::{Function, Inst, Place, Value};
+use regsplit_machine_ir::{Function, FunctionBuilder, Inst, Place, Value};
 
 use crate::machine::{MachineFunction, MachineInst, Refusal, Site, Virtual};
 
@@ -33,6 +33,7 @@ pub struct Lowering {
     pub(crate) machine: MachineFunction,
     pub(crate) function: Function,
     pub(crate) links: Links,
+    pub(crate) has_peepholes: bool,
 }
 
 impl Lowering {
@@ -40,15 +41,33 @@ impl Lowering {
     ///
     /// # Panics
     /// If an index in `machine` is out of range.
-    pub fn new(mut machine: MachineFunction, options: &Options) -> Result<Self, Refusal> {
+    pub fn new(machine: MachineFunction, options: &Options) -> Result<Self, Refusal> {
+        Self::with_builder(machine, options, &mut FunctionBuilder::new())
+    }
+
+    /// As [`Lowering::new`], in the memory that [`Lowering::recycle`] has given to `builder`.
+    pub fn with_builder(
+        mut machine: MachineFunction,
+        options: &Options,
+        builder: &mut FunctionBuilder,
+    ) -> Result<Self, Refusal> {
         for (id, inst) in machine.insts.iter().enumerate() {
             if let Some(cause) = inst.opcode.refusal() {
                 return Err(Refusal::new(Site::Inst(id), cause));
             }
         }
-        let ids = sink::sink_to_copies(&mut machine);
-        let (function, links) = flatten::flatten(&mut machine, ids, options)?;
-        Ok(Self { machine, function, links })
+        let mut ids = Vec::from_iter(0..machine.insts.len());
+        if options.peepholes {
+            sink::sink_to_copies(&mut machine, &mut ids);
+        }
+        builder.clear();
+        let (function, links) = flatten::flatten(&mut machine, ids, options, builder)?;
+        Ok(Self { machine, function, links, has_peepholes: options.peepholes })
+    }
+
+    /// Gives the memory of the flat function to `builder`, for the next one.
+    pub fn recycle(self, builder: &mut FunctionBuilder) {
+        builder.recycle(self.function);
     }
 
     /// The function to allocate. Its blocks are those of the machine function, in order.

@@ -37,6 +37,10 @@ pub(super) struct Gatherer {
 }
 
 impl Gatherer {
+    pub(super) fn new(machine: &MachineFunction) -> Self {
+        Self { positions: SecondaryMap::with_capacity(machine.classes.len()), ..Self::default() }
+    }
+
     pub(super) fn clear(&mut self) {
         self.usages.clear();
         (self.clobbers, self.has_early_tie) = (None, false);

@@ -15,9 +15,9 @@ use crate::opcodes::Family;
 /// stay; too high, and inputs live much longer than they did.
 const MAX_DISTANCE: usize = 24;
 
-/// Reorders the instructions of `machine`, and returns where each of them was.
-pub(super) fn sink_to_copies(machine: &mut MachineFunction) -> Vec<usize> {
-    let (mut ids, mut moved) = (Vec::from_iter(0..machine.insts.len()), Vec::new());
+/// Reorders the instructions of `machine`, and their `ids` alike.
+pub(super) fn sink_to_copies(machine: &mut MachineFunction, ids: &mut [usize]) {
+    let mut moved = Vec::new();
     for block in 0..machine.blocks.len() {
         let insts = machine.blocks[block].insts.clone();
         for copy in insts.clone() {
@@ -31,7 +31,6 @@ pub(super) fn sink_to_copies(machine: &mut MachineFunction) -> Vec<usize> {
             }
         }
     }
-    ids
 }
 
 /// If `copy` is one, the definition of its source and a later last use of its destination.

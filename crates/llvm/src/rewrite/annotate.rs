@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, Block};
 
 use super::code::{Assignment, Code, Kind, Line};
-use super::live::{Live, Liveness, set_bits};
+use super::live::{LiveBytes, Liveness, set_bits};
 use crate::lower::{Lowering, Role};
 
 /// Fills in what liveness decides, and gives each copy its final form.
@@ -15,7 +15,7 @@ pub(super) fn annotate(code: &mut Code, lowering: &Lowering, liveness: &Liveness
     let draft = std::mem::take(&mut code.lines);
     code.lines.reserve(draft.len());
     for index in 0..code.blocks.len() {
-        let mut live = liveness.live_out(Block::new(index));
+        let mut live = LiveBytes::from(liveness.live_out(Block::new(index)));
         // The block's lines are added from its end, and then turned round.
         let first = code.lines.len();
         for line in draft[code.blocks[index].lines.clone()].iter().rev() {
@@ -41,13 +41,13 @@ pub(super) fn annotate(code: &mut Code, lowering: &Lowering, liveness: &Liveness
 }
 
 /// Adds `line` in front of what follows it, and turns `live` from after it to before it.
-fn annotate_line(code: &mut Code, mut line: Line, live: &mut Live, lowering: &Lowering) {
+fn annotate_line(code: &mut Code, mut line: Line, live: &mut LiveBytes, lowering: &Lowering) {
     if !refine_copy(&mut line, &mut code.operands, live) {
         return;
     }
     let range = line.operands.clone();
     note_live_bytes(&mut code.operands[range.clone()], true, live);
-    live.remove_writes(&code.operands[range.clone()]);
+    code.operands[range.clone()].iter().filter(|it| it.writes).for_each(|it| live.remove(it.span));
     if let Some(clobbers) = line.call.and_then(|call| lowering.function.clobbers(call)) {
         // What a call destroys and is read later is a lane of a tuple that was never defined.
         for span in live.spans(set_bits(clobbers.whole)) {
@@ -59,18 +59,18 @@ fn annotate_line(code: &mut Code, mut line: Line, live: &mut Live, lowering: &Lo
         live.remove_clobbers(clobbers);
     }
     note_live_bytes(&mut code.operands[range.clone()], false, live);
-    live.add_reads(&code.operands[range]);
+    code.operands[range].iter().filter(|it| it.reads).for_each(|it| live.add(it.span));
     code.lines.push(line);
 }
 
-fn note_live_bytes(operands: &mut [Assignment], writes: bool, live: &Live) {
+fn note_live_bytes(operands: &mut [Assignment], writes: bool, live: &LiveBytes) {
     for operand in operands.iter_mut().filter(|operand| operand.writes == writes) {
         operand.live_bytes = live.bytes(operand.span);
     }
 }
 
 /// Fits a copy to what is live after it. Returns whether it is needed at all.
-fn refine_copy(line: &mut Line, operands: &mut [Assignment], live: &Live) -> bool {
+fn refine_copy(line: &mut Line, operands: &mut [Assignment], live: &LiveBytes) -> bool {
     let id = match line.kind {
         Kind::Input(id) => Some(id),
         _ => line.located_at,

@@ -76,7 +76,7 @@ fn incoming_arguments(lowering: &Lowering) -> impl Iterator<Item = DebugRange> {
     })
 }
 
-fn points(Lowering { machine, function, links }: &Lowering) -> Vec<Inst> {
+fn points(Lowering { machine, function, links, .. }: &Lowering) -> Vec<Inst> {
     let mut points = vec![Inst::new(0); machine.insts.len()];
     for (block, source) in function.blocks().zip(&machine.blocks) {
         let mut next = function.terminator(block);
@@ -140,7 +140,7 @@ impl<'a> Follower<'a> {
     }
 
     fn run(mut self) -> Vec<(Inst, usize)> {
-        let Lowering { machine, function, links } = self.lowering;
+        let Lowering { machine, function, links, .. } = self.lowering;
         for (index, inst) in machine.insts.iter().enumerate() {
             // A list's registers can move at different times, so it is told only where it stands.
             let (Some(variable), Family::DebugValue, [first, ..]) =

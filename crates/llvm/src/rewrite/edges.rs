@@ -138,16 +138,14 @@ impl Sinker<'_> {
             let Edge { target, is_critical, .. } = self.edges[position];
             let mut live = self.liveness.live_in(target);
             for operands in lines.iter().rev().map(|line| self.code.operands_of(line)) {
-                live.remove_writes(operands);
-                live.add_reads(operands);
+                live.step_back(operands);
             }
             live_out = live_out | live;
             if lines.is_empty() {
                 continue;
             } else if is_critical {
                 let (lines, edge) = (self.append(lines), Some([block.index(), target.index()]));
-                let middle = Block::new(self.code.blocks.len());
-                self.liveness.set_live_out(middle, self.liveness.live_in(target));
+                self.liveness.add_block(self.liveness.live_in(target));
                 self.code.blocks.push(CodeBlock { lines, edge, ..CodeBlock::default() });
             } else {
                 lines.extend_from_slice(

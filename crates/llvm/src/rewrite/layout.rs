@@ -15,7 +15,9 @@ use crate::opcodes::Family;
 pub(super) fn lay_out(lowering: &Lowering, allocation: &Allocation) -> Code {
     let code = Code {
         lines: Vec::with_capacity(lowering.machine.insts.len() + allocation.edits.len()),
-        operands: Vec::with_capacity(allocation.locations.len() + allocation.edits.len()),
+        operands: Vec::with_capacity(lowering.machine.operands.len() + 2 * allocation.edits.len()),
+        blocks: Vec::with_capacity(lowering.machine.blocks.len()),
+        live_ins: Vec::with_capacity(8 * lowering.machine.blocks.len()),
         ..Code::default()
     };
     let mut layout = Layout {
@@ -42,7 +44,7 @@ struct Layout<'l> {
 
 impl Layout<'_> {
     fn block(&mut self, block: Block) {
-        let Lowering { machine, function, links } = self.lowering;
+        let Lowering { machine, function, links, .. } = self.lowering;
         let (first_line, first_operand) = (self.code.lines.len(), self.code.operands.len());
         for index in machine.blocks[block.index()].insts.clone() {
             let (step, id) = (links.steps[index], links.ids[index]);

@@ -1,8 +1,8 @@
 //! Liveness of the physical registers, by width.
 
-use std::ops::{BitOr, Sub};
+use std::ops::{BitOr, Range, Sub};
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::analysis::LiveRegs;
 use regsplit_machine_ir::{Bank, Block, Clobbers, PReg, RegSet};
 
@@ -22,9 +22,22 @@ pub(super) type Regs = u128;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Live([Regs; WIDTHS.len()]);
 
-pub(super) fn span_bits(span: Span) -> Regs {
+/// The positions of the registers of `span` in a set.
+fn span_range(span: Span) -> Range<usize> {
     let first = span.first.bank().index() * BANK_BITS + usize::from(span.first.number());
-    ((1 << span.count) - 1) << first
+    first..first + usize::from(span.count)
+}
+
+pub(super) fn span_bits(span: Span) -> Regs {
+    Regs::from((1u32 << span.count) - 1) << span_range(span).start
+}
+
+fn bits(mut regs: Regs) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (regs != 0).then(|| regs.trailing_zeros() as usize)?;
+        regs &= regs - 1;
+        Some(bit)
+    })
 }
 
 pub(super) fn set_bits(set: RegSet) -> Regs {
@@ -42,55 +55,87 @@ pub(super) fn regs_of(operands: &[Assignment]) -> [Regs; 2] {
 }
 
 impl Live {
-    const ALL: Self = Self([!0; WIDTHS.len()]);
-
     /// The registers of which anything is live.
     pub(super) fn regs(&self) -> Regs {
         self.0[0]
     }
 
-    pub(super) fn add(&mut self, span: Span) {
-        let levels = (span.bytes.ilog2() as usize + 1).min(WIDTHS.len());
-        self.0[..levels].iter_mut().for_each(|level| *level |= span_bits(span));
+    /// Adds the low `bytes` of `regs`.
+    fn add(&mut self, regs: Regs, bytes: u16) {
+        self.0[..levels(bytes)].iter_mut().for_each(|level| *level |= regs);
     }
 
-    pub(super) fn remove(&mut self, bits: Regs) {
-        self.0.iter_mut().for_each(|level| *level &= !bits);
+    fn remove(&mut self, regs: Regs) {
+        self.0.iter_mut().for_each(|level| *level &= !regs);
+    }
+
+    /// Turns what is live after an instruction without clobbers into what is live before it.
+    pub(super) fn step_back(&mut self, operands: &[Assignment]) {
+        self.remove(regs_of(operands)[1]);
+        for operand in operands.iter().filter(|operand| operand.reads) {
+            self.add(span_bits(operand.span), operand.span.bytes);
+        }
+    }
+}
+
+/// How many of [`WIDTHS`] these bytes cover.
+fn levels(bytes: u16) -> usize {
+    (bytes.ilog2() as usize + 1).min(WIDTHS.len())
+}
+
+/// The same as a [`Live`], in the form that is quick to change register by register.
+pub(super) struct LiveBytes {
+    regs: Regs,
+    /// It is 0 for those that are not among `regs`.
+    bytes: [u16; Regs::BITS as usize],
+}
+
+impl From<Live> for LiveBytes {
+    fn from(live: Live) -> Self {
+        let mut bytes = [0; Regs::BITS as usize];
+        let wider = live.0.into_iter().skip(1).chain([0]);
+        for ((level, wider), width) in live.0.into_iter().zip(wider).zip(WIDTHS) {
+            bits(level & !wider).for_each(|bit| bytes[bit] = width);
+        }
+        Self { regs: live.regs(), bytes }
+    }
+}
+
+impl LiveBytes {
+    pub(super) fn add(&mut self, span: Span) {
+        self.regs |= span_bits(span);
+        let width = WIDTHS[levels(span.bytes) - 1];
+        self.bytes[span_range(span)].iter_mut().for_each(|bytes| *bytes = width.max(*bytes));
+    }
+
+    pub(super) fn remove(&mut self, span: Span) {
+        self.regs &= !span_bits(span);
+        span_range(span).for_each(|bit| self.bytes[bit] = 0);
+    }
+
+    pub(super) fn remove_clobbers(&mut self, clobbers: &Clobbers) {
+        let (whole, upper) = (set_bits(clobbers.whole), set_bits(clobbers.upper));
+        bits(self.regs & whole).for_each(|bit| self.bytes[bit] = 0);
+        self.regs &= !whole;
+        for bit in bits(self.regs & upper) {
+            self.bytes[bit] = self.bytes[bit].min(Clobbers::KEPT_BYTES);
+        }
     }
 
     /// The most bytes that are live in any register of `span`.
     pub(super) fn bytes(&self, span: Span) -> u16 {
-        match self.0.iter().take_while(|&&level| level & span_bits(span) != 0).count() {
-            0 => 0,
-            _ if span.first.bank() == PREDICATES => P_BYTES,
-            levels => WIDTHS[levels - 1],
+        match span_range(span).map(|bit| self.bytes[bit]).max() {
+            Some(1..) if span.first.bank() == PREDICATES => P_BYTES,
+            bytes => bytes.unwrap_or(0),
         }
     }
 
-    /// Each live register among `bits`, as wide as it is live.
-    pub(super) fn spans(self, bits: Regs) -> impl Iterator<Item = Span> {
-        let mut rest = self.0[0] & bits;
-        std::iter::from_fn(move || {
-            let bit = rest.trailing_zeros() as usize;
-            let reg = PReg::new(*Bank::ALL.get(bit / BANK_BITS)?, (bit % BANK_BITS) as u8);
-            rest &= rest - 1;
-            Some(Span::single(reg, self.bytes(Span::single(reg, 1))))
+    /// Each live register among `regs`, as wide as it is live.
+    pub(super) fn spans(&self, regs: Regs) -> impl Iterator<Item = Span> {
+        bits(self.regs & regs).map(|bit| {
+            let reg = PReg::new(Bank::ALL[bit / BANK_BITS], (bit % BANK_BITS) as u8);
+            Span::single(reg, self.bytes(Span::single(reg, 1)))
         })
-    }
-
-    pub(super) fn remove_writes(&mut self, operands: &[Assignment]) {
-        let writes = operands.iter().filter(|operand| operand.writes);
-        self.remove(writes.fold(0, |bits, operand| bits | span_bits(operand.span)));
-    }
-
-    pub(super) fn remove_clobbers(&mut self, clobbers: &Clobbers) {
-        self.remove(set_bits(clobbers.whole));
-        let lost = WIDTHS.partition_point(|&bytes| bytes <= Clobbers::KEPT_BYTES);
-        self.0[lost..].iter_mut().for_each(|level| *level &= !set_bits(clobbers.upper));
-    }
-
-    pub(super) fn add_reads(&mut self, operands: &[Assignment]) {
-        operands.iter().filter(|operand| operand.reads).for_each(|operand| self.add(operand.span));
     }
 }
 
@@ -113,7 +158,7 @@ impl Sub for Live {
 /// What is live at the ends of the blocks.
 pub(super) struct Liveness {
     solution: LiveRegs<Live>,
-    live_outs: SecondaryMap<Block, Live>,
+    live_outs: PrimaryMap<Block, Live>,
 }
 
 impl Liveness {
@@ -129,31 +174,43 @@ impl Liveness {
     pub(super) fn set_live_out(&mut self, block: Block, live: Live) {
         self.live_outs[block] = live;
     }
+
+    pub(super) fn add_block(&mut self, live_out: Live) {
+        self.live_outs.push(live_out);
+    }
 }
 
 pub(super) fn solve(code: &Code, Lowering { machine, function, .. }: &Lowering) -> Liveness {
     let mut solution = LiveRegs::default();
     solution.reset(code.blocks.len());
     for ((block, written), source) in function.blocks().zip(&code.blocks).zip(&machine.blocks) {
-        // What the block reads before writing it, and what it leaves alone.
-        let (mut read, mut kept) = (Live::default(), Live::ALL);
-        for line in code.lines[written.lines.clone()].iter().rev().filter(|line| !line.is_debug()) {
-            let operands = code.operands_of(line);
-            let clobbers = line.call.and_then(|call| function.clobbers(call));
-            for live in [&mut read, &mut kept] {
-                live.remove_writes(operands);
-                clobbers.inspect(|clobbers| live.remove_clobbers(clobbers));
-            }
-            read.add_reads(operands);
-        }
         // The unwinder writes a landing pad's own live-ins.
-        for &span in source.live_ins.iter().filter(|_| source.landing_pad.is_some()) {
-            read.remove(span_bits(span));
-            kept.remove(span_bits(span));
+        let received = source.live_ins.iter().filter(|_| source.landing_pad.is_some());
+        let mut whole = received.fold(0, |regs, &span| regs | span_bits(span));
+        // What is read before it is written, and the registers that have lost their upper part.
+        let (mut exposed, mut upper) = (Live::default(), 0);
+        for line in &code.lines[written.lines.clone()] {
+            let mut writes = 0;
+            for operand in code.operands_of(line) {
+                let (regs, bytes) = (span_bits(operand.span), operand.span.bytes);
+                if operand.writes {
+                    writes |= regs;
+                } else if operand.reads && regs & !whole != 0 {
+                    exposed.add(regs & !whole & !upper, bytes);
+                    exposed.add(regs & !whole, bytes.min(Clobbers::KEPT_BYTES));
+                }
+            }
+            whole |= writes;
+            if let Some(clobbers) = line.call.and_then(|call| function.clobbers(call)) {
+                (whole, upper) =
+                    (whole | set_bits(clobbers.whole), upper | set_bits(clobbers.upper));
+            }
         }
-        solution.set_block(block, read, Live::ALL - kept);
+        let lost =
+            WIDTHS.map(|bytes| if bytes > Clobbers::KEPT_BYTES { whole | upper } else { whole });
+        solution.set_block(block, exposed, Live(lost));
     }
     solution.solve(function.cfg());
-    let live_outs = function.blocks().map(|block| (block, solution.live_out(block))).collect();
+    let live_outs = function.blocks().map(|block| solution.live_out(block)).collect();
     Liveness { solution, live_outs }
 }

@@ -1,8 +1,8 @@
 //! Turns an allocation into the finished [`Code`] of a machine function.
 //!
-//! It merges the instructions with the allocation's edits, finds what LLVM's later passes must be
-//! told about the physical registers, and orders the spill slots. No decision is left to whoever
-//! then prints the code or applies it.
+//! It merges the instructions with the allocation's edits, sinks some onto edges, finds what LLVM's
+//! later passes must be told about the physical registers, and orders the spill slots. No decision is
+//! left to whoever then prints the code or applies it.
 
 mod annotate;
 mod code;
@@ -25,9 +25,11 @@ impl Lowering {
     pub fn rewrite(&self, allocation: &Allocation) -> Code {
         let mut code = layout::lay_out(self, allocation);
         let mut liveness = live::solve(&code, self);
-        edges::sink(&mut code, self, &mut liveness);
+        if self.has_peepholes {
+            edges::sink(&mut code, self, &mut liveness);
+        }
         annotate::annotate(&mut code, self, &liveness);
-        slots::order(&mut code, self.function(), allocation);
+        slots::order(&mut code, self, allocation);
         code
     }
 }

@@ -7,18 +7,20 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use regsplit_machine_ir::{Allocation, Function, SpillSlot};
 
 use super::code::{Code, DebugLocation, Kind};
+use crate::lower::Lowering;
 
 /// How many lines apart two accesses may be. Too low, and the saves around a call stay single; too
 /// high, and pairs that LLVM will not join displace those that it would.
 const REACH: usize = 6;
 
 /// Numbers the slots of `code` by their order in the frame.
-pub(super) fn order(code: &mut Code, function: &Function, allocation: &Allocation) {
+pub(super) fn order(code: &mut Code, lowering: &Lowering, allocation: &Allocation) {
     if allocation.slots.is_empty() {
         return;
     }
     let mut renamed = SecondaryMap::with_default(SpillSlot::new(0));
-    for slot in frame_order(code, function, allocation.slots.len()) {
+    let pairs = lowering.has_peepholes.then(|| pairs_by_frequency(code, lowering.function()));
+    for slot in frame_order(pairs.unwrap_or_default(), allocation.slots.len()) {
         renamed[slot] = code.slots.push(allocation.slots[slot].bytes);
     }
     for line in &mut code.lines {
@@ -33,11 +35,11 @@ pub(super) fn order(code: &mut Code, function: &Function, allocation: &Allocatio
     }
 }
 
-fn frame_order(code: &Code, function: &Function, count: usize) -> Vec<SpillSlot> {
+fn frame_order(pairs: Vec<[usize; 2]>, count: usize) -> Vec<SpillSlot> {
     // Chains grow by the most frequent pairs first. Each end of one knows the other end.
     let mut neighbours = vec![Vec::new(); count];
     let mut other_end: Vec<_> = (0..count).collect();
-    for [a, b] in pairs_by_frequency(code, function) {
+    for [a, b] in pairs {
         if neighbours[a].len() < 2 && neighbours[b].len() < 2 && other_end[a] != b {
             let (first, last) = (other_end[a], other_end[b]);
             (other_end[first], other_end[last]) = (last, first);
@@ -58,7 +60,7 @@ fn frame_order(code: &Code, function: &Function, count: usize) -> Vec<SpillSlot>
 }
 
 /// The slots that are stored or loaded close together, with one size and bank.
-fn pairs_by_frequency(code: &Code, function: &Function) -> impl Iterator<Item = [usize; 2]> {
+fn pairs_by_frequency(code: &Code, function: &Function) -> Vec<[usize; 2]> {
     let access = |line: usize| {
         let (Kind::Spill(slot) | Kind::Reload(slot)) = code.lines[line].kind else { return None };
         let operand = code.operands[code.lines[line].operands.start];
@@ -77,5 +79,5 @@ fn pairs_by_frequency(code: &Code, function: &Function) -> impl Iterator<Item = 
     }
     let mut pairs = Vec::from_iter(frequencies);
     pairs.sort_by(|a, b| b.1.total_cmp(&a.1));
-    pairs.into_iter().map(|(pair, _)| pair)
+    pairs.into_iter().map(|(pair, _)| pair).collect()
 }
