@@ -18,7 +18,9 @@ TIMED = ("bash", "-c", 'LC_ALL=C TIMEFORMAT="%U %S"; { time "$@" 2>&3; } 3>&2 2>
 class Build:
     """One program, compiled with some flags: by plain clang, or by `regsplit cc` if `options` are given."""
 
-    def __init__(self, name: str, flags: Sequence[str], options: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, name: str, flags: Sequence[str], options: Sequence[str] | None = None, environment: Sequence[str] = ()
+    ) -> None:
         self.name, self.program, self.flags = name, PROGRAMS[name], flags
         self.folder = llvm.fetch_crate(*self.program.crate) / self.program.folder
         found = (path for pattern in self.program.sources for path in self.folder.glob(pattern))
@@ -27,8 +29,9 @@ class Build:
         self.arguments = [self.copy(it) if isinstance(it, Path) else it for it in self.program.arguments]
         is_cxx = self.sources[0].suffix == ".cpp"
         self.compiler = llvm.clang(is_cxx) if options is None else llvm.cc(*options, is_cxx=is_cxx)
+        self.compiler = ["env", *environment] * bool(environment) + self.compiler
         self.tools = [] if options is None else [llvm.plugin()]
-        variant = re.sub(r"\W+", "_", " ".join([*flags, *(options or [])])).strip("_")
+        variant = re.sub(r"\W+", "_", " ".join([*flags, *(options or []), *environment])).strip("_")
         self.work = (FETCHED if options is None else TARGET) / "programs" / name / variant
         self.path = self.work / name
 
@@ -47,6 +50,15 @@ class Build:
         folders = [f"-I{folder}" for folder in (self.folder, self.folder / "include", WORKLOADS)]
         flags = [flag.format(folder=self.folder) for flag in self.program.flags]
         return [*self.compiler, *self.flags, *flags, *folders, "-c", source]
+
+    def bitcode(self, source: Path) -> Path:
+        """`source` as it leaves the optimiser."""
+        product = self.work / f"{source.stem}.bc"
+        return make(product, [source], *self.command(source), "-emit-llvm", "-o", product)
+
+    def code_generation(self, bitcode: Path) -> list[str | Path]:
+        """The command that does the rest for `bitcode`."""
+        return [*self.compiler, *self.flags, "-Qunused-arguments", "-Xclang", "-disable-llvm-passes", "-c", bitcode]
 
     def seconds(self, source: Path) -> float:
         """The processor time that the latest compilation of `source` took."""
