@@ -31,6 +31,15 @@ install_cross_tools() {
         wasi-libc libclang-rt-22-dev-wasm32
 }
 
+# python_tools NAME PACKAGE...: installs those packages once, into the environment fetched/NAME.
+python_tools() {
+    local folder=$FETCHED/$1
+    [[ $(cat "$folder/installed" 2>/dev/null) != "${*:2}" ]] || return 0
+    python3 -m venv "$folder" 2>/dev/null || { install_packages python3-venv && python3 -m venv "$folder"; }
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" >&2 || die "cannot install ${*:2}"
+    echo "${*:2}" >"$folder/installed"
+}
+
 # fetch_crate NAME VERSION: unpacks that crate's sources once, and prints their folder.
 fetch_crate() {
     local folder=$FETCHED/crates/$1-$2 scratch
