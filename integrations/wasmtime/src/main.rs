@@ -1,7 +1,5 @@
 //! Drives Wasmtime, with regsplit or with the published regalloc2 as its allocator.
 
-#[cfg(feature = "patched")]
-mod patched;
 mod spec;
 
 use std::path::{Path, PathBuf};
@@ -43,13 +41,7 @@ enum Command {
         /// Store the code
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
-        /// Store the functions that the allocator saw, for the benchmarks
-        #[cfg(feature = "patched")]
-        #[arg(long, value_name = "FILE")]
-        functions: Option<PathBuf>,
     },
-    /// Compile a WASI command for wasm-runner
-    Precompile { module: PathBuf, output: PathBuf },
     /// Compile a WASI command and run it
     Run { module: PathBuf },
     /// Run the WebAssembly specification tests
@@ -89,24 +81,25 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     std::fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Fails unless Wasmtime's functions really arrive in regsplit.
+#[cfg(feature = "patched")]
+fn confirm_patch() -> Result<()> {
+    Engine::default().precompile_module(b"(module (func (export \"f\")))")?;
+    // An error on this line means that Cargo ignored the [patch] entry.
+    let count = regalloc2::regsplit::functions_allocated();
+    wasmtime::ensure!(count > 0, "no function reached regsplit: Cranelift has another regalloc2");
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let Cli { settings, command } = Cli::parse();
     #[cfg(feature = "patched")]
-    patched::confirm_patch()?;
+    confirm_patch()?;
     match &command {
-        Command::Compile { module, output, .. } => {
-            let compile = || settings.engine(Config::new())?.precompile_module(&read(module)?);
-            #[cfg(feature = "patched")]
-            if let Command::Compile { functions: Some(file), .. } = &command {
-                return write(file, &patched::record(compile)?);
-            }
-            let code = compile()?;
+        Command::Compile { module, output } => {
+            let code = settings.engine(Config::new())?.precompile_module(&read(module)?)?;
             output.iter().try_for_each(|file| write(file, &code))
         }
-        Command::Precompile { module, output } => write(
-            output,
-            &settings.engine(wasm_runner::config())?.precompile_module(&read(module)?)?,
-        ),
         Command::Run { module } => {
             let engine = settings.engine(wasm_runner::config())?;
             wasm_runner::run(&Module::new(&engine, read(module)?)?, true)

@@ -1,9 +1,14 @@
 //! Runs a WASI command that only computes and prints.
 
+mod config;
+
 use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use wasmtime::error::Context;
-use wasmtime::{Caller, Config, Extern, Linker, Module, Result, Store, WasmFeatures, bail};
+use wasmtime::{Caller, Extern, Linker, Module, Result, Store};
+
+pub use self::config::config;
 
 const WASI: &str = "wasi_snapshot_preview1";
 /// WASI's error for a descriptor that is not open.
@@ -11,18 +16,22 @@ const BAD_DESCRIPTOR: i32 = 8;
 /// WASI's error for a call that is not supported.
 const UNSUPPORTED: i32 = 52;
 
-/// The settings under which workloads are compiled, and which the runner must share.
-pub fn config() -> Config {
-    let mut config = Config::new();
-    config.wasm_features(WasmFeatures::all(), false);
-    config.wasm_features(WasmFeatures::WASM2 - WasmFeatures::GC_TYPES, true).gc_support(false);
-    config
+/// A call of `proc_exit` with this status, which unwinds the program like an error.
+#[derive(Debug)]
+struct Exit(i32);
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the program exited with status {}", self.0)
+    }
 }
+
+impl std::error::Error for Exit {}
 
 /// Instantiates `module`, and then runs it if `start` is set.
 ///
-/// It can write to standard output and exit. It has no files, arguments, environment or clock, so
-/// every run does the same.
+/// It can write to standard output and exit. It has no files, arguments or environment, its clock
+/// counts its readings, and its random bytes are all alike, so every run does the same.
 pub fn run(module: &Module, start: bool) -> Result<()> {
     let mut store = Store::new(module.engine(), ());
     let mut linker = Linker::new(module.engine());
@@ -42,11 +51,23 @@ pub fn run(module: &Module, start: bool) -> Result<()> {
         })?;
     }
     linker.func_wrap(WASI, "args_get", |_: u32, _: u32| 0)?;
-    linker.func_wrap(WASI, "proc_exit", |status: i32| -> Result<()> {
-        bail!("the program exited with status {status}")
+    let readings = AtomicU32::new(1);
+    let clock = move |mut caller: Caller<()>, _: u32, _: u64, nanoseconds: u32| {
+        store_word(&mut caller, nanoseconds, readings.fetch_add(1, Ordering::Relaxed))?;
+        store_word(&mut caller, nanoseconds.saturating_add(4), 0)
+    };
+    linker.func_wrap(WASI, "clock_time_get", clock)?;
+    linker.func_wrap(WASI, "random_get", |mut caller: Caller<()>, at: u32, len: u32| {
+        memory(&mut caller, at, len)?.fill(1);
+        Ok(0)
     })?;
+    let exit = |status: i32| -> Result<()> { Err(Exit(status).into()) };
+    linker.func_wrap(WASI, "proc_exit", exit)?;
     let main = linker.instantiate(&mut store, module)?.get_typed_func(&mut store, "_start")?;
-    if start { main.call(&mut store, ()) } else { Ok(()) }
+    match if start { main.call(&mut store, ()) } else { Ok(()) } {
+        Err(error) if matches!(error.downcast_ref(), Some(Exit(0))) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn memory<'a>(caller: &'a mut Caller<()>, at: u32, len: u32) -> Result<&'a mut [u8]> {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{Case, Error};
 
-/// The WebAssembly modules of the corpus.
-pub const MODULES: [&str; 4] = ["sqlite", "lua", "zstd", "brotli"];
+/// The WebAssembly modules of the corpus. The last two are huge, and only a sample of their
+/// functions is stored.
+pub const MODULES: [&str; 6] = ["sqlite", "lua", "zstd", "brotli", "esbuild", "lightningcss"];
 
 /// Modules of other kinds, floating-point C++ and cryptography, on which nothing is tuned.
 pub const HELD_OUT: [&str; 2] = ["meshopt", "secp256k1"];
