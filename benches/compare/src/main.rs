@@ -8,6 +8,7 @@
 
 mod listing;
 mod measure;
+mod optimum;
 mod report;
 
 use std::error::Error;
@@ -58,6 +59,10 @@ struct Args {
     /// Only run the first allocator, this many times, for a profiler
     #[arg(long, value_name = "PASSES", conflicts_with_all = ["show", "check", "worst", "stats"])]
     spin: Option<usize>,
+    /// Compare with what this solver finds on small functions; scripts/optimum supplies it
+    #[arg(long, value_name = "COMMAND", num_args = 1.., allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["allocators", "csv", "spin", "stats", "worst"])]
+    optimum: Option<Vec<String>>,
 }
 
 fn main() -> ExitCode {
@@ -86,6 +91,13 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
             measure::pass(&mut runner, module)?;
         }
         return Ok(());
+    }
+    if let Some(solver) = &args.optimum {
+        return if args.show {
+            optimum::show(&modules, solver)
+        } else {
+            optimum::report(&modules, solver)
+        };
     }
     if args.show {
         for case in modules.iter().flat_map(|module| &module.cases) {
