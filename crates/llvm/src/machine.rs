@@ -86,7 +86,7 @@ pub enum Memory {
     ArgumentLoad,
     /// It stores among the arguments on the stack.
     ArgumentStore,
-    /// It is volatile, or has release semantics.
+    /// It is volatile or atomic.
     Ordered,
 }
 

@@ -8,6 +8,8 @@ pub struct Opcode {
     pub(crate) family: Family,
     /// Whether it computes its results from its operands, and does nothing else.
     pub(crate) is_pure: bool,
+    /// Whether it is a load with a scaled offset, two of which can become an `ldp`.
+    pub(crate) is_pairable: bool,
     /// Whether a 32-bit result may leave the upper half of its register as it was. Real instructions
     /// zero it, but these may come out as none.
     pub(crate) may_keep_upper_half: bool,
@@ -60,6 +62,7 @@ impl Opcode {
             is_pure: is_arithmetic(name)
                 || matches!(family, Family::Copy | Family::Integer(_))
                 || matches!(family, Family::Constant(_)) && name != "IMPLICIT_DEF",
+            is_pairable: matches!(name, "LDRWui" | "LDRXui" | "LDRSui" | "LDRDui" | "LDRQui"),
             may_keep_upper_half: starts_with_any(name, &["INLINEASM", "SpeculationSafeValueW"])
                 || matches!(name, "IMPLICIT_DEF" | "INIT_UNDEF" | "KILL"),
             may_release_memory: starts_with_any(
@@ -151,7 +154,8 @@ fn is_arithmetic(name: &str) -> bool {
         "CSEL", "CSINC", "CSINV", "CSNEG", "MADD", "MSUB", "EXTR", "LSLV", "LSRV", "ASRV",
     ];
     let sized = name.trim_end_matches(|c: char| c.is_ascii_lowercase());
-    sized.strip_suffix(['W', 'X']).is_some_and(|operation| OPERATIONS.contains(&operation))
+    matches!(sized, "UMULH" | "SMULH" | "UMADDL" | "SMADDL")
+        || sized.strip_suffix(['W', 'X']).is_some_and(|operation| OPERATIONS.contains(&operation))
 }
 
 fn is_plain_load(name: &str) -> bool {

@@ -223,6 +223,29 @@ fn comparison_sinks_with_its_input_unless_the_flags_are_read() {
 }
 
 #[test]
+fn load_moves_up_to_its_neighbour_unless_that_changes_what_it_reads_or_overwrites() {
+    let is_hoisted = |between: &str| {
+        let insts = [
+            "%0:gpr64sp = COPY $x0",
+            "%2:gpr64 = COPY $x1",
+            "%1:gpr64 = LDRXui %0, 0",
+            between,
+            "%2:gpr64 = LDRXui %0, 1",
+            "STPXi %1, %2, %0, 4",
+            "RET_ReallyLR",
+        ];
+        let out = function("", &insts, None);
+        out.lines().skip_while(|line| !line.contains("LDRXui")).nth(1).unwrap().contains("LDRXui")
+    };
+    assert!(is_hoisted("%1:gpr64 = UMULHrr %1, %1"));
+    assert!(!is_hoisted("%1:gpr64 = UMULHrr %1, %2"));
+    assert!(!is_hoisted("%0:gpr64sp = ADDXri %0, 8, 0"));
+    assert!(!is_hoisted("STRXui %1, $x2, 0"));
+    assert!(!is_hoisted("%3:gpr32 = LDRWui $x2, 0 :: (volatile load (s32))"));
+    assert!(!is_hoisted("%3:gpr32 = LDRWui $x2, 0 :: (load monotonic (s32))"));
+}
+
+#[test]
 fn slots_that_are_reloaded_together_are_neighbours() {
     let defs = (0..4).map(|n| format!("%{n}:gpr64 = LDRXui $sp, {n}\n    {CALL}"));
     let reads = ["STPXi %0, %2, $sp, 0", CALL, "STPXi %1, %3, $sp, 2", "RET_ReallyLR"];

@@ -146,7 +146,7 @@ void Description::describeVirtual(MachineOperand &MO, abi::Operand &Operand) {
 
 abi::Memory Description::describeMemory(const MachineInstr &MI) const {
   for (const MachineMemOperand *Access : MI.memoperands()) {
-    if (Access->isVolatile() || isReleaseOrStronger(Access->getMergedOrdering()))
+    if (Access->isVolatile() || Access->isAtomic())
       return abi::Memory::Ordered;
     const auto *Stack = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access->getPseudoValue());
     if (Access->isStore() && Stack && MF->getFrameInfo().isFixedObjectIndex(Stack->getFrameIndex()))

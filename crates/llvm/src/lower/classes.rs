@@ -15,7 +15,7 @@ pub struct Options {
     /// Leaves at most this many allocatable registers in each bank. An operand that accepts none of
     /// those is fixed in another.
     pub regs: Option<usize>,
-    /// Whether to drop needless extensions, sink instructions and order the spill slots, as by default.
+    /// Whether to drop needless extensions, move instructions and order the spill slots, as by default.
     pub peepholes: bool,
 }
 

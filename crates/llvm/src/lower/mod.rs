@@ -16,6 +16,7 @@ mod copies;
 mod flatten;
 mod links;
 mod operands;
+mod pairs;
 mod passing;
 mod remat;
 mod sink;
@@ -59,6 +60,7 @@ impl Lowering {
         let mut ids = Vec::from_iter(0..machine.insts.len());
         if options.peepholes {
             sink::sink_to_copies(&mut machine, &mut ids);
+            pairs::hoist_to_neighbours(&mut machine, &mut ids);
         }
         builder.clear();
         let (function, links) = flatten::flatten(&mut machine, ids, options, builder)?;

@@ -16,6 +16,10 @@ use crate::machine::{
 };
 use crate::opcodes::{self, Obstacle, Opcode};
 
+/// The words that make a memory operand volatile or atomic.
+const ORDERINGS: [&str; 7] =
+    ["volatile", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
+
 /// The machine function has the blocks, instructions and operands of `parsed`, one for one.
 pub(super) fn describe<'a>(
     parsed: &ParsedFunction<'a>,
@@ -197,7 +201,7 @@ impl<'a> Describer<'_, 'a> {
     fn memory(&self, text: &str) -> Memory {
         if text.is_empty() {
             return Memory::Other;
-        } else if ["release", "acq_rel", "seq_cst", "volatile"].iter().any(|it| text.contains(it)) {
+        } else if ORDERINGS.iter().any(|it| text.contains(it)) {
             return Memory::Ordered;
         } else if text.contains("into %fixed-stack") {
             return Memory::ArgumentStore;
