@@ -99,3 +99,33 @@ entry:
     let Inserted { spills, reloads, .. } = allocate_text(source).inserted();
     assert_eq!((spills, reloads), (2, 2));
 }
+
+#[test]
+fn casp_loop_keeps_the_old_value_with_two_copies() {
+    let source = "rir 1
+function @add_wide {
+entry:
+    %p:gpr64, %dlo:gpr64, %dhi:gpr64 = args
+    %lo0, %hi0 = ldp_x %p, 0
+    jump -> retry(%lo0, %hi0)
+retry(%lo:gpr64, %hi:gpr64):
+    %nlo = adds_x %lo, %dlo
+    %nhi = adc_x %hi, %dhi
+    %old:xpair[lane 0] = move %lo
+    move %old[modify, lane 1], %hi
+    %new:xpair[lane 0] = move %nlo
+    move %new[modify, lane 1], %nhi
+    %seen = caspal_x %old, %new, %p
+    %slo:gpr64 = move %seen[lane 0]
+    %shi:gpr64 = move %seen[lane 1]
+    cmp_x %slo, %lo
+    ccmp_x %shi, %hi, 0, eq
+    b_cond ne -> retry(%slo, %shi), done
+done:
+    return %lo, %hi
+}";
+    assert_eq!(
+        allocate_text(source).inserted_in_loops(),
+        Inserted { moves: 2, ..Inserted::NOTHING }
+    );
+}

@@ -1,6 +1,7 @@
 //! Shapes of code that have broken other allocators.
 
 mod block_parameters;
+mod calls;
 mod exceptional_edges;
 mod exclusive;
 mod lanes;

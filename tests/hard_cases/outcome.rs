@@ -2,6 +2,7 @@
 
 use regsplit_check::check;
 use regsplit_greedy::{AllocError, Allocator, Effort, Options};
+use regsplit_machine_ir::analysis::{DepthFirst, Loops};
 use regsplit_machine_ir::text::{self, print_function};
 use regsplit_machine_ir::{Allocation, Block, EditKind, Function, Inst, Location, PReg};
 use regsplit_testgen::Sketch;
@@ -71,6 +72,13 @@ pub(crate) fn refusals(sketch: Sketch) -> [AllocError; 2] {
 impl Outcome {
     pub(crate) fn inserted(&self) -> Inserted {
         self.inserted_in(|_| true)
+    }
+
+    pub(crate) fn inserted_in_loops(&self) -> Inserted {
+        let (mut order, mut loops) = (DepthFirst::default(), Loops::default());
+        order.compute(self.function.cfg());
+        loops.compute(self.function.cfg(), &order);
+        self.inserted_in(|block| loops.depth(block) > 0)
     }
 
     pub(crate) fn inserted_in(&self, is_counted: impl Fn(Block) -> bool) -> Inserted {

@@ -4,7 +4,7 @@ use regsplit_machine_ir::aarch64::{FPR128, QQ};
 use regsplit_machine_ir::{Block, Constraint, InstKind, Lanes, Operand, Value};
 use regsplit_testgen::Sketch;
 
-use crate::outcome::{Inserted, allocate};
+use crate::outcome::{Inserted, allocate, allocate_text};
 
 /// Adds a branch to a cold block that `fill` fills, and returns that block.
 fn rarely(sketch: &mut Sketch, condition: Value, fill: impl FnOnce(&mut Sketch)) -> Block {
@@ -213,4 +213,23 @@ fn constants_in_a_cycle_are_rebuilt_at_their_uses() {
     assert_eq!((outcome.allocation.slots.len(), spills, reloads), (0, 0, 0));
     // Each is built once for each of its uses, at most.
     assert!(256 - outcome.allocation.deleted.len() + remats <= 400, "{remats} repetitions");
+}
+
+#[test]
+fn tied_input_that_is_still_read_is_not_moved_back() {
+    let source = r#"rir 1
+function @tied_and_live {
+entry:
+    %a:gpr64[x0] = "start"
+    jump -> head(%a)
+head(%p:gpr64):
+    %q:gpr64[tied 1] = "update" %p
+    "branch" %q, %p -> head(%q), done
+done:
+    "stop" %p[x0]
+}"#;
+    assert_eq!(
+        allocate_text(source).inserted_in_loops(),
+        Inserted { moves: 1, ..Inserted::NOTHING }
+    );
 }

@@ -71,10 +71,12 @@ impl Allocator {
                 report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
                 debug!("coalescing: {} copies removed", report.stats.coalesced);
             }
-            self.lanes.compute(cfg, &mut state.intervals);
+            if !self.liveness.is_exhausted() {
+                self.lanes.compute(cfg, &mut state.intervals);
+            }
             state.reset_infos();
             mark_trivial_remats(cfg, &state.intervals, &mut state.infos);
-            self.rewriter.start(cfg, self.precolours.as_slice(), &mut self.allocation);
+            self.rewriter.start(cfg, &state.intervals, &mut self.allocation);
 
             for bank in Bank::ALL {
                 if !state.select(function, bank) {
@@ -92,7 +94,7 @@ impl Allocator {
             }
             break;
         }
-        self.rewriter.finish(cfg, state, &mut self.allocation, &mut report.stats);
+        self.rewriter.finish(cfg, options.effort, state, &mut self.allocation, &mut report.stats);
 
         report.stats.instructions = function.inst_count() as u64;
         report.stats.count_inserted(&self.allocation);

@@ -1,15 +1,22 @@
 //! The cost model: every price and factor by which the policy compares its choices.
 //!
-//! The unit of a price is one register move. It is multiplied by the frequency of its block.
+//! A price is in thirds of a reload, and is multiplied by the frequency of its block.
 
 // Inserted code.
 
-/// A move between registers, or a rematerialisation that is as cheap.
-pub(crate) const MOVE: f32 = 1.0;
-/// A move that the allocator could avoid by going through memory. It is priced near a load, since
-/// it is an instruction all the same and ties up a second register. Too low, and hot paths fill
-/// with moves; as high as [`LOAD`], and loads replace moves for no gain.
-pub(crate) const EXTRA_MOVE: f32 = 2.5;
+/// A move between registers. It is priced near a load, since it is an instruction all the same and
+/// ties up a second register. Too low, and hot paths fill with moves; as high as [`LOAD`], and loads
+/// replace moves for no gain.
+pub(crate) const MOVE: f32 = 2.5;
+
+/// A copy between a fixed register and one that is not chosen yet: a [`MOVE`], times the chance that
+/// the hint is missed. Too low, and values that are only passed to calls take registers; too high,
+/// and they are reloaded even where the hint would be met.
+pub(crate) const LIKELY_MOVE: f32 = 1.0;
+
+/// A rematerialisation of one simple instruction, which waits for nothing. Too low, and loops rebuild
+/// their constants; too high, and constants take registers from values that must be reloaded.
+pub(crate) const CHEAP_REMAT: f32 = 1.0;
 /// A reload. Too low, and values go to memory where a few moves would do; too high, and long chains
 /// of moves replace one load.
 pub(crate) const LOAD: f32 = 3.0;
@@ -24,20 +31,25 @@ pub(crate) const MEMORY_OPERAND: f32 = 1.0;
 /// The first use of a callee-saved register: a save and a restore, usually paired with another's.
 /// Too low, and the usual path pays for rare calls; too high, and values are saved around call
 /// after call.
-pub(crate) const CALLEE_SAVED: f32 = 4.0;
-/// The least that a split around calls must be able to gain, in moves, to be looked into. Too low,
+pub(crate) const CALLEE_SAVED: f32 = 6.0;
+/// The least that a split around calls must be able to gain to be looked into. Too low,
 /// and time goes into cold values; too high, and short hot paths keep their moves.
 pub(crate) const MIN_CALL_SPLIT_GAIN: f32 = 0.5;
-/// The frequency below which a block is cold, in runs for each run of the entry. Only functions
-/// with a cold block price callee-saved registers. Too low, and early exits pay for saves; too
-/// high, and time goes into splits that cannot win.
+/// The frequency below which code is cold, in runs for each run of the entry. Only functions with a
+/// cold block, or whose calls are cold even together, price callee-saved registers. Too low, and early
+/// exits pay for saves; too high, and time goes into splits that cannot win.
 pub(crate) const COLD_FREQUENCY: f32 = 0.5;
+
+/// The frequency below which the part of a function that makes calls is worth a frame of its own. Too
+/// low, and an early exit behind an even branch pays for saves; too high, and values are split for paths
+/// that hardly run.
+pub(crate) const MAX_WRAPPED_FREQUENCY: f32 = 0.8;
 
 // Spill weights and eviction.
 
 /// Added to every interval's length in its spill weight, in instructions. Too low, and a short
 /// interval with one cold use outweighs a loop counter; too high, and length stops counting.
-pub(crate) const LENGTH_BIAS: f32 = 100.0;
+pub(crate) const LENGTH_BIAS: f32 = 200.0;
 /// How many times heavier than a local interval its victim may be, if that is live through it with
 /// no use. Too low, and a temporary is spilled for a value that its loop never uses; too high, and
 /// hot values are cut up.
@@ -55,7 +67,7 @@ pub(crate) const INDIRECT_SHARE: f32 = 0.5;
 
 // Splitting.
 
-/// The bias towards memory at each edge bundle, in moves for each run of it. It stands for the loss
+/// The bias towards memory at each edge bundle, for each run of it. It stands for the loss
 /// to other values, and ends the search where a register would hardly pay. Too low, and time goes
 /// into carrying registers far for one load; too high, and values are reloaded needlessly.
 pub(crate) const SPILL_BIAS: f32 = 0.25;

@@ -63,6 +63,8 @@ pub enum SplitKind {
     Local,
     /// A callee-saved register was free, but memory during the calls was cheaper.
     AroundCalls,
+    /// The value needs a callee-saved register only in the part of the function that makes calls.
+    Frame,
     /// The value is used between an exclusive load and its store, and is kept in a register there.
     Exclusive,
 }
@@ -87,7 +89,7 @@ pub enum Reason {
     Budget,
 }
 
-/// One decision. Costs are in register moves for each run of the function.
+/// One decision. Costs are for each run of the function, and a reload costs 3.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {

@@ -47,6 +47,7 @@ mod allocator;
 mod cost;
 mod error;
 mod history;
+
 mod interference;
 mod min_cut;
 mod options;

@@ -43,7 +43,7 @@ counters! {
     block_splits "block-splits",
     /// Splits of kind [`SplitKind::Local`].
     local_splits "local-splits",
-    /// Splits of kind [`SplitKind::AroundCalls`].
+    /// Splits of kind [`SplitKind::AroundCalls`] or [`SplitKind::Frame`].
     call_splits "call-splits",
     /// Pieces whose segments the split editor recomputed instead of copying.
     complex_mappings "complex-mappings",
@@ -85,7 +85,7 @@ impl Stats {
             SplitKind::Region => &mut self.region_splits,
             SplitKind::Block | SplitKind::Exclusive => &mut self.block_splits,
             SplitKind::Local => &mut self.local_splits,
-            SplitKind::AroundCalls => &mut self.call_splits,
+            SplitKind::AroundCalls | SplitKind::Frame => &mut self.call_splits,
         } += 1;
     }
 

@@ -11,6 +11,7 @@ use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{PhysicalLiveness, check_fixed_operands};
 use crate::single_def::{SingleDefBatch, sole_definition};
+use crate::unbounded::{self, UnboundedRanges};
 use crate::{
     Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LivenessError, RangeCalc, Segment,
     SlotIndex, Undefined, UseKind, UsePosition, ValueInfo,
@@ -22,6 +23,15 @@ use crate::{
 /// memory.
 const LIVENESS_STEPS: u32 = 6;
 
+/// Edges that the walks for all other variables may follow, as a multiple of the function's size.
+/// Too low, and variables in large functions are reloaded in every block; too high, and thousands
+/// that live through thousands of blocks take that much more time and memory.
+const EXTENSION_STEPS: u32 = 24;
+
+/// Edges that one such walk may follow for each use once that budget is spent. Too few, and
+/// short-lived variables are in memory between blocks; too many, and the budget bounds nothing.
+const STEPS_WITHOUT_BUDGET: usize = 16;
+
 /// The pass that computes [`Intervals`], with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
@@ -29,7 +39,11 @@ pub struct Liveness {
     physical: PhysicalLiveness,
     batch: SingleDefBatch,
     coarse: CoarseRanges,
+    unbounded: UnboundedRanges,
+    /// The intervals that need an exact range, in order.
+    exact: Vec<Interval>,
     calc: RangeCalc,
+    extension_budget: Budget,
     budget: Budget,
     /// What variables with copies may spend beyond `budget`. A coarse range can keep all of those
     /// from being coalesced, which costs a move for each block argument.
@@ -44,7 +58,7 @@ impl Liveness {
     ///
     /// Where thousands of values live through thousands of blocks, the search runs out of its
     /// budget. The remaining intervals may then include blocks in which their value is defined but
-    /// dead.
+    /// dead, or be [unbounded](crate::LiveInterval::is_unbounded).
     pub fn compute(
         &mut self,
         cfg: CfgInfo,
@@ -53,6 +67,7 @@ impl Liveness {
     ) -> Result<(), LivenessError> {
         let function = cfg.function;
         (self.budget, self.extra_budget) = (cfg.budget(LIVENESS_STEPS), cfg.budget(LIVENESS_STEPS));
+        self.extension_budget = cfg.budget(EXTENSION_STEPS);
         intervals.reset(function.value_count());
         Lowering { function, precolours, intervals, out: &mut self.lowered }.run();
         for &inst in &self.lowered.fixed_overlaps {
@@ -81,15 +96,16 @@ impl Liveness {
                 .extend(intervals.intervals.values().map(|it| it.segments));
         }
         for request in function.debug_values() {
-            let segments = intervals.of_value(request.value).map(|it| intervals[it].segments);
+            let interval = intervals.of_value(request.value).map(|it| intervals[it]);
+            let segments = interval.filter(|it| !it.is_unbounded).map(|it| it.segments);
             intervals.debug_segments.push(segments.unwrap_or_default());
         }
         Ok(())
     }
 
-    /// Whether the latest computation spent its budget, and so may have given coarse ranges.
+    /// Whether the latest computation spent its budget, and so may have given coarse or unbounded ranges.
     pub fn is_exhausted(&self) -> bool {
-        self.budget.is_spent()
+        self.budget.is_spent() || self.extension_budget.is_spent()
     }
 
     /// Computes the segments of every interval, or finds one that may be undefined.
@@ -106,7 +122,10 @@ impl Liveness {
         let results = self.lowered.edge_results.iter().map(|result| result.0);
         let watched = cfg.function.debug_values().iter().map(|request| request.value);
         let exact = results.chain(watched.filter(|&it| cfg.function.reference(it).is_some()));
-        self.coarse.reset(exact.filter_map(|value| intervals.of_value(value)));
+        self.exact.clear();
+        self.exact.extend(exact.filter_map(|value| intervals.of_value(value)));
+        self.exact.sort_unstable();
+        self.coarse.reset();
         let outcome = intervals.iter().try_for_each(|interval| {
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();
@@ -120,14 +139,18 @@ impl Liveness {
             if !uses.is_sorted_by(|a, b| a.point < b.point || a.sort_key() <= b.sort_key()) {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
-            if let Some(def) = sole_definition(cfg, uses, writes) {
-                if self.budget.is_spent()
-                    && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
-                    && let Some(end) = self.coarse.end(cfg, interval, def, uses)
-                {
-                    set_only_segment(intervals, interval, def.def..end, segments);
-                    return Ok(());
-                }
+            let is_exact = || self.exact.binary_search(&interval).is_ok();
+            let def = sole_definition(cfg, uses, writes);
+            let is_over_budget = self.budget.is_spent()
+                && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
+                && !is_exact();
+            if let Some(def) = def.filter(|_| is_over_budget)
+                && let Some(end) = self.coarse.end(cfg, def, uses)
+            {
+                set_only_segment(intervals, interval, def.def..end, segments);
+                return Ok(());
+            }
+            if let Some(def) = def.filter(|_| !is_over_budget) {
                 self.batch.add(cfg, intervals, interval, def, uses);
                 if self.batch.is_full() {
                     let steps = self.batch.finish(cfg, intervals, all_uses, segments)?;
@@ -136,14 +159,47 @@ impl Liveness {
                 }
                 return Ok(());
             }
-            self.calc.compute(cfg, intervals, uses, segments).map_err(|_| interval)?;
-            let kept = drop_dead_copies(intervals, uses, segments, first);
+            let is_unbounded =
+                self.extend(cfg, intervals, interval, uses, segments).map_err(|_| interval)?;
+            let kept = if is_unbounded {
+                uses.len()
+            } else {
+                drop_dead_copies(intervals, uses, segments, first)
+            };
             let info = &mut intervals.intervals[interval];
+            info.is_unbounded = is_unbounded;
             info.uses.end = info.uses.start + kept as u32;
             info.segments = Span::new(first, segments.len());
             Ok(())
         });
         self.batch.finish(cfg, intervals, all_uses, segments).and(outcome)
+    }
+
+    /// Appends the segments of any variable to `out`, and says whether they are [unbounded].
+    fn extend(
+        &mut self,
+        cfg: CfgInfo,
+        intervals: &mut Intervals,
+        interval: Interval,
+        uses: &[UsePosition],
+        out: &mut Vec<Segment>,
+    ) -> Result<bool, Undefined> {
+        // The pieces in an exclusive region may span blocks.
+        if self.extension_budget.is_spent()
+            && cfg.function.exclusives().is_empty()
+            && self.exact.binary_search(&interval).is_err()
+        {
+            let limit = STEPS_WITHOUT_BUDGET * uses.len() * usize::from(cfg.budget_percent()) / 100;
+            if self.calc.compute_within(cfg, intervals, uses, limit, out)?.is_some() {
+                return Ok(false);
+            } else if self.unbounded.is_surely_defined(cfg, uses) {
+                unbounded::add_segments(cfg, intervals, uses, out);
+                return Ok(true);
+            }
+        }
+        let steps = self.calc.compute_within(cfg, intervals, uses, usize::MAX, out)?;
+        self.extension_budget.spend(steps.unwrap_or(0));
+        Ok(false)
     }
 
     /// Names the value behind `interval`, and the read that no definition reaches.

@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
 
-use crate::{CfgInfo, Interval, SlotIndex, UsePosition, ValueInfo};
+use crate::{CfgInfo, SlotIndex, UsePosition, ValueInfo};
 
 /// How many times a coarse range may grow to take in a loop. Loops that nest need one, and each
 /// that overlaps the last needs another. Too low, and irreducible flow is walked; too high, and a
@@ -47,31 +47,25 @@ pub(crate) struct CoarseRanges {
     /// The second half is by block, and entry `i` of the first is the union of `2i` and `2i + 1`.
     /// It is empty until a coarse range is wanted.
     tree: Vec<PredRange>,
-    /// The intervals that get no coarse range, in order.
-    exact: Vec<Interval>,
 }
 
 impl CoarseRanges {
-    /// Starts on a new function, in which the `exact` intervals get no coarse range.
-    pub(crate) fn reset(&mut self, exact: impl Iterator<Item = Interval>) {
+    /// Starts on a new function.
+    pub(crate) fn reset(&mut self) {
         self.tree.clear();
-        self.exact.clear();
-        self.exact.extend(exact);
-        self.exact.sort_unstable();
     }
 
-    /// Where the coarse range of `interval` ends, which has these sorted `uses` and this sole
+    /// Where the coarse range ends of the variable that has these sorted `uses` and this sole
     /// definition. Gives `None` if the layout has no such stretch.
     #[cold]
     pub(crate) fn end(
         &mut self,
         cfg: CfgInfo,
-        interval: Interval,
         info: ValueInfo,
         uses: &[UsePosition],
     ) -> Option<SlotIndex> {
         let is_read_first = uses.first()?.point < info.def;
-        if info.is_phi || is_read_first || self.exact.binary_search(&interval).is_ok() {
+        if info.is_phi || is_read_first {
             return None;
         }
         if self.tree.is_empty() {

@@ -45,6 +45,9 @@ pub struct RangeCalc {
     pending: Vec<Block>,
     live_in: BlockSet,
     phis_made: u64,
+    /// The edges that searches have followed since the last reset, and how many they may.
+    steps: usize,
+    limit: usize,
 }
 
 impl RangeCalc {
@@ -58,6 +61,7 @@ impl RangeCalc {
             self.blocks.resize(count, Self::blank(0));
         }
         self.generation += 1;
+        (self.steps, self.limit) = (0, usize::MAX);
         self.defs.clear();
         self.live_in.reset(count);
     }
@@ -135,7 +139,7 @@ impl RangeCalc {
     }
 
     /// Searches backwards from the top of `first` until every path has met a definition, or a
-    /// block whose value is known already. Gives `None` if a path reaches the entry instead.
+    /// block whose value is known already. Gives `None` if a path reaches the entry instead, or at the limit.
     fn find_reaching_defs(&mut self, cfg: CfgInfo, first: Block) -> Option<Reaching> {
         self.pending.clear();
         self.pending.push(first);
@@ -143,7 +147,8 @@ impl RangeCalc {
         let mut next = 0;
         while let Some(&block) = self.pending.get(next) {
             next += 1;
-            if block == Block::ENTRY {
+            self.steps += cfg.preds(block).len();
+            if block == Block::ENTRY || self.steps > self.limit {
                 return None;
             }
             self.live_in.insert(block);
@@ -240,15 +245,32 @@ impl RangeCalc {
         uses: &[UsePosition],
         out: &mut Vec<Segment>,
     ) -> Result<(), Undefined> {
+        self.compute_within(cfg, intervals, uses, usize::MAX, out).map(drop)
+    }
+
+    /// Like [`RangeCalc::compute`], and gives the number of edges followed. It gives up with `None`
+    /// rather than follow more than `limit`.
+    pub(crate) fn compute_within(
+        &mut self,
+        cfg: CfgInfo,
+        intervals: &mut Intervals,
+        uses: &[UsePosition],
+        limit: usize,
+        out: &mut Vec<Segment>,
+    ) -> Result<Option<usize>, Undefined> {
         self.reset(cfg);
+        self.limit = limit;
         for use_pos in uses.iter().filter(|use_pos| use_pos.writes()) {
             self.define(cfg, intervals, use_pos.point, use_pos.end());
         }
         for point in uses.iter().filter_map(UsePosition::read_point) {
-            self.extend_range(cfg, intervals, point)?;
+            match self.extend_range(cfg, intervals, point) {
+                Err(_) if self.steps > limit => return Ok(None),
+                outcome => outcome?,
+            }
         }
         self.finish(cfg, intervals, out);
-        Ok(())
+        Ok(Some(self.steps))
     }
 
     /// How many phi values this calculator has made since the last call.

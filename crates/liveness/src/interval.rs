@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::{Index, Range};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl, packed_option::PackedOption};
-use regsplit_contract::{PReg, RegClass, Value};
+use regsplit_contract::{Inst, PReg, RegClass, Value};
 
 use crate::{CopyId, CopyInfo, CopyKind, SlotIndex, UseKind, UsePosition};
 
@@ -105,6 +105,7 @@ pub struct LiveInterval {
     /// Whether it must stay in a spill slot, and so cannot be coalesced.
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
+    pub(crate) is_unbounded: bool,
     /// How many of its uses write, as lowering made them; it saturates.
     pub(crate) writes: u16,
 }
@@ -122,6 +123,13 @@ impl LiveInterval {
     #[inline]
     pub fn class(&self) -> RegClass {
         self.class
+    }
+
+    /// Whether liveness gave up on it, and has it live in the whole function. Its value numbers are
+    /// then right only within each block, so no piece of it may span blocks.
+    #[inline]
+    pub fn is_unbounded(&self) -> bool {
+        self.is_unbounded
     }
 
     /// The number of registers that it takes.
@@ -148,6 +156,9 @@ pub struct Intervals {
     pub(crate) values: PrimaryMap<ValueNumber, ValueInfo>,
     pub(crate) copies: PrimaryMap<CopyId, CopyInfo>,
     pub(crate) fixed_ranges: Vec<FixedRange>,
+    pub(crate) fixed_operands: Vec<(u32, PReg)>,
+    pub(crate) copy_insts: Vec<Inst>,
+    pub(crate) has_tuples: bool,
     pub(crate) by_value: Vec<PackedOption<Interval>>,
     /// For each of the function's debug values, that value's segments before coalescing.
     pub(crate) debug_segments: Vec<Span>,
@@ -166,6 +177,8 @@ impl Intervals {
         self.values.clear();
         self.copies.clear();
         self.fixed_ranges.clear();
+        self.fixed_operands.clear();
+        self.copy_insts.clear();
         self.debug_segments.clear();
         self.precoalesce_segments.clear();
         self.lane_spans.clear();
@@ -264,7 +277,8 @@ impl Intervals {
         let [first, second] = points.map(|point| {
             Segment::containing(&self.segments[span.range()], point).map(|it| it.value)
         });
-        self[interval].writes == 1 || first.is_some() && first == second
+        !self[interval].is_unbounded
+            && (self[interval].writes == 1 || first.is_some() && first == second)
     }
 
     /// The number of value numbers so far.
@@ -283,6 +297,25 @@ impl Intervals {
     #[inline]
     pub fn fixed_ranges(&self) -> &[FixedRange] {
         &self.fixed_ranges
+    }
+
+    /// The operands outside copies that are no use of an interval, since they are fixed: the position of each among
+    /// all operands, and its register.
+    #[inline]
+    pub fn fixed_operands(&self) -> &[(u32, PReg)] {
+        &self.fixed_operands
+    }
+
+    /// The instructions that copy values or lanes, in order.
+    #[inline]
+    pub fn copy_insts(&self) -> &[Inst] {
+        &self.copy_insts
+    }
+
+    /// Whether any interval may be a tuple.
+    #[inline]
+    pub fn has_tuples(&self) -> bool {
+        self.has_tuples
     }
 
     /// The invariant of every interval: its segments ascend, do not overlap and are not empty, and
@@ -314,7 +347,8 @@ impl Intervals {
         segments: Option<&[Segment]>,
         uses: &[UsePosition],
     ) -> Interval {
-        let mut piece = LiveInterval { is_unconstrained: false, ..self[parent] };
+        let mut piece =
+            LiveInterval { is_unconstrained: false, is_unbounded: false, ..self[parent] };
         if let Some(segments) = segments {
             piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
             self.segments.extend_from_slice(segments);

@@ -48,10 +48,10 @@ enum Write {
 }
 
 impl LaneLiveness {
-    /// Adds the lanes to `intervals`, which may have been coalesced but not split.
+    /// Adds the lanes to `intervals`, which may have been coalesced but not split, and whose liveness is exact.
     pub fn compute(&mut self, cfg: CfgInfo, intervals: &mut Intervals) {
         // After a second return, a lane may be read where it seemed dead.
-        if cfg.function.returns_twice() {
+        if !intervals.has_tuples() || cfg.function.returns_twice() {
             return;
         }
         for interval in intervals.iter() {

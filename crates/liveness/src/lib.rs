@@ -41,6 +41,7 @@ mod lower;
 mod physical;
 mod single_def;
 mod slot_index;
+mod unbounded;
 mod union_find;
 mod uses;
 

@@ -59,6 +59,8 @@ pub struct SplitAnalysis {
     use_blocks: Vec<UseBlock>,
     live_in: BlockSet,
     used: BlockSet,
+    /// Whether the interval is unbounded. `live_in` then has only blocks that are `used`.
+    is_unbounded: bool,
 }
 
 impl SplitAnalysis {
@@ -66,7 +68,8 @@ impl SplitAnalysis {
     pub fn analyze(&mut self, cfg: CfgInfo, intervals: &Intervals, interval: Interval) {
         self.live_in.reset(cfg.function.block_count());
         self.used.reset(cfg.function.block_count());
-        for segment in intervals.segments(interval) {
+        self.is_unbounded = intervals[interval].is_unbounded();
+        for segment in intervals.segments(interval).iter().filter(|_| !self.is_unbounded) {
             let (first, info) = (cfg.block_at(segment.start), intervals[segment.value]);
             let enters =
                 segment.start == cfg.start(first) && (info.is_phi || info.def != segment.start);
@@ -81,8 +84,12 @@ impl SplitAnalysis {
             match self.use_blocks.last_mut().filter(|last| last.block == block) {
                 Some(last) => last.sites.end = index + 1,
                 None => {
+                    if self.is_unbounded && site.reads {
+                        self.live_in.insert(block);
+                    }
                     let live_in = self.live_in.contains(block);
-                    let live_out = cfg.succs(block).iter().any(|&succ| self.live_in.contains(succ));
+                    let live_out = self.is_unbounded
+                        || cfg.succs(block).iter().any(|&succ| self.live_in.contains(succ));
                     self.use_blocks.push(UseBlock {
                         block,
                         sites: index..index + 1,
@@ -152,12 +159,12 @@ impl SplitAnalysis {
     /// Whether a value enters `block` from its predecessors.
     #[inline]
     pub fn is_live_in(&self, block: Block) -> bool {
-        self.live_in.contains(block)
+        self.live_in.contains(block) || self.is_unbounded && !self.used.contains(block)
     }
 
     /// Whether the interval passes through `block` without a use.
     #[inline]
     pub fn is_through(&self, block: Block) -> bool {
-        self.live_in.contains(block) && !self.used.contains(block)
+        (self.is_unbounded || self.live_in.contains(block)) && !self.used.contains(block)
     }
 }

@@ -16,6 +16,10 @@ pub(super) fn decisions(names: Names, variable: Variable) -> Vec<Prose> {
             subject(names, variables.piece(piece)),
             " was split, so that it is in a register between an exclusive load and its store.",
         ]),
+        Event::Split { piece, kind: SplitKind::Frame, .. } => Some(prose![
+            subject(names, variables.piece(piece)),
+            " was split, so that it takes a callee-saved register only on the paths that make calls.",
+        ]),
         Event::Split { piece, kind, cost, spill_cost } => {
             Some(split(names, variables.piece(piece), kind, cost, spill_cost))
         }

@@ -17,6 +17,7 @@ pub(crate) struct RegMatrix {
     pub(crate) unused_callee_saved: RegMask,
     /// The registers that some fixed or physical operand names.
     pub(crate) fixed_regs: RegMask,
+
     /// What the function itself takes: fixed ranges and clobbers.
     fixed_occupancy: OccupancyBitmap,
     /// That, and the assigned intervals.
@@ -35,6 +36,7 @@ impl RegMatrix {
         self.callee_saved = file.callee_saved[bank];
         self.fixed_regs = RegMask::EMPTY;
         self.has_upper = false;
+
         self.fixed_occupancy.reset(point_count);
         for fixed_range in fixed_ranges.iter().filter(|it| it.reg.bank() == bank) {
             let reg = RegMask::single(fixed_range.reg.number());
@@ -128,11 +130,6 @@ impl RegMatrix {
             self.unused_callee_saved -= unit;
             segments.iter().for_each(|it| self.occupancy.insert(it.start, it.end, unit));
         }
-    }
-
-    /// Keeps `units`, which are free, from being used as temporaries.
-    pub(crate) fn reserve(&mut self, start: SlotIndex, end: SlotIndex, units: RegMask) {
-        self.occupancy.insert(start, end, units);
     }
 
     /// Undoes [`RegMatrix::occupy`].

@@ -13,22 +13,29 @@ use crate::state::{AllocState, Assignment, accepted_regs};
 /// missed; too many, and a value with many copies takes quadratic time.
 const MAX_FOLLOWED: usize = 8;
 
+/// How many registers are handed out before one is used again. Too few, and a load waits for the
+/// register of its neighbour, so the two cannot be paired; too many, and no register stays free for
+/// the pieces of split intervals.
+const ROTATION: usize = 4;
+
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
 pub(super) struct Hints {
     /// Whether copy partners without a register count, now through their own hints and later in
     /// recolouring. Low effort does neither.
-    pub(super) follows_unassigned: bool,
+    follows_unassigned: bool,
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// The registers that suit its rematerialised definition.
-    preferred: RegMask,
+    /// The registers that suit its rematerialised definition, or its place outside the frame region.
+    pub(super) preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
     pub(super) hinted: RegMask,
     /// Whether it is copied to or from an interval that has no assignment yet.
     has_unassigned_partner: bool,
+    /// The registers that the latest intervals took.
+    recent: RegMask,
     /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
@@ -43,6 +50,7 @@ impl Default for Hints {
             needs_slot: false,
             hinted: RegMask::EMPTY,
             has_unassigned_partner: false,
+            recent: RegMask::EMPTY,
             savings: [0.0; PReg::PER_BANK],
         }
     }
@@ -57,6 +65,9 @@ impl Hints {
         self.has_unassigned_partner = false;
         let remat = state[interval].remat.expand();
         self.preferred = remat.map_or(RegMask::ALL, |inst| accepted_regs(cfg.function, inst, 0));
+        if state[interval].is_frameless {
+            self.preferred -= state.matrix.callee_saved;
+        }
         if intervals[interval].is_unconstrained() {
             self.allowed = file.class(intervals[interval].class()).starts;
             return;
@@ -140,6 +151,18 @@ impl Hints {
         }
     }
 
+    /// Starts on a new bank.
+    pub(super) fn reset(&mut self, follows_unassigned: bool) {
+        (self.follows_unassigned, self.recent) = (follows_unassigned, RegMask::EMPTY);
+    }
+
+    /// Has the next few intervals avoid `reg`, where that costs nothing.
+    #[inline]
+    pub(super) fn note_taken(&mut self, reg: u8) {
+        let earlier = if self.recent.len() < ROTATION - 1 { self.recent } else { RegMask::EMPTY };
+        self.recent = earlier | RegMask::single(reg);
+    }
+
     /// How many moves the interval saves in `reg`.
     #[inline]
     pub(super) fn saving(&self, reg: u8) -> f32 {
@@ -174,7 +197,8 @@ impl Hints {
         }
         let within = |units: RegMask| free & self.shape.starts(units);
         let volatile = matrix.allocatable - matrix.callee_saved;
-        (within(volatile - matrix.fixed_regs).last())
+        (within(volatile - matrix.fixed_regs - self.recent).last())
+            .or_else(|| within(volatile - matrix.fixed_regs).last())
             .or_else(|| within(volatile).last())
             .or_else(|| within(matrix.allocatable - matrix.unused_callee_saved).first())
             .or_else(|| free.first())

@@ -15,9 +15,13 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use regsplit_contract::{RegMask, Shape};
+use regsplit_contract::{PReg, RegMask, Shape};
 use regsplit_liveness::{CfgInfo, CopyKind, Interval, SlotIndex};
 
+use super::Assigner;
+use super::hints::Hints;
+use crate::cost;
+use crate::report::Report;
 use crate::state::{AllocState, Assignment};
 
 /// The most intervals in a group. Too few, and long chains through tuples keep some copies; too
@@ -72,6 +76,9 @@ impl LaneGroups {
     pub(super) fn build(&mut self, cfg: CfgInfo, state: &AllocState) {
         self.groups.clear();
         self.places.clear();
+        if !state.intervals.has_tuples() {
+            return;
+        }
         let file = cfg.function.reg_file();
         let mut hints = Vec::from_iter(state.intervals.copies().filter_map(|(_, copy)| {
             let CopyKind::Hint(offset) = copy.kind else { return None };
@@ -132,7 +139,48 @@ impl LaneGroups {
     }
 }
 
+impl Assigner {
+    /// Assigns all `members` of a group, if registers are free for them at once.
+    #[cold]
+    pub(super) fn assign_together(
+        &mut self,
+        cfg: CfgInfo,
+        members: &[Member],
+        tuple: Shape,
+        state: &mut AllocState,
+        report: &mut Report,
+    ) {
+        let (mut free, mut unsaved, mut savings) =
+            (RegMask::ALL, RegMask::ALL, [0.0; PReg::PER_BANK]);
+        for &(member, offset) in members {
+            self.hints.gather(cfg, state, member);
+            let Hints { shape, allowed, hinted, needs_slot, .. } = self.hints;
+            let allowed = if needs_slot { RegMask::EMPTY } else { allowed };
+            free &= tuple
+                .shift(state.matrix.free_among(allowed, state.footprint(member, shape)), -offset);
+            unsaved &=
+                tuple.shift(shape.starts(RegMask::ALL - state.matrix.unused_callee_saved), -offset);
+            for reg in tuple.shift(hinted, -offset).iter() {
+                savings[usize::from(reg)] += self.hints.saving(offset_reg(tuple, reg, offset));
+            }
+        }
+        let gain = |reg: u8| {
+            savings[usize::from(reg)] + if unsaved.contains(reg) { cost::CALLEE_SAVED } else { 0.0 }
+        };
+        let Some(origin) = free.iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else { return };
+        for &(member, offset) in members {
+            self.hints.gather(cfg, state, member);
+            let reg = offset_reg(tuple, origin, offset);
+            // In a bank of few registers, a group can wrap around onto itself.
+            let footprint = state.footprint(member, self.hints.shape);
+            if !state.matrix.free_among(RegMask::single(reg), footprint).is_empty() {
+                self.assign(member, reg, state, report);
+            }
+        }
+    }
+}
+
 /// The register that lies `offset` after `reg`, which exists.
-pub(super) fn offset_reg(tuple: Shape, reg: u8, offset: i8) -> u8 {
+fn offset_reg(tuple: Shape, reg: u8, offset: i8) -> u8 {
     tuple.shift(RegMask::single(reg), offset).first().expect("the group fits")
 }

@@ -2,8 +2,10 @@
 //!
 //! This folder decides where each interval lives, by the prices in [`crate::cost`].
 
+mod callee_saved;
 mod evict;
 mod exclusive;
+mod frame;
 mod hints;
 mod lanes;
 mod precolour;
@@ -13,22 +15,23 @@ mod split;
 
 use alloc::vec::Vec;
 
-use regsplit_contract::{Inst, PReg, RegMask, Shape};
+use regsplit_contract::{Inst, PReg, RegMask};
 use regsplit_liveness::{CfgInfo, Interval};
 use regsplit_split::Piece;
 
 use self::evict::Evictor;
+use self::frame::FrameRegion;
 use self::hints::Hints;
-use self::lanes::{LaneGroups, Member, offset_reg};
+use self::lanes::LaneGroups;
 pub(crate) use self::precolour::Precolouring;
 use self::precolour::must_precolour_all;
 use self::queue::{Fallback, Queue};
 use self::recolour::Recolourer;
-use self::split::{MAX_SPLIT_DEPTH, Plan, Splitter, costs_at_least};
+use self::split::{MAX_SPLIT_DEPTH, Plan, Splitter};
 use crate::cost;
 use crate::error::AllocError;
-use crate::history::{Event, Reason, SplitKind};
-use crate::interference::RegMatrix;
+use crate::history::{Event, Reason};
+
 use crate::options::{Effort, Options};
 use crate::report::Report;
 use crate::state::{AllocState, Assignment};
@@ -39,12 +42,14 @@ pub(crate) struct Assigner {
     queue: Queue,
     hints: Hints,
     lane_groups: LaneGroups,
+    frame: FrameRegion,
     evictor: Evictor,
     splitter: Splitter,
     recolourer: Recolourer,
     /// The cost of the next callee-saved register's first use, less what splits have paid to avoid
     /// it. They could have shared that register, so their costs add up.
-    first_use_cost: f32,
+    /// `None` if those registers have no price in this function.
+    first_use_cost: Option<f32>,
     /// For each operand that found no register, its instruction.
     failed: Vec<Inst>,
 }
@@ -64,13 +69,15 @@ impl Assigner {
         }
         self.queue.fill(cfg, options.effort, state);
         self.lane_groups.build(cfg, state);
+        self.frame.reset();
         self.evictor.reset(cfg);
         self.splitter.reset(cfg);
         self.failed.clear();
         self.recolourer.candidates.clear();
-        self.hints.follows_unassigned = options.effort == Effort::Full;
-        let prices_callee_saved = options.effort == Effort::Full && has_cold_blocks(cfg);
-        self.first_use_cost = if prices_callee_saved { cost::CALLEE_SAVED } else { 0.0 };
+        let is_full = options.effort == Effort::Full;
+        self.hints.reset(is_full);
+        self.first_use_cost =
+            (is_full && callee_saved::has_cold_code(cfg)).then_some(cost::CALLEE_SAVED);
         while !must_precolour_all(cfg.function, &self.failed)
             && let Some((interval, fallback)) = self.queue.pop()
         {
@@ -94,7 +101,7 @@ impl Assigner {
                 state[interval].split_depth = MAX_SPLIT_DEPTH;
             }
             match self.hints.choose(free, &state.matrix).filter(|_| !is_too_long) {
-                Some(reg) if prices_callee_saved && state.matrix.callee_saved.contains(reg) => {
+                Some(reg) if is_full && state.matrix.callee_saved.contains(reg) => {
                     self.assign_callee_saved_or_split(cfg, options, interval, reg, state, report);
                 }
                 Some(reg) => self.assign(interval, reg, state, report),
@@ -127,48 +134,10 @@ impl Assigner {
         if self.hints.may_improve_on(reg) {
             self.recolourer.candidates.push(interval);
         }
+        self.hints.note_taken(reg);
         let reg = PReg::new(state.matrix.bank, reg);
         state.assign(interval, reg, self.hints.shape);
         report.history.note(|| Event::Assigned { piece: interval.into(), reg });
-    }
-
-    /// Assigns all `members` of a [group](LaneGroups), if registers are free for them at once.
-    #[cold]
-    fn assign_together(
-        &mut self,
-        cfg: CfgInfo,
-        members: &[Member],
-        tuple: Shape,
-        state: &mut AllocState,
-        report: &mut Report,
-    ) {
-        let (mut free, mut unsaved, mut savings) =
-            (RegMask::ALL, RegMask::ALL, [0.0; PReg::PER_BANK]);
-        for &(member, offset) in members {
-            self.hints.gather(cfg, state, member);
-            let Hints { shape, allowed, hinted, needs_slot, .. } = self.hints;
-            let allowed = if needs_slot { RegMask::EMPTY } else { allowed };
-            free &= tuple
-                .shift(state.matrix.free_among(allowed, state.footprint(member, shape)), -offset);
-            unsaved &=
-                tuple.shift(shape.starts(RegMask::ALL - state.matrix.unused_callee_saved), -offset);
-            for reg in tuple.shift(hinted, -offset).iter() {
-                savings[usize::from(reg)] += self.hints.saving(offset_reg(tuple, reg, offset));
-            }
-        }
-        let gain = |reg: u8| {
-            savings[usize::from(reg)] + if unsaved.contains(reg) { cost::CALLEE_SAVED } else { 0.0 }
-        };
-        let Some(origin) = free.iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else { return };
-        for &(member, offset) in members {
-            self.hints.gather(cfg, state, member);
-            let reg = offset_reg(tuple, origin, offset);
-            // In a bank of few registers, a group can wrap around onto itself.
-            let footprint = state.footprint(member, self.hints.shape);
-            if !state.matrix.free_among(RegMask::single(reg), footprint).is_empty() {
-                self.assign(member, reg, state, report);
-            }
-        }
     }
 
     /// Records why `interval` gets none of `regs`.
@@ -184,44 +153,6 @@ impl Assigner {
             let candidates = self.hints.shape.starts(regs) & self.hints.allowed;
             Event::Unassigned { piece: interval.into(), candidates, reason }
         });
-    }
-
-    /// Takes `reg`, a callee-saved register, unless a split costs less than saving it and than the
-    /// moves between it and the registers of arguments and results.
-    fn assign_callee_saved_or_split(
-        &mut self,
-        cfg: CfgInfo,
-        options: &Options,
-        interval: Interval,
-        reg: u8,
-        state: &mut AllocState,
-        report: &mut Report,
-    ) {
-        let RegMatrix { allocatable, callee_saved, unused_callee_saved, .. } = state.matrix;
-        let is_new = unused_callee_saved.contains(reg);
-        let missed = self.hints.best_saving(allocatable - callee_saved) - self.hints.saving(reg);
-        let moves = cost::EXTRA_MOVE * missed.max(0.0);
-        let save_cost = if is_new { self.first_use_cost } else { 0.0 };
-        let callee_saved_cost = save_cost + moves;
-        let regs = allocatable - if is_new { unused_callee_saved } else { callee_saved };
-        if callee_saved_cost > cost::MIN_CALL_SPLIT_GAIN
-            && state[interval].split_depth == 0
-            && state.weight(cfg, interval).is_finite()
-            && !costs_at_least(cfg, state, interval, regs, callee_saved_cost)
-        {
-            let plan = self.splitter.plan(cfg, options, state, interval, regs);
-            if plan.fits && plan.cost < callee_saved_cost {
-                let reason = Reason::CalleeSaved { save_cost, move_cost: moves };
-                self.note_unassigned(interval, regs, reason, report);
-                self.first_use_cost -= (plan.cost - moves).max(0.0);
-                let plan = Plan { kind: SplitKind::AroundCalls, ..plan };
-                return self.split(cfg, interval, plan, state, report);
-            }
-        }
-        if is_new {
-            self.first_use_cost = cost::CALLEE_SAVED;
-        }
-        self.assign(interval, reg, state, report);
     }
 
     fn evict_or_defer(
@@ -300,14 +231,4 @@ impl Assigner {
 fn check_not_exclusive(state: &AllocState, interval: Interval) -> Result<(), AllocError> {
     let inst = state.intervals.uses(interval)[0].point.inst();
     if state[interval].is_exclusive { Err(AllocError::ExclusiveSpill { inst }) } else { Ok(()) }
-}
-
-/// Whether the client says that some block is much colder than the entry. If none is, any spill
-/// costs more than a saved register; and a guess is too weak a reason to look into it.
-fn has_cold_blocks(cfg: CfgInfo) -> bool {
-    let function = cfg.function;
-    function.blocks().any(|block| match function.frequency(block) {
-        Some(_) => cfg.frequency(block) < cost::COLD_FREQUENCY,
-        None => function.is_cold(block),
-    })
 }

@@ -65,14 +65,14 @@ impl Recolourer {
     ) -> Option<u8> {
         self.hints.gather(cfg, state, interval);
         self.budget.spend(state.intervals.uses(interval).len());
-        let Hints { shape, allowed, hinted, .. } = self.hints;
+        let Hints { shape, allowed, hinted, preferred, .. } = self.hints;
         let usable = shape.starts(
             state.matrix.allocatable
                 - state.matrix.unused_callee_saved
                 - shape.units(RegMask::single(current)),
         );
         let gain = |reg| self.hints.saving(reg) - self.hints.saving(current);
-        let better = (allowed & hinted & usable).iter().filter(|&reg| gain(reg) > 0.0);
+        let better = (allowed & hinted & preferred & usable).iter().filter(|&reg| gain(reg) > 0.0);
         let better = better.fold(RegMask::EMPTY, |regs, reg| regs | RegMask::single(reg));
         if better.is_empty() {
             return None;

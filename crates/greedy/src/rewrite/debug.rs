@@ -34,6 +34,9 @@ impl DebugRanges {
         self.is_needed.clear();
         for (index, request) in cfg.function.debug_values().iter().enumerate() {
             let Some(origin) = state.intervals.of_value(request.value) else { continue };
+            if state.intervals[origin].is_unbounded() {
+                continue;
+            }
             let slot = slots.of(origin).map(Location::from);
             let slot =
                 slot.filter(|_| self.is_needed_throughout(cfg, &mut state.intervals, origin));

@@ -11,11 +11,8 @@ mod value_locations;
 
 use alloc::vec::Vec;
 
-use cranelift_entity::EntityRef;
-use regsplit_contract::{
-    Allocation, Bank, Constraint, Edit, Function, Inst, InstKind, Location, PReg, RegMask,
-};
-use regsplit_liveness::{CfgInfo, CopyKind, Interval, SlotIndex, UseKind};
+use regsplit_contract::{Allocation, Edit, Function, InstKind, Location};
+use regsplit_liveness::{CfgInfo, CopyKind, Interval, Intervals, SlotIndex, UseKind};
 
 use self::debug::DebugRanges;
 use self::edits::Source;
@@ -42,42 +39,21 @@ pub(crate) struct Rewriter {
     redundant_moves: RedundantMoves,
     moves: ParallelMoves,
     debug_ranges: DebugRanges,
-    lane_copies: Vec<Inst>,
+
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
 }
 
 impl Rewriter {
     /// Empties `out`, and enters what does not depend on the allocator: fixed operands and copies.
-    pub(crate) fn start(
-        &mut self,
-        cfg: CfgInfo,
-        precolours: &[Option<PReg>],
-        out: &mut Allocation,
-    ) {
+    pub(crate) fn start(&mut self, cfg: CfgInfo, intervals: &Intervals, out: &mut Allocation) {
         let function = cfg.function;
         out.clear();
-        // A result is fixed if it is tied to a fixed input. Few are tied, so `inst` lags behind.
-        let (operands, mut inst) = (function.all_operands(), Inst::new(0));
-        out.locations.extend(operands.iter().enumerate().map(|(index, operand)| {
-            let mut constraint = operand.constraint();
-            if let Constraint::Tied(input) = constraint {
-                while function.operand_range(inst).end <= index {
-                    inst = Inst::new(inst.index() + 1);
-                }
-                constraint = function.operands(inst)[usize::from(input)].constraint();
-            }
-            if let Constraint::Fixed(reg) = constraint { reg.into() } else { Location::NONE }
-        }));
-        let insts = (0..function.inst_count()).map(Inst::new);
-        out.deleted.extend(insts.filter(|&inst| function.kind(inst) == InstKind::Copy));
-        self.lane_copies.clear();
-        let insts = (0..function.inst_count()).map(Inst::new);
-        self.lane_copies.extend(insts.filter(|&inst| function.kind(inst) == InstKind::LaneCopy));
-        out.deleted.extend(&self.lane_copies);
-        for (precolour, location) in precolours.iter().zip(&mut out.locations) {
-            *location = precolour.map_or(*location, Location::from);
+        out.locations.resize(function.all_operands().len(), Location::NONE);
+        for &(index, reg) in intervals.fixed_operands() {
+            out.locations[index as usize] = reg.into();
         }
+        out.deleted.extend(intervals.copy_insts());
         self.slots.reset();
         self.stores.min_cut.set_budget_percent(cfg.budget_percent());
     }
@@ -119,11 +95,11 @@ impl Rewriter {
             if state[interval].assignment != Assignment::Split
                 && self.place_operands(state, interval, out)
             {
-                self.add_moves(cfg, effort, state, interval);
+                self.add_moves(cfg, state, interval);
             }
         }
-        self.add_lane_copies(cfg.function, state.matrix.bank, out);
-        self.redundant_moves.reserve(&mut state.matrix);
+        self.add_lane_copies(cfg.function, state, out);
+
         self.edits.clear();
         self.moves.resolve(cfg, state, &mut out.slots, &mut self.edits)?;
         merge_edits(&mut out.edits, &self.edits);
@@ -134,6 +110,7 @@ impl Rewriter {
     pub(crate) fn finish(
         &mut self,
         cfg: CfgInfo,
+        effort: Effort,
         state: &mut AllocState,
         out: &mut Allocation,
         stats: &mut Stats,
@@ -146,6 +123,9 @@ impl Rewriter {
             out.locations[cfg.function.operand_range(inst)].fill(Location::NONE);
         }
         debug_assert!(out.edits.is_sorted_by_key(|edit| edit.before), "the edits are out of order");
+        if effort == Effort::Full {
+            self.redundant_moves.remove(cfg.function, out);
+        }
         spill_slots::lay_out(&mut out.slots);
         self.value_locations.forget();
         self.debug_ranges.add(cfg, state, &self.slots, &mut self.value_locations, out);
@@ -196,28 +176,18 @@ impl Rewriter {
     }
 
     /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, cfg: CfgInfo, effort: Effort, state: &AllocState, interval: Interval) {
+    fn add_moves(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
         let (location, shape) = (self.location(state, interval), state.shape(cfg, interval));
         let is_in_reg = matches!(state[interval].assignment, Assignment::Register(_));
-        let origin = state.intervals[interval].origin();
-        // The registers in which the value has arrived. A piece does not see all of them.
-        let mut arrived_in = if origin == interval { RegMask::EMPTY } else { RegMask::ALL };
+
         for use_pos in state.intervals.uses(interval) {
             let (at, from, to) = match (use_pos.kind, location) {
                 (UseKind::ToReg(reg), _) => {
                     let at = use_pos.point.next();
-                    let may_be_redundant = effort == Effort::Full
-                        && arrived_in.contains(reg.number())
-                        && location != Some(reg.into());
-                    if may_be_redundant && self.redundant_moves.claim(cfg, state, origin, reg, at) {
-                        continue;
-                    }
+
                     (at, self.source(state, interval, at), reg.into())
                 }
-                (UseKind::FromReg(reg), Some(to)) => {
-                    arrived_in |= RegMask::single(reg.number());
-                    (use_pos.point, Source::At(reg.into()), to)
-                }
+                (UseKind::FromReg(reg), Some(to)) => (use_pos.point, Source::At(reg.into()), to),
                 (UseKind::Dest(copy), Some(to)) => match state.intervals[copy].kind {
                     CopyKind::Remat(inst) => (use_pos.point, Source::Remat(inst, [None; 2]), to),
                     // The stores among these have been placed already.
@@ -234,9 +204,10 @@ impl Rewriter {
         }
     }
 
-    /// Adds the moves that stand for the copies of lanes in `bank`, whose operands have their registers.
-    fn add_lane_copies(&mut self, function: &Function, bank: Bank, out: &Allocation) {
-        for &inst in &self.lane_copies {
+    /// Adds the moves that stand for the copies of lanes in the selected bank, whose operands have their registers.
+    fn add_lane_copies(&mut self, function: &Function, state: &AllocState, out: &Allocation) {
+        let (bank, copies) = (state.matrix.bank, state.intervals.copy_insts().iter());
+        for &inst in copies.filter(|&&inst| function.kind(inst) == InstKind::LaneCopy) {
             let placed = |position: usize| {
                 let (operand, first) =
                     (function.operands(inst)[position], out.locations_of(function, inst)[position]);

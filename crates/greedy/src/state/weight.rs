@@ -2,7 +2,8 @@
 
 use regsplit_contract::RematCost;
 use regsplit_liveness::{
-    CfgInfo, CopyKind, Interval, Intervals, Requirement, Segment, SlotIndex, UseKind, UsePosition,
+    CfgInfo, CopyKind, Effect, Interval, Intervals, Requirement, Segment, SlotIndex, UseKind,
+    UsePosition,
 };
 
 use super::info::{Assignment, IntervalInfo, IntervalInfos};
@@ -54,7 +55,7 @@ impl IntervalInfos {
         match self[interval].remat.expand().and_then(|inst| cfg.function.remat(inst)) {
             None => SpillCosts { load: cost::LOAD, store: cost::STORE },
             Some(remat) if remat.cost == RematCost::Move => {
-                SpillCosts { load: cost::MOVE, store: 0.0 }
+                SpillCosts { load: cost::CHEAP_REMAT, store: 0.0 }
             }
             Some(_) => SpillCosts { load: cost::LOAD, store: 0.0 },
         }
@@ -87,9 +88,16 @@ impl IntervalInfos {
             UseKind::Operand { .. } if use_pos.writes() && self[interval].remat.is_some() => {
                 -spill_costs.load
             }
-            UseKind::Operand { .. } | UseKind::ToReg(_) | UseKind::FromReg(_) => {
-                if use_pos.writes() { spill_costs.store } else { spill_costs.load }
+            UseKind::Operand { effect: Effect::Update, .. } => spill_costs.store + spill_costs.load,
+            UseKind::Operand { .. } => {
+                if use_pos.writes() {
+                    spill_costs.store
+                } else {
+                    spill_costs.load
+                }
             }
+            UseKind::ToReg(_) => spill_costs.load - cost::LIKELY_MOVE,
+            UseKind::FromReg(_) => spill_costs.store - cost::LIKELY_MOVE,
             UseKind::Source(copy) => match intervals[copy].kind {
                 CopyKind::Dead | CopyKind::Hint(_) => 0.0,
                 CopyKind::Split if is_spilled(intervals[copy].dest) => 0.0,

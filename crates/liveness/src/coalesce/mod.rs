@@ -103,6 +103,9 @@ impl Coalescer {
         self.copied_from.extend(intervals.values.keys());
         for (id, copy) in intervals.copies().filter(|(_, copy)| copy.kind == CopyKind::Coalescable)
         {
+            if intervals[copy.source].is_unbounded || intervals[copy.dest].is_unbounded {
+                continue;
+            }
             let read = intervals.value_at(copy.source, copy.at.prev());
             if let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) {
                 self.copied[id.index()] = [read, written];

@@ -33,7 +33,7 @@ use crate::{
 pub(crate) struct Lowered {
     /// All uses, nearly in point order. Each interval counts its own in `uses.end`.
     pub(crate) uses: Vec<(Interval, UsePosition)>,
-    /// The values that terminators define.
+    /// The values that are defined by terminators with an edge into a join.
     pub(crate) edge_results: Vec<(Value, Inst)>,
     /// The instructions with more than one fixed operand in some register, or a fixed late read.
     pub(crate) fixed_overlaps: Vec<Inst>,
@@ -115,6 +115,18 @@ impl Lowering<'_> {
             }
             self.pass_args(block);
         }
+        self.count_lanes();
+    }
+
+    fn count_lanes(&mut self) {
+        let (file, intervals) = (self.function.reg_file(), &mut *self.intervals);
+        intervals.has_tuples = false;
+        if file.classes.iter().any(|info| info.lanes > 1) {
+            for interval in intervals.intervals.values_mut() {
+                interval.lanes = file.class(interval.class).lanes;
+                intervals.has_tuples |= interval.lanes > 1;
+            }
+        }
     }
 
     #[inline]
@@ -125,9 +137,10 @@ impl Lowering<'_> {
             uses: empty,
             origin,
             class,
-            lanes: self.function.reg_file().class(class).lanes,
+            lanes: 1,
             is_stack_only: false,
             is_unconstrained: true,
+            is_unbounded: false,
             writes: 0,
         })
     }

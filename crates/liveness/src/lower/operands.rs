@@ -26,10 +26,13 @@ impl Lowering<'_> {
                 tied.set(input.into(), true);
             }
         }
-        let mut fixed = [RegSet::EMPTY; 2];
+        let (first, mut fixed) = (self.function.operand_range(inst).start, [RegSet::EMPTY; 2]);
         for (position, &operand) in operands.iter().enumerate() {
             let constraint = constraint_of(self.function, self.precolours, inst, position);
             let operand_ref = OperandRef { inst, position, is_terminator };
+            if let Constraint::Fixed(reg) = constraint {
+                self.intervals.fixed_operands.push(((first + position) as u32, reg));
+            }
             match (operand.value(), constraint) {
                 (None, Constraint::Fixed(reg)) => self.out.physical.insert(reg),
                 (None, _) => {}
@@ -169,8 +172,11 @@ impl Lowering<'_> {
         if !operand_ref.is_terminator {
             return define(self, result, SlotIndex::after(operand_ref.inst));
         }
-        self.out.edge_results.push((value, operand_ref.inst));
-        for &succ in function.cfg().succs(function.block_of(operand_ref.inst)) {
+        let succs = function.cfg().succs(function.block_of(operand_ref.inst));
+        if succs.iter().any(|&succ| function.cfg().sole_pred(succ).is_none()) {
+            self.out.edge_results.push((value, operand_ref.inst));
+        }
+        for &succ in succs {
             if function.cfg().sole_pred(succ).is_some() {
                 define(self, result, SlotIndex::entry(function.insts(succ).start()));
             }

@@ -31,6 +31,8 @@ const MIN_BEFORE_WIDE_JOIN: f32 = 1.0 / 16.0;
 struct Guess {
     /// How likely a branch to it is, against one to an ordinary block.
     odds: f32,
+    /// Whether it leads straight to an exit that is no return.
+    is_trap: bool,
     share: f32,
     /// For a loop's header, the summed odds of the edges that leave the loop.
     exit_odds: f32,
@@ -48,10 +50,21 @@ impl Guesses {
         order: &DepthFirst,
         loops: &Loops,
     ) -> impl Iterator<Item = f32> {
-        let guess = Guess { odds: 1.0, share: 0.0, exit_odds: 0.0 };
+        let guess = Guess { odds: 1.0, is_trap: false, share: 0.0, exit_odds: 0.0 };
         refill(&mut self.0, function.block_count(), guess);
-        for block in function.blocks().filter(|&block| function.is_cold(block)) {
-            self.0[block.index()].odds = COLD_ODDS;
+        // Where one exit returns a value, those that return none are traps, throws and the like.
+        let is_exit = |&block: &Block| function.cfg().succs(block).is_empty();
+        let returns_value = |block| !function.operands(function.terminator(block)).is_empty();
+        let has_result = function.blocks().rev().filter(is_exit).any(returns_value);
+        for block in function.blocks().rev() {
+            let is_trap = match function.cfg().succs(block) {
+                [] => has_result && !returns_value(block),
+                &[next] => next > block && self.0[next.index()].is_trap,
+                _ => false,
+            };
+            if is_trap || function.is_cold(block) {
+                self.0[block.index()] = Guess { odds: COLD_ODDS, is_trap, ..guess };
+            }
         }
         self.spread(function, order, loops);
         function

@@ -39,11 +39,14 @@ const REGION_STEPS: u32 = 80;
 /// twice is reloaded at every use; too high, and long chains of evictions take time.
 pub(crate) const MAX_SPLIT_DEPTH: u8 = 4;
 
-/// A way to split an interval. Costs are in register moves for each run of the function.
+/// A way to split an interval. Costs are for each run of the function.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
     pub(crate) kind: SplitKind,
+    /// What its spills, reloads and moves cost, with those to and from fixed registers.
     pub(crate) cost: f32,
+    /// What the moves to and from fixed registers would cost if no hint were met.
+    pub(crate) hint_cost: f32,
     /// The pieces in registers.
     pub(crate) piece_count: usize,
     /// Whether a register is free for each.
@@ -61,7 +64,7 @@ pub(crate) struct Splitter {
     graph: Graph,
     min_cut: MinCut,
     pieces: Pieces,
-    editor: SplitEditor,
+    pub(super) editor: SplitEditor,
 }
 
 impl Splitter {
@@ -90,8 +93,10 @@ impl Splitter {
     ) -> Plan {
         state.note_def_frequency(cfg, interval);
         let mut split_depth = state[interval].split_depth;
-        let is_regional =
-            options.effort == Effort::Full && options.region_splitting && !self.budget.is_spent();
+        let is_regional = options.effort == Effort::Full
+            && options.region_splitting
+            && !self.budget.is_spent()
+            && !state.intervals[interval].is_unbounded();
         self.analysis.analyze(cfg, &state.intervals, interval);
         self.editor.reset(interval);
         let spill_costs = state.infos.spill_costs(cfg, interval);
@@ -105,6 +110,7 @@ impl Splitter {
             let request =
                 Request { cfg, state, analysis: &self.analysis, interval, regs, scope, costs };
             self.budget.spend(self.graph.build(request, &mut self.min_cut));
+
             if self.pieces.estimate_moves(&mut self.graph) {
                 self.budget.spend(recut(&mut self.graph, costs, &mut self.min_cut));
             }
@@ -117,6 +123,7 @@ impl Splitter {
             return Plan {
                 kind: self.graph.kind(&self.analysis),
                 cost: summary.cost,
+                hint_cost: summary.hint_cost,
                 piece_count: summary.piece_count,
                 fits: summary.fits,
                 split_depth,

@@ -12,10 +12,11 @@ use super::costs::CrossingCosts;
 use super::graph::{Graph, Link, Node};
 use crate::cost;
 
-/// What a graph's pieces come to.
+/// What a graph's pieces come to. [`Plan`](super::Plan) explains the costs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Summary {
     pub(super) cost: f32,
+    pub(super) hint_cost: f32,
     pub(super) piece_count: usize,
     /// Whether a register is free for each.
     pub(super) fits: bool,
@@ -146,9 +147,29 @@ impl Pieces {
         !regs.is_empty()
     }
 
-    fn summarize(&self, graph: &Graph, costs: CrossingCosts) -> Summary {
+    /// Gives the group of `node` one of the `hinted` registers if it can, and says what share of those
+    /// hints is missed.
+    fn missed_share(&mut self, node: usize, hinted: RegMask) -> f32 {
+        let regs = &mut self.regs[self.groups.find(node)];
+        let Some(reg) = (*regs & hinted).first() else { return 1.0 };
+        *regs = RegMask::single(reg);
+        1.0 - 1.0 / hinted.len() as f32
+    }
+
+    fn summarize(&mut self, graph: &Graph, costs: CrossingCosts) -> Summary {
         let (mut cost, mut stores, mut fits, mut is_whole) = (0.0, 0.0f32, true, self.count == 1);
-        for node in &graph.nodes[1..] {
+        let mut hint_cost = 0.0;
+        for (index, node) in graph.nodes.iter().enumerate().skip(1) {
+            let (hinted, frequency) = node.hint;
+            if !hinted.is_empty() {
+                hint_cost += cost::MOVE * frequency;
+                cost += frequency
+                    * if node.is_in_reg {
+                        cost::MOVE * self.missed_share(index, hinted)
+                    } else {
+                        cost::LIKELY_MOVE
+                    };
+            }
             cost += if node.is_in_reg { -node.gain } else { node.gain }.max(0.0);
             fits &= !node.is_in_reg || !node.free.is_empty();
             is_whole &= node.is_in_reg;
@@ -165,6 +186,6 @@ impl Pieces {
             }
         }
         cost += costs.spill_costs.store * stores.min(costs.def_frequency);
-        Summary { cost, piece_count: self.count, fits, is_whole }
+        Summary { cost, hint_cost, piece_count: self.count, fits, is_whole }
     }
 }

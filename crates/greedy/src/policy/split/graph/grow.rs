@@ -105,13 +105,16 @@ impl Builder<'_> {
 
     fn add_site(&mut self, site: &UseSite, border: Option<(Block, usize)>, frequency: f32) {
         let Request { cfg, state, interval, mut regs, scope, costs, .. } = self.request;
-        let (mut gain, mut needs_reg) = (0.0, false);
+        let (mut gain, mut needs_reg, mut hint) = (0.0, false, (RegMask::EMPTY, 0.0));
         for use_pos in &state.intervals.uses(interval)[site.uses.clone()] {
             regs &= match use_pos.kind {
                 UseKind::Operand { requirement: Requirement::StackState, .. } => RegMask::EMPTY,
                 UseKind::Operand { class, .. } => cfg.function.reg_file().class(class).starts,
                 _ => RegMask::ALL,
             };
+            if let UseKind::ToReg(reg) | UseKind::FromReg(reg) = use_pos.kind {
+                hint = (hint.0 | RegMask::single(reg.number()), hint.1 + frequency);
+            }
             needs_reg |= state.infos.needs_reg(interval, use_pos);
             gain += frequency
                 * state.infos.gain(&state.intervals, interval, use_pos, costs.spill_costs);
@@ -142,6 +145,7 @@ impl Builder<'_> {
         let node = &mut self.graph.nodes[id as usize];
         node.free &= regs;
         node.gain += gain;
+        node.hint = (node.hint.0 | hint.0, node.hint.1 + hint.1);
         node.needs_reg |= needs_reg;
         if node.needs_reg || node.free.is_empty() {
             self.cut.force(id, node.needs_reg);

@@ -46,6 +46,8 @@ pub(super) struct Node {
     /// What its uses save if it is in a register.
     pub(super) gain: f32,
     pub(super) needs_reg: bool,
+    /// The fixed registers that it is copied to or from, and how often in all.
+    pub(super) hint: (RegMask, f32),
     /// A bundle's positions in [`Graph::ends`].
     ends: Range<u32>,
     /// The answer of the cut.
@@ -56,7 +58,15 @@ pub(super) struct Node {
 impl Node {
     fn new(free: RegMask, ends: Range<u32>) -> Self {
         let piece = Piece::COMPLEMENT;
-        Self { free, gain: 0.0, needs_reg: false, ends, is_in_reg: false, piece }
+        Self {
+            free,
+            gain: 0.0,
+            hint: (RegMask::EMPTY, 0.0),
+            needs_reg: false,
+            ends,
+            is_in_reg: false,
+            piece,
+        }
     }
 }
 
@@ -96,7 +106,7 @@ impl Link {
     #[inline]
     pub(super) fn keep_cost(&self, costs: CrossingCosts) -> Option<f32> {
         let [store, load] = self.crossing(costs);
-        let moves = cost::EXTRA_MOVE * f32::from(self.moves) * self.frequency;
+        let moves = cost::MOVE * f32::from(self.moves) * self.frequency;
         (!self.free.is_empty() && moves < store + load).then_some(moves)
     }
 }
