@@ -21,7 +21,6 @@ impl Shape {
     }
 
     /// The registers that lie `distance` after those of `regs`, or before them if that is negative.
-    #[inline]
     pub fn shift(self, regs: RegMask, distance: i8) -> RegMask {
         let by = |bits: u64, distance: i32| match distance {
             0.. => bits.unbounded_shl(distance.unsigned_abs()),
@@ -36,11 +35,12 @@ impl Shape {
     }
 
     /// The registers at which the value can start and lie wholly within `units`.
-    #[inline]
+    #[inline(always)]
     pub fn starts(self, units: RegMask) -> RegMask {
-        if self.lanes == 1 {
-            return units;
-        }
+        if self.lanes == 1 { units } else { self.tuple_starts(units) }
+    }
+
+    fn tuple_starts(self, units: RegMask) -> RegMask {
         (0..self.lanes).fold(RegMask::ALL, |all, lane| all & self.shift(units, -(lane as i8)))
     }
 

@@ -129,7 +129,7 @@ impl Liveness {
         let outcome = intervals.iter().try_for_each(|interval| {
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();
-            let writes = usize::from(intervals[interval].writes);
+            let writes = intervals[interval].writes as usize;
             if writes == 1
                 && let Some((start, end)) = local_extent(cfg, uses)
             {
@@ -234,9 +234,10 @@ fn group_uses(uses: &[(Interval, UsePosition)], intervals: &mut Intervals) {
     }
     // Every entry is overwritten, so those of the last function need not be cleared.
     intervals.uses.resize(uses.len(), filler);
+    let (infos, grouped) = (intervals.intervals.values_mut().into_slice(), &mut intervals.uses[..]);
     for &(interval, use_pos) in uses {
-        let span = &mut intervals.intervals[interval].uses;
-        intervals.uses[span.end as usize] = use_pos;
+        let span = &mut infos[interval.index()].uses;
+        grouped[span.end as usize] = use_pos;
         span.end += 1;
     }
 }

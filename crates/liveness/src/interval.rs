@@ -106,8 +106,8 @@ pub struct LiveInterval {
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
     pub(crate) is_unbounded: bool,
-    /// How many of its uses write, as lowering made them; it saturates.
-    pub(crate) writes: u16,
+    /// How many of its uses write, as lowering made them.
+    pub(crate) writes: u32,
 }
 
 impl LiveInterval {
@@ -325,6 +325,23 @@ impl Intervals {
         segments.iter().all(|segment| segment.start < segment.end)
             && segments.is_sorted_by(|a, b| a.end <= b.start)
             && self.uses(interval).is_sorted_by_key(|use_pos| use_pos.point)
+    }
+
+    /// Adds an interval with no uses yet.
+    #[inline]
+    pub(crate) fn add_interval(&mut self, class: RegClass) -> Interval {
+        let (origin, empty) = (self.intervals.next_key(), Span::default());
+        self.intervals.push(LiveInterval {
+            segments: empty,
+            uses: empty,
+            origin,
+            class,
+            lanes: 1,
+            is_stack_only: false,
+            is_unconstrained: true,
+            is_unbounded: false,
+            writes: 0,
+        })
     }
 
     /// Adds a value number.

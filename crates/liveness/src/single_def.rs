@@ -211,7 +211,7 @@ pub(crate) fn sole_definition(
 ) -> Option<ValueInfo> {
     let writes = uses.iter().filter(|use_pos| use_pos.writes());
     let first = writes.clone().next()?;
-    if count == uses.len() || count == u16::MAX.into() || first.effect() == Effect::Update {
+    if count == uses.len() || first.effect() == Effect::Update {
         return None;
     } else if count == 1 {
         return Some(ValueInfo { def: first.point, is_phi: false });

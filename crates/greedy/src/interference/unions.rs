@@ -20,12 +20,14 @@ struct Entry {
     next: u32,
 }
 
-/// Lists of the intervals in each register of one bank. Only evictions need them, so they are
+/// Lists of the intervals in each register of one bank. Only eviction and recolouring need them, so they are
 /// brought up to date on demand.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct IntervalUnions {
-    /// The intervals that are not listed yet, with their registers.
-    pending: Vec<(Interval, Shape, PReg)>,
+    /// By register, the intervals that are not listed yet, each with the lane that it has there.
+    pending: Vec<Vec<(Interval, u8)>>,
+    /// The registers that have some.
+    stale: RegMask,
     /// By chunk and register, the first of a list of entries. Empty until the first update.
     first_entries: Vec<u32>,
     chunk_count: usize,
@@ -37,23 +39,33 @@ impl IntervalUnions {
     pub(crate) fn reset(&mut self, function: &Function, allocatable: RegMask) {
         self.chunk_count = function.inst_count().div_ceil((CHUNK / SlotIndex::PER_INST) as usize);
         self.reg_count = allocatable.last().map_or(0, |last| usize::from(last) + 1);
-        self.pending.clear();
+        core::mem::take(&mut self.stale)
+            .iter()
+            .for_each(|reg| self.pending[usize::from(reg)].clear());
+        self.pending.resize_with(PReg::PER_BANK, Vec::new);
         self.first_entries.clear();
         self.entries.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, occupant: Interval, shape: Shape, first: PReg) {
-        self.pending.push((occupant, shape, first));
+        let mut add = |reg: PReg, lane| {
+            self.stale |= RegMask::single(reg.number());
+            self.pending[usize::from(reg.number())].push((occupant, lane));
+        };
+        add(first, 0);
+        (1..shape.lanes).for_each(|lane| add(shape.lane(first, lane), lane));
     }
 
-    /// Lists what was added. This must precede visits and removals.
-    pub(crate) fn update(&mut self, intervals: &Intervals) {
+    /// Lists what was added to `regs`. This must precede visits and removals there.
+    pub(crate) fn update(&mut self, intervals: &Intervals, regs: RegMask) {
         self.first_entries.resize(self.chunk_count * self.reg_count, NO_ENTRY);
-        for (occupant, shape, first) in self.pending.drain(..) {
-            for (reg, segments) in (Footprint { intervals, interval: occupant, shape }).at(first) {
-                segments.iter().flat_map(chunks).for_each(|(chunk, points)| {
-                    let first = &mut self.first_entries[chunk * self.reg_count + usize::from(reg)];
+        for reg in (regs & self.stale).iter().map(usize::from) {
+            for (occupant, lane) in self.pending[reg].drain(..) {
+                for (chunk, points) in
+                    intervals.lane_segments(occupant, lane).iter().flat_map(chunks)
+                {
+                    let first = &mut self.first_entries[chunk * self.reg_count + reg];
                     match self.entries.get_mut(*first as usize) {
                         Some(entry) if entry.occupant == occupant => entry.points |= points,
                         _ => {
@@ -61,9 +73,10 @@ impl IntervalUnions {
                             self.entries.push(Entry { points, occupant, next });
                         }
                     }
-                });
+                }
             }
         }
+        self.stale -= regs;
     }
 
     pub(crate) fn remove(&mut self, footprint: Footprint, first: PReg) {

@@ -2,13 +2,11 @@
 
 use alloc::vec::Vec;
 
-use super::{HalfEdge, MinCut, Missing, NONE, Node, Port};
+use super::{HalfEdge, MinCut, NONE, Node, Port};
 
 /// Steps for each node and edge, after which the gains that are left count for nothing. Too low,
 /// and long chains of blocks get poor cuts; too high, and they take quadratic time.
 const STEPS_PER_ELEMENT: usize = 48;
-/// Stands for the end that a step is trying, until the step has seen its node.
-const ARRIVED: u32 = u32::MAX - 1;
 
 /// A node on the path of the search.
 #[derive(Clone, Copy, Debug)]
@@ -26,22 +24,26 @@ pub(super) struct Step {
 }
 
 impl Step {
+    /// Enters `node`, whose loss absorbs what flow it can.
     #[inline]
-    fn arrive(node: u32, brought: f32, reached: &mut Vec<u32>) -> Self {
+    fn arrive(index: u32, node: &mut Node, brought: f32, reached: &mut Vec<u32>) -> Self {
         let rank = reached.len() as u32;
-        reached.push(node);
-        Self { node, end: ARRIVED, first_end: NONE, rank, brought, left: brought }
-    }
-
-    /// Lets the loss of `node` absorb what flow it can, and turns to its first end.
-    #[inline]
-    fn start(&mut self, node: &mut Node) {
+        reached.push(index);
+        node.is_chosen = true;
+        let mut step = Self {
+            node: index,
+            end: node.first_end,
+            first_end: node.first_end,
+            rank,
+            brought,
+            left: brought,
+        };
         if node.gain < 0.0 {
-            let absorbed = self.at_most(-node.gain);
+            let absorbed = step.at_most(-node.gain);
             node.gain += absorbed;
-            self.left -= absorbed;
+            step.left -= absorbed;
         }
-        (self.end, self.first_end) = (node.first_end, node.first_end);
+        step
     }
 
     #[inline]
@@ -79,40 +81,33 @@ impl MinCut {
         core::mem::take(&mut self.exhaustions) + u64::from(core::mem::take(&mut self.is_exhausted))
     }
 
-    /// Searches until the answers are known or something is missing. Every chosen node is complete.
-    pub(crate) fn advance(&mut self) -> Option<Missing> {
+    /// Searches until the answers are known, or until it comes to a loose end. The caller then adds the
+    /// node there with all of its edges, and calls this again.
+    pub(crate) fn advance(&mut self) -> Option<Port> {
         let Self {
             nodes, ends, root, path, reached, steps, steps_per_element, is_exhausted, ..
         } = self;
         let (nodes, ends) = (&mut nodes[..], &mut ends[..]);
         let limit = steps_per_element.unwrap_or(STEPS_PER_ELEMENT) * (nodes.len() + ends.len() / 2);
+        let mut taken = *steps;
         let mut step = match path.pop() {
             Some(step) => step,
             None => next_root(nodes, root, reached)?,
         };
         let missing = 'search: loop {
-            if step.end == ARRIVED {
-                let node = &mut nodes[step.node as usize];
-                if !node.is_complete && node.gain + step.left > 0.0 {
-                    node.is_complete = true;
-                    break Missing::Edges(step.node);
-                }
-                step.start(node);
-            }
             while step.left > 0.0
                 && let Some(&HalfEdge { next, residual, .. }) = ends.get(step.end as usize)
             {
-                *steps += 1;
+                taken += 1;
                 if residual > 0.0 {
                     let target = ends[step.end as usize ^ 1].node;
                     let Some(node) = nodes.get_mut(target as usize) else {
-                        break 'search Missing::Node(Port(step.end ^ 1));
+                        break 'search Port(step.end ^ 1);
                     };
                     if !node.is_chosen {
-                        node.is_chosen = true;
                         path.push(step);
-                        step = Step::arrive(target, step.at_most(residual), reached);
-                        if *steps >= limit {
+                        step = Step::arrive(target, node, step.at_most(residual), reached);
+                        if taken >= limit {
                             (step.left, *is_exhausted) = (0.0, true);
                         }
                         continue 'search;
@@ -122,9 +117,10 @@ impl MinCut {
             }
             // Where the gain ran out, nothing is decided: another may come by, and get further.
             if step.left == 0.0 {
-                reached
-                    .drain(step.rank as usize..)
-                    .for_each(|node| nodes[node as usize].is_chosen = false);
+                for &node in &reached[step.rank as usize..] {
+                    nodes[node as usize].is_chosen = false;
+                }
+                reached.truncate(step.rank as usize);
             }
             let sent = step.brought - step.left;
             step = match path.pop() {
@@ -132,9 +128,13 @@ impl MinCut {
                     previous.send(sent, nodes, ends);
                     previous
                 }
-                None => next_root(nodes, root, reached)?,
+                None => {
+                    *steps = taken;
+                    next_root(nodes, root, reached)?
+                }
             };
         };
+        *steps = taken;
         path.push(step);
         Some(missing)
     }
@@ -146,7 +146,7 @@ fn next_root(nodes: &mut [Node], root: &mut usize, reached: &mut Vec<u32>) -> Op
     let is_root = |node: &Node| node.gain > 0.0 && (!node.is_chosen || node.gain == f32::INFINITY);
     let index = *root + nodes[*root..].iter().position(is_root)?;
     *root = index + 1;
-    nodes[index].is_chosen = true;
     reached.clear();
-    Some(Step::arrive(index as u32, core::mem::take(&mut nodes[index].gain), reached))
+    let gain = core::mem::take(&mut nodes[index].gain);
+    Some(Step::arrive(index as u32, &mut nodes[index], gain, reached))
 }

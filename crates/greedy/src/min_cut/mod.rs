@@ -3,7 +3,7 @@
 //! It chooses a set of nodes at the least total cost. A node's gain is its capacity from the
 //! source, and a loss its capacity to the sink. The chosen nodes are those that the source still
 //! reaches in the residual graph. The search sees only the surroundings of the gains, so the caller
-//! may leave the rest of the graph unbuilt until it is [asked for](Missing).
+//! may leave the rest of the graph unbuilt until it is [asked for](MinCut::advance).
 
 mod augment;
 
@@ -18,6 +18,8 @@ const NONE: u32 = u32::MAX;
 pub(crate) struct Port(u32);
 
 impl Port {
+    pub(crate) const NONE: Self = Self(NONE);
+
     #[inline]
     pub(crate) fn new(edge: usize, side: usize) -> Self {
         Self((2 * edge + side) as u32)
@@ -34,15 +36,6 @@ impl Port {
     }
 }
 
-/// What the caller must add before the search can go on.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Missing {
-    /// The remaining edges and losses of this node.
-    Edges(u32),
-    /// The node at this end of an edge.
-    Node(Port),
-}
-
 #[derive(Clone, Copy, Debug)]
 struct Node {
     /// The residual capacity from the source; if negative, to the sink.
@@ -52,7 +45,10 @@ struct Node {
     /// Whether it is on the source side of the cut. While a path is being searched, this also marks
     /// the nodes that were visited.
     is_chosen: bool,
-    is_complete: bool,
+}
+
+impl Node {
+    const NEW: Self = Self { gain: 0.0, first_end: NONE, is_chosen: false };
 }
 
 /// What lies at a [`Port`].
@@ -85,18 +81,18 @@ pub(crate) struct MinCut {
 }
 
 impl MinCut {
-    /// Starts a graph with `node_count` complete nodes.
+    /// Starts a graph with `node_count` nodes.
     pub(crate) fn reset(&mut self, node_count: usize) {
         self.nodes.clear();
         self.ends.clear();
-        (0..node_count).for_each(|_| self.add_node(true));
+        self.nodes.resize(node_count, Node::NEW);
         (self.root, self.steps) = (0, 0);
         self.exhaustions += u64::from(core::mem::take(&mut self.is_exhausted));
     }
 
     #[inline]
-    pub(crate) fn add_node(&mut self, is_complete: bool) {
-        self.nodes.push(Node { gain: 0.0, first_end: NONE, is_chosen: false, is_complete });
+    pub(crate) fn add_node(&mut self) {
+        self.nodes.push(Node::NEW);
     }
 
     /// Adds to what choosing `node` gains. Once the search has started, only losses may be added.

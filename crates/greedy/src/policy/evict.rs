@@ -77,13 +77,14 @@ impl Evictor {
         let is_local = cfg.is_local(extent.start, extent.end);
         let is_urgent = is_local && finds_no_register(state, interval, hints);
         let AllocState { intervals, infos, matrix, unions, .. } = state;
-        unions.update(intervals);
+
         let cascade = match infos[interval].cascade {
             own if own != 0 && weight.is_finite() => own,
             _ => u32::MAX,
         };
-        let footprint = Footprint { intervals, interval, shape: hints.shape };
+        let footprint = Footprint::new(intervals, interval, hints.shape);
         let free_of_fixed = matrix.free_of_fixed_among(hints.allowed, footprint);
+        unions.update(intervals, hints.shape.units(free_of_fixed));
         let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
         for reg in
             (free_of_fixed & hints.hinted).iter().chain((free_of_fixed - hints.hinted).iter())

@@ -27,7 +27,7 @@ pub(super) struct Hints {
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// The registers that suit its rematerialised definition, or its place outside the frame region.
+    /// The registers that suit its rematerialised definition, or its place outside the frame region; for a tuple, those from which it does not wrap around.
     pub(super) preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
@@ -57,7 +57,7 @@ impl Default for Hints {
 }
 
 impl Hints {
-    #[inline]
+    #[inline(always)]
     pub(super) fn gather(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
         let (file, intervals) = (cfg.function.reg_file(), &state.intervals);
         self.shape = state.shape(cfg, interval);
@@ -65,14 +65,23 @@ impl Hints {
         self.has_unassigned_partner = false;
         let remat = state[interval].remat.expand();
         self.preferred = remat.map_or(RegMask::ALL, |inst| accepted_regs(cfg.function, inst, 0));
+        if self.shape.lanes > 1 {
+            self.preferred &= state.matrix.allocatable.tuple_starts(self.shape.lanes);
+        }
         if state[interval].is_frameless {
             self.preferred -= state.matrix.callee_saved;
         }
         if intervals[interval].is_unconstrained() {
             self.allowed = file.class(intervals[interval].class()).starts;
-            return;
+        } else {
+            self.gather_from_uses(cfg, state, interval);
         }
-        for use_pos in intervals.uses(interval) {
+    }
+
+    #[inline(never)]
+    fn gather_from_uses(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
+        let file = cfg.function.reg_file();
+        for use_pos in state.intervals.uses(interval) {
             match use_pos.kind {
                 UseKind::Operand { requirement: Requirement::StackState, .. } => {
                     self.allowed = RegMask::EMPTY;
@@ -189,11 +198,11 @@ impl Hints {
 
     /// The best of the `free` registers: a hinted one; else one that costs nothing to use and that
     /// others are unlikely to want.
-    #[inline]
+    #[inline(always)]
     pub(super) fn choose(&self, free: RegMask, matrix: &RegMatrix) -> Option<u8> {
         let free = if (free & self.preferred).is_empty() { free } else { free & self.preferred };
-        if let Some(reg) = self.best_hint(free) {
-            return Some(reg);
+        if !(free & self.hinted).is_empty() {
+            return self.best_hint(free);
         }
         let within = |units: RegMask| free & self.shape.starts(units);
         let volatile = matrix.allocatable - matrix.callee_saved;

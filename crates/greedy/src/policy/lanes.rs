@@ -150,16 +150,17 @@ impl Assigner {
         state: &mut AllocState,
         report: &mut Report,
     ) {
-        let (mut free, mut unsaved, mut savings) =
-            (RegMask::ALL, RegMask::ALL, [0.0; PReg::PER_BANK]);
+        let [mut free, mut unsaved, mut straight] = [RegMask::ALL; 3];
+        let mut savings = [0.0; PReg::PER_BANK];
         for &(member, offset) in members {
             self.hints.gather(cfg, state, member);
-            let Hints { shape, allowed, hinted, needs_slot, .. } = self.hints;
+            let Hints { shape, allowed, preferred, hinted, needs_slot, .. } = self.hints;
             let allowed = if needs_slot { RegMask::EMPTY } else { allowed };
             free &= tuple
                 .shift(state.matrix.free_among(allowed, state.footprint(member, shape)), -offset);
             unsaved &=
                 tuple.shift(shape.starts(RegMask::ALL - state.matrix.unused_callee_saved), -offset);
+            straight &= Shape::single(1).shift(preferred & state.matrix.allocatable, -offset);
             for reg in tuple.shift(hinted, -offset).iter() {
                 savings[usize::from(reg)] += self.hints.saving(offset_reg(tuple, reg, offset));
             }
@@ -167,7 +168,8 @@ impl Assigner {
         let gain = |reg: u8| {
             savings[usize::from(reg)] + if unsaved.contains(reg) { cost::CALLEE_SAVED } else { 0.0 }
         };
-        let Some(origin) = free.iter().max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else { return };
+        let rank = |&reg: &u8| (gain(reg).to_bits(), straight.contains(reg));
+        let Some(origin) = free.iter().max_by_key(rank) else { return };
         for &(member, offset) in members {
             self.hints.gather(cfg, state, member);
             let reg = offset_reg(tuple, origin, offset);

@@ -129,7 +129,7 @@ impl Assigner {
         Ok(&self.failed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn assign(&mut self, interval: Interval, reg: u8, state: &mut AllocState, report: &mut Report) {
         if self.hints.may_improve_on(reg) {
             self.recolourer.candidates.push(interval);

@@ -1,12 +1,12 @@
 //! Hint recolouring, once every interval is assigned.
 //!
 //! An interval that misses a hint takes the hinted register, if that is free by now or if its
-//! occupants can go elsewhere for less than is gained.
+//! occupants can go elsewhere, or swap with it, for less than is gained.
 
 use alloc::vec::Vec;
 use core::ops::ControlFlow;
 
-use regsplit_contract::{PReg, RegMask};
+use regsplit_contract::{PReg, RegMask, Shape};
 use regsplit_liveness::{Budget, CfgInfo, Interval};
 
 use super::hints::Hints;
@@ -82,7 +82,7 @@ impl Recolourer {
         let reg = self.hints.best_hint(free_of_fixed)?;
         let gain = gain(reg);
         self.find_displaced(state, interval, PReg::new(state.matrix.bank, reg))?;
-        (self.relocate(cfg, state, current)? < gain).then_some(reg)
+        (self.relocate(cfg, state, interval, current)? < gain).then_some(reg)
     }
 
     fn find_displaced(
@@ -92,7 +92,9 @@ impl Recolourer {
         first: PReg,
     ) -> Option<()> {
         self.displaced.clear();
-        state.unions.update(&state.intervals);
+        state
+            .unions
+            .update(&state.intervals, self.hints.shape.units(RegMask::single(first.number())));
         let (footprint, mut steps) = (state.footprint(interval, self.hints.shape), 0);
         let outcome = state.unions.visit(footprint, first, &mut steps, |other| {
             if !self.displaced.contains(&(other, 0)) {
@@ -111,7 +113,13 @@ impl Recolourer {
     /// Finds the displaced intervals other registers, and gives the moves that this costs.
     ///
     /// All are single registers that shared one, so they cannot collide with each other.
-    fn relocate(&mut self, cfg: CfgInfo, state: &AllocState, vacated: u8) -> Option<f32> {
+    fn relocate(
+        &mut self,
+        cfg: CfgInfo,
+        state: &mut AllocState,
+        leaving: Interval,
+        vacated: u8,
+    ) -> Option<f32> {
         let mut loss = 0.0;
         for (other, target) in &mut self.displaced {
             let Assignment::Register(reg) = state[*other].assignment else { return None };
@@ -123,11 +131,48 @@ impl Recolourer {
             }
             let regs = hints.allowed - state.matrix.unused_callee_saved;
             let free = state.matrix.free_among(regs, state.footprint(*other, hints.shape));
-            *target = hints.choose(free, &state.matrix)?;
+            *target = match hints.choose(free, &state.matrix) {
+                Some(reg) => reg,
+                None if regs.contains(vacated)
+                    && can_swap(
+                        state,
+                        (*other, hints.shape),
+                        leaving,
+                        vacated,
+                        &mut self.budget,
+                    ) =>
+                {
+                    loss += hints.saving(vacated);
+                    vacated
+                }
+                None => return None,
+            };
             // One that is hinted to the vacated register is a copy partner, and takes its hint
             // along.
             loss += hints.saving(reg.number()) - hints.saving(*target) + hints.saving(vacated);
         }
         Some(loss)
     }
+}
+
+/// Whether nothing but `leaving` keeps an interval out of `reg`.
+fn can_swap(
+    state: &mut AllocState,
+    (interval, shape): (Interval, Shape),
+    leaving: Interval,
+    reg: u8,
+    budget: &mut Budget,
+) -> bool {
+    let (regs, mut steps) = (RegMask::single(reg), 0);
+    if state.matrix.free_of_fixed_among(regs, state.footprint(interval, shape)).is_empty() {
+        return false;
+    }
+    state.unions.update(&state.intervals, regs);
+    let only_leaving =
+        |other| if other == leaving { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let first = PReg::new(state.matrix.bank, reg);
+    let outcome =
+        state.unions.visit(state.footprint(interval, shape), first, &mut steps, only_leaving);
+    budget.spend(steps);
+    outcome.is_continue()
 }

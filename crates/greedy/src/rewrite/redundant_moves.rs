@@ -51,17 +51,28 @@ pub(super) struct RedundantMoves {
 impl RedundantMoves {
     pub(super) fn remove(&mut self, function: &Function, out: &mut Allocation) {
         self.blocks.clear();
+        self.blocks.resize(function.block_count(), 0..0);
         self.leaving.clear();
         let (mut next, mut kept) = (0, 0);
         let mut calls = function.all_clobbers().peekable();
+        // Blocks from this one on get no copy from their predecessors so far.
+        let mut unreached = 0;
         for block in function.blocks() {
+            if block.index() >= unreached
+                && out.edits.get(next).is_none_or(|edit| edit.before >= function.insts(block).end())
+            {
+                continue;
+            }
             self.enter(function, block);
             let (mut inst, end) = (function.insts(block).start(), function.insts(block).end());
             loop {
                 let edit = out.edits.get(next).copied().filter(|edit| edit.before < end);
                 let until = edit.map_or(end, |edit| edit.before);
-                while let Some((_, clobbers)) = calls.next_if(|call| call.0 < until) {
-                    self.forget(|reg| clobbers.whole.contains(reg) || clobbers.upper.contains(reg));
+                while let Some((call, clobbers)) = calls.next_if(|call| call.0 < until) {
+                    if call >= inst {
+                        let lost = clobbers.whole | clobbers.upper;
+                        self.forget(|reg| lost.contains(reg));
+                    }
                 }
                 if !self.available.is_empty() && inst < until {
                     let written = operand_regs(function, out, inst..until, true);
@@ -74,12 +85,16 @@ impl RedundantMoves {
                     kept += 1;
                 }
             }
+            if self.available.is_empty() {
+                continue;
+            }
+            let succs = function.cfg().succs(block).iter();
+            unreached = succs.fold(unreached, |unreached, succ| unreached.max(succ.index() + 1));
             let start = self.leaving.len() as u32;
             self.leaving.extend_from_slice(&self.available);
-            self.blocks.push(start..self.leaving.len() as u32);
+            self.blocks[block.index()] = start..self.leaving.len() as u32;
             if let &[header] = function.cfg().succs(block)
                 && header <= block
-                && !self.available.is_empty()
             {
                 self.find_hoistable(function, out, kept, header);
             }
@@ -93,7 +108,7 @@ impl RedundantMoves {
     fn enter(&mut self, function: &Function, block: Block) {
         self.available.clear();
         let of = |pred: &Block| {
-            let range = self.blocks.get(pred.index()).cloned().unwrap_or_default();
+            let range = &self.blocks[pred.index()];
             &self.leaving[range.start as usize..range.end as usize]
         };
         if let Some((first, rest)) = function.cfg().preds(block).split_first() {

@@ -18,9 +18,12 @@ use crate::state::{AllocState, Assignment};
 
 pub(super) type SlotTable = PrimaryMap<SpillSlot, SlotInfo>;
 
-/// Rounds of 64 slots that are shared segment by segment. Too few, and large frames are larger
+/// The slots that one round fills, as if they were registers.
+const ROUND: RegMask = RegMask::range(0, 31);
+
+/// Rounds of slots that are shared segment by segment. Too few, and large frames are larger
 /// still; too many, and thousands of values that are live at once take quadratic time.
-const MAX_EXACT_ROUNDS: usize = 4;
+const MAX_EXACT_ROUNDS: usize = 8;
 /// The fewest origins of one size that are shared segment by segment to save space. Too few, and
 /// small functions pay for the bitmap; too many, and their frames grow.
 const MIN_EXACT_ORIGINS: usize = 3;
@@ -93,7 +96,7 @@ impl SpillSlots {
         self.order = order;
     }
 
-    /// Fits as many of the waiting origins as possible into 64 new slots. An origin takes its copy
+    /// Fits as many of the waiting origins as possible into a round of new slots. An origin takes its copy
     /// partners along into its slot where they fit, which removes the copies between them.
     fn share_exactly(
         &mut self,
@@ -103,10 +106,10 @@ impl SpillSlots {
         slots: &mut SlotTable,
     ) {
         let Self { by_origin, waiting, taken, partners, .. } = self;
-        taken.reset(cfg.function.inst_count() * SlotIndex::PER_INST as usize);
-        let mut made = [None; u64::BITS as usize];
+        taken.reset(cfg.function.inst_count() * SlotIndex::PER_INST as usize, ROUND);
+        let mut made = [None; ROUND.len()];
         for &first in waiting.iter() {
-            let mut numbers = RegMask::ALL;
+            let mut numbers = ROUND;
             partners.push(first);
             while let Some(origin) = partners.pop() {
                 let segments = state.intervals.segments(origin);

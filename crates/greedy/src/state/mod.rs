@@ -98,10 +98,10 @@ impl AllocState {
 
     #[inline]
     pub(crate) fn footprint(&self, interval: Interval, shape: Shape) -> Footprint<'_> {
-        Footprint { intervals: &self.intervals, interval, shape }
+        Footprint::new(&self.intervals, interval, shape)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn assign(&mut self, interval: Interval, reg: PReg, shape: Shape) {
         debug_assert_eq!(
             self[interval].assignment,
@@ -114,7 +114,7 @@ impl AllocState {
                 .contains(reg.number()),
             "{interval} interferes in {reg}"
         );
-        self.matrix.occupy(Footprint { intervals: &self.intervals, interval, shape }, reg);
+        self.matrix.occupy(Footprint::new(&self.intervals, interval, shape), reg);
         self.unions.add(interval, shape, reg);
         self[interval].assignment = Assignment::Register(reg);
     }
@@ -123,9 +123,9 @@ impl AllocState {
     pub(crate) fn unassign(&mut self, cfg: CfgInfo, interval: Interval) -> Option<PReg> {
         let Assignment::Register(reg) = self[interval].assignment else { return None };
         let shape = self.shape(cfg, interval);
-        let footprint = Footprint { intervals: &self.intervals, interval, shape };
+        let footprint = Footprint::new(&self.intervals, interval, shape);
         self.matrix.release(footprint, reg);
-        self.unions.update(&self.intervals);
+        self.unions.update(&self.intervals, shape.units(RegMask::single(reg.number())));
         self.unions.remove(footprint, reg);
         self[interval].assignment = Assignment::None;
         Some(reg)

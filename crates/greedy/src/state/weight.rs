@@ -71,7 +71,7 @@ impl IntervalInfos {
 
     /// What one run of `use_pos` saves if `interval` is in a register. It is negative where the
     /// value is on its way to or from memory anyway.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn gain(
         &self,
         intervals: &Intervals,

@@ -10,6 +10,7 @@
 //! The smaller group always goes into the larger, so all joins together take `n log n` steps. Only
 //! the attempts that fail need a budget.
 
+mod chunks;
 mod unions;
 
 use alloc::vec::Vec;
@@ -47,9 +48,11 @@ struct Group {
 /// The coalescing pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Coalescer {
-    /// The coalescable copies as sort keys: the inverted frequency in the high half, the copy in
-    /// the low.
-    order: Vec<u64>,
+    /// Runs of copies that are equally hot, hottest first: the inverted bits of the frequency, the first copy
+    /// and the one after the last.
+    order: Vec<(u32, u32, u32)>,
+    /// The copies whose sides were not joined at their turn.
+    refused: Vec<CopyId>,
     /// By copy, the value numbers that it reads and writes.
     copied: Vec<[ValueNumber; 2]>,
     /// By value number: the one that a coalescable copy made it from, or else itself.
@@ -78,12 +81,19 @@ impl Coalescer {
         self.reset(cfg, intervals);
 
         let mut removed = 0;
-        // A copy that was refused may have had its sides joined through others since.
-        for may_join in [true, false] {
-            for index in 0..self.order.len() {
-                let copy = CopyId::from_u32(self.order[index] as u32);
-                removed += u64::from(self.try_remove(intervals, copy, may_join));
+        for index in 0..self.order.len() {
+            let (_, first, end) = self.order[index];
+            for copy in (first..end).map(CopyId::from_u32) {
+                if self.try_remove(intervals, copy, true) {
+                    removed += 1;
+                } else {
+                    self.refused.push(copy);
+                }
             }
+        }
+        // A copy that was refused may have had its sides joined through others since.
+        while let Some(copy) = self.refused.pop() {
+            removed += u64::from(self.try_remove(intervals, copy, false));
         }
         self.finish(intervals);
         removed
@@ -111,7 +121,10 @@ impl Coalescer {
                 self.copied[id.index()] = [read, written];
                 self.copied_from[written.index()] = read;
                 let hottest_first = !cfg.frequency_at(copy.at).to_bits();
-                self.order.push(u64::from(hottest_first) << 32 | u64::from(id.as_u32()));
+                match self.order.last_mut() {
+                    Some(run) if (run.0, run.2) == (hottest_first, id.as_u32()) => run.2 += 1,
+                    _ => self.order.push((hottest_first, id.as_u32(), id.as_u32() + 1)),
+                }
             }
         }
         self.order.sort_unstable();
@@ -142,9 +155,7 @@ impl Coalescer {
 
     #[inline]
     fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
-        let CopyInfo { source, dest, kind: CopyKind::Coalescable, .. } = intervals[id] else {
-            return false;
-        };
+        let CopyInfo { source, dest, .. } = intervals[id];
         let (source, dest) = (self.find(source), self.find(dest));
         if source != dest && !(may_join && self.try_join(intervals, source, dest)) {
             return false;

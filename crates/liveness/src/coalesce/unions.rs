@@ -1,18 +1,21 @@
 //! The segments of each group of coalesced intervals, kept so that a join takes time in the
 //! smaller.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
-use core::ops::Bound;
 
 use cranelift_entity::EntityRef;
 
+use super::chunks::Chunks;
 use crate::interval::Span;
 use crate::{Interval, Intervals, Segment, SlotIndex};
 
-/// The most segments that a group keeps in an array. Too few, and ordinary functions pay for trees;
+/// The most segments that a group keeps in an array. Too few, and ordinary functions pay for chunks;
 /// too many, and each join into a large group shifts that many.
-const MAX_FLAT: usize = 256;
+const MAX_FLAT: usize = 64;
+
+/// How many times more segments than it gains a larger group may have, and still be merged as an array.
+/// Too low, and a single join makes chunks; too high, and each join copies that much.
+const FLAT_RATIO: usize = 8;
 
 /// Where the segments of a group are.
 #[derive(Clone, Copy, Debug)]
@@ -22,16 +25,15 @@ enum Storage {
     Original,
     /// In a span that may grow up to this position.
     Flat(u32),
-    /// In the tree at this position.
-    Tree(u32),
+    /// In the chunks at this position.
+    Chunked(u32),
 }
 
 /// The union of the segments of each group, at its representative.
 #[derive(Clone, Debug, Default)]
 pub(super) struct GroupSegments {
     storage: Vec<Storage>,
-    /// Segments by their ends.
-    trees: Vec<BTreeMap<SlotIndex, Segment>>,
+    chunked: Vec<Chunks>,
     merged: Vec<Segment>,
 }
 
@@ -39,18 +41,18 @@ impl GroupSegments {
     pub(super) fn reset(&mut self, interval_count: usize) {
         self.storage.clear();
         self.storage.resize(interval_count, Storage::Original);
-        self.trees.clear();
+        self.chunked.clear();
     }
 
     #[inline]
-    fn tree(&self, group: Interval) -> Option<&BTreeMap<SlotIndex, Segment>> {
-        let Storage::Tree(index) = self.storage[group.index()] else { return None };
-        Some(&self.trees[index as usize])
+    fn chunks(&self, group: Interval) -> Option<&Chunks> {
+        let Storage::Chunked(index) = self.storage[group.index()] else { return None };
+        Some(&self.chunked[index as usize])
     }
 
     #[inline]
     pub(super) fn len(&self, intervals: &Intervals, group: Interval) -> usize {
-        self.tree(group).map_or(intervals.segments(group).len(), BTreeMap::len)
+        self.chunks(group).map_or(intervals.segments(group).len(), Chunks::len)
     }
 
     /// Calls `visit` on the segments of `group` that end after `point`, for as long as it says
@@ -63,8 +65,8 @@ impl GroupSegments {
         point: SlotIndex,
         mut visit: impl FnMut(&Segment) -> bool,
     ) {
-        if let Some(tree) = self.tree(group) {
-            visit_tree(tree, point, visit);
+        if let Some(chunks) = self.chunks(group) {
+            chunks.visit_from(point, visit);
         } else {
             let all = intervals.segments(group);
             for segment in &all[all.partition_point(|segment| segment.end <= point)..] {
@@ -77,15 +79,15 @@ impl GroupSegments {
 
     /// Adds sorted `segments` to `group`. Where one overlaps the group, both hold the same value.
     pub(super) fn add(&mut self, intervals: &mut Intervals, group: Interval, segments: &[Segment]) {
-        if self.tree(group).is_none() && intervals.segments(group).len() > MAX_FLAT {
-            self.storage[group.index()] = Storage::Tree(self.trees.len() as u32);
-            self.trees.push(intervals.segments(group).iter().map(|&it| (it.end, it)).collect());
+        if self.chunks(group).is_none()
+            && intervals.segments(group).len() > MAX_FLAT.max(FLAT_RATIO * segments.len())
+        {
+            self.storage[group.index()] = Storage::Chunked(self.chunked.len() as u32);
+            self.chunked.push(Chunks::new(intervals.segments(group)));
         }
         match self.storage[group.index()] {
-            Storage::Tree(index) => {
-                segments
-                    .iter()
-                    .for_each(|&segment| insert(&mut self.trees[index as usize], segment));
+            Storage::Chunked(index) => {
+                segments.iter().for_each(|&it| self.chunked[index as usize].insert(it))
             }
             _ => self.add_flat(intervals, group, segments),
         }
@@ -124,31 +126,11 @@ impl GroupSegments {
         if !matches!(*storage, Storage::Flat(limit) if start + len <= limit as usize) {
             let old = core::mem::replace(&mut start, intervals.segments.len());
             intervals.segments.extend_from_within(old..old + kept);
-            // Leave room to double, up to the size at which the group moves into a tree.
+            // Leave room to double, up to the size at which the group moves into chunks.
             intervals.segments.resize(start + len + len.min(MAX_FLAT), segments[0]);
             *storage = Storage::Flat(intervals.segments.len() as u32);
         }
         intervals.segments[start + kept..start + len].copy_from_slice(segments);
         intervals.intervals[group].segments = Span::new(start, start + len);
     }
-}
-
-#[inline(never)]
-fn visit_tree(
-    tree: &BTreeMap<SlotIndex, Segment>,
-    point: SlotIndex,
-    visit: impl FnMut(&Segment) -> bool,
-) {
-    tree.range((Bound::Excluded(point), Bound::Unbounded)).map(|entry| entry.1).all(visit);
-}
-
-/// Replaces the segments of `tree` that `segment` overlaps by their union with it.
-fn insert(tree: &mut BTreeMap<SlotIndex, Segment>, mut segment: Segment) {
-    let later = (Bound::Excluded(segment.start), Bound::Unbounded);
-    while let Some((&key, &other)) = tree.range(later).next().filter(|it| it.1.start < segment.end)
-    {
-        (segment.start, segment.end) = (segment.start.min(other.start), segment.end.max(other.end));
-        tree.remove(&key);
-    }
-    tree.insert(segment.end, segment);
 }

@@ -18,13 +18,13 @@ use alloc::vec::Vec;
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
-    Access, Constraint, Function, Inst, InstKind, Operand, PReg, RegClass, RegSet, Value,
+    Access, Constraint, Function, Inst, InstKind, InstRange, Operand, PReg, RegClass, RegSet, Value,
 };
 
 use self::edges::BlockArgs;
-use crate::interval::Span;
+
 use crate::{
-    CopyInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, Requirement, SlotIndex, UseKind,
+    CopyInfo, CopyKind, Effect, Interval, Intervals, PointKind, Requirement, SlotIndex, UseKind,
     UsePosition,
 };
 
@@ -39,8 +39,7 @@ pub(crate) struct Lowered {
     pub(crate) fixed_overlaps: Vec<Inst>,
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
-    /// The operands from the current instruction up to this position want just any register.
-    simple_end: usize,
+
     blocks: Vec<BlockArgs>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: BitVec,
@@ -93,24 +92,24 @@ impl Lowering<'_> {
         self.out.temporaries.clear();
         self.out.wants_reg.clear();
         self.out.physical = RegSet::EMPTY;
-        self.out.simple_end = 0;
+
         self.out.blocks.clear();
         self.out.blocks.resize(function.block_count(), BlockArgs::default());
         for block in function.blocks() {
             self.receive_args(block);
-            let terminator = function.terminator(block);
-            for inst in function.insts(block).iter() {
-                match function.kind(inst) {
-                    InstKind::Copy => self.lower_copy(inst),
-                    _ if inst == terminator => self.lower_terminator(inst),
-                    kind => {
-                        if !self.lower_simple(inst) {
-                            self.lower_constrained(inst, false);
-                        }
-                        if kind != InstKind::Plain {
-                            self.lower_hint(inst);
-                        }
-                    }
+            let (mut inst, end) = (function.insts(block).start(), function.insts(block).end());
+            while inst < end {
+                if self.precolours.is_empty() {
+                    inst = lower_simple(
+                        function,
+                        self.intervals,
+                        &mut self.out.uses,
+                        InstRange::new(inst, end),
+                    );
+                }
+                if inst < end {
+                    self.lower_other(inst, inst.index() + 1 == end.index());
+                    inst = Inst::new(inst.index() + 1);
                 }
             }
             self.pass_args(block);
@@ -129,29 +128,26 @@ impl Lowering<'_> {
         }
     }
 
+    fn lower_other(&mut self, inst: Inst, is_terminator: bool) {
+        match self.function.kind(inst) {
+            InstKind::Copy => self.lower_copy(inst),
+            kind => {
+                self.lower_constrained(inst, is_terminator);
+                if kind != InstKind::Plain && !is_terminator {
+                    self.lower_hint(inst);
+                }
+            }
+        }
+    }
+
     #[inline]
     fn new_interval(&mut self, class: RegClass) -> Interval {
-        let (origin, empty) = (self.intervals.intervals.next_key(), Span::default());
-        self.intervals.intervals.push(LiveInterval {
-            segments: empty,
-            uses: empty,
-            origin,
-            class,
-            lanes: 1,
-            is_stack_only: false,
-            is_unconstrained: true,
-            is_unbounded: false,
-            writes: 0,
-        })
+        self.intervals.add_interval(class)
     }
 
     #[inline]
     fn interval(&mut self, value: Value) -> Interval {
-        self.intervals.by_value[value.index()].expand().unwrap_or_else(|| {
-            let interval = self.new_interval(self.function.class(value));
-            self.intervals.by_value[value.index()] = interval.into();
-            interval
-        })
+        interval_of(self.function, self.intervals, value)
     }
 
     #[inline(always)]
@@ -160,7 +156,7 @@ impl Lowering<'_> {
             (UsePosition { point, kind }, &mut self.intervals.intervals[interval]);
         info.uses.end += 1;
         info.is_unconstrained &= matches!(kind, UseKind::Operand { class, requirement: Requirement::Reg, .. } if class == info.class);
-        info.writes = info.writes.saturating_add(use_pos.writes().into());
+        info.writes += u32::from(use_pos.writes());
         self.out.uses.push((interval, use_pos));
     }
 
@@ -195,48 +191,73 @@ impl Lowering<'_> {
         class: RegClass,
         requirement: Requirement,
     ) {
-        let effect = match access {
-            Access::Def | Access::Undef => Effect::Write,
-            Access::EarlyDef => Effect::EarlyWrite,
-            Access::Modify => Effect::Update,
-            _ => Effect::Read,
-        };
-        let is_early = matches!(access, Access::Read | Access::EarlyDef | Access::Undef);
-        let point = if is_early { SlotIndex::early(inst) } else { SlotIndex::late(inst) };
+        let (point, effect) = point_and_effect(inst, access);
         self.add_use(
             interval,
             point,
             UseKind::Operand { index: index as u32, class, requirement, effect },
         );
     }
+}
 
-    /// Lowers the usual instruction, whose operands just want registers. Declines any other.
-    #[inline(always)]
-    fn lower_simple(&mut self, inst: Inst) -> bool {
-        let (all, range) = (self.function.all_operands(), self.function.operand_range(inst));
-        if self.out.simple_end <= range.start && self.precolours.is_empty() {
-            let is_simple =
-                |op: &&Operand| op.constraint() == Constraint::Reg && op.access() != Access::Undef;
-            self.out.simple_end =
-                range.start + all[range.start..].iter().take_while(is_simple).count();
-        }
-        if self.out.simple_end < range.end {
-            return false;
-        }
-        for (operand, index) in all[range.clone()].iter().zip(range) {
-            if let Some(value) = operand.value() {
-                let (interval, class) = (self.interval(value), self.function.class(value));
-                self.operand(interval, inst, index, operand.access(), class, Requirement::Reg);
-            }
-        }
-        true
-    }
+#[inline(always)]
+fn interval_of(function: &Function, intervals: &mut Intervals, value: Value) -> Interval {
+    intervals.by_value[value.index()].expand().unwrap_or_else(|| {
+        let interval = intervals.add_interval(function.class(value));
+        intervals.by_value[value.index()] = interval.into();
+        interval
+    })
+}
 
-    #[inline]
-    fn lower_terminator(&mut self, inst: Inst) {
-        let operands = self.function.operands(inst);
-        if operands.iter().any(|operand| operand.access().writes()) || !self.lower_simple(inst) {
-            self.lower_constrained(inst, true);
+#[inline(always)]
+fn point_and_effect(inst: Inst, access: Access) -> (SlotIndex, Effect) {
+    let (kind, effect) = match access {
+        Access::Read => (PointKind::Early, Effect::Read),
+        Access::LateRead => (PointKind::Late, Effect::Read),
+        Access::Def => (PointKind::Late, Effect::Write),
+        Access::EarlyDef => (PointKind::Early, Effect::EarlyWrite),
+        Access::Modify => (PointKind::Late, Effect::Update),
+        Access::Undef => (PointKind::Early, Effect::Write),
+    };
+    (SlotIndex::new(inst, kind), effect)
+}
+
+/// Lowers the usual instructions, whose operands just want registers, up to the first other one among
+/// `insts`. Returns that, or the end of `insts`, which is that of a block.
+#[inline(never)]
+fn lower_simple(
+    function: &Function,
+    intervals: &mut Intervals,
+    uses: &mut Vec<(Interval, UsePosition)>,
+    insts: InstRange,
+) -> Inst {
+    for inst in insts.iter() {
+        let range = function.operand_range(inst);
+        let operands = &function.all_operands()[range.clone()];
+        let is_terminator = inst.index() + 1 == insts.end().index();
+        let is_simple = |operand: &Operand| {
+            operand.constraint() == Constraint::Reg
+                && operand.access() != Access::Undef
+                && !(is_terminator && operand.access().writes())
+        };
+        if function.kind(inst) != InstKind::Plain || !operands.iter().all(is_simple) {
+            return inst;
+        }
+        for (operand, index) in operands.iter().zip(range.start as u32..) {
+            let Some(value) = operand.value() else { continue };
+            let interval = interval_of(function, intervals, value);
+            let (info, (point, effect)) =
+                (&mut intervals.intervals[interval], point_and_effect(inst, operand.access()));
+            info.uses.end += 1;
+            info.writes += u32::from(effect != Effect::Read);
+            let kind = UseKind::Operand {
+                index,
+                class: info.class,
+                requirement: Requirement::Reg,
+                effect,
+            };
+            uses.push((interval, UsePosition { point, kind }));
         }
     }
+    insts.end()
 }

@@ -1,6 +1,5 @@
 //! Lowers the operands that want more than some register.
 
-use bitvec::bitarr;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Access, Constraint, Inst, Operand, PReg, RegClass, RegSet, Value};
 
@@ -19,16 +18,20 @@ impl Lowering<'_> {
     #[inline(never)]
     pub(super) fn lower_constrained(&mut self, inst: Inst, is_terminator: bool) {
         let operands = self.function.operands(inst);
-        // The inputs that a result is tied to, which that result's lowering takes care of.
-        let mut tied = bitarr![0; u8::MAX as usize + 1];
-        for operand in operands {
-            if let Constraint::Tied(input) = operand.constraint() {
-                tied.set(input.into(), true);
-            }
-        }
+        let has_ties = operands.iter().any(|it| matches!(it.constraint(), Constraint::Tied(_)));
+        // An input that a result is tied to is lowered with that result.
+        let is_tied = |position: usize| {
+            u8::try_from(position).is_ok_and(|it| {
+                has_ties && operands.iter().any(|op| op.constraint() == Constraint::Tied(it))
+            })
+        };
         let (first, mut fixed) = (self.function.operand_range(inst).start, [RegSet::EMPTY; 2]);
         for (position, &operand) in operands.iter().enumerate() {
-            let constraint = constraint_of(self.function, self.precolours, inst, position);
+            let constraint = if has_ties || !self.precolours.is_empty() {
+                constraint_of(self.function, self.precolours, inst, position)
+            } else {
+                operand.constraint()
+            };
             let operand_ref = OperandRef { inst, position, is_terminator };
             if let Constraint::Fixed(reg) = constraint {
                 self.intervals.fixed_operands.push(((first + position) as u32, reg));
@@ -42,7 +45,7 @@ impl Lowering<'_> {
                 (Some(value), Constraint::Tied(input)) => {
                     self.lower_tie(operand_ref, value, input.into())
                 }
-                _ if tied.get(position).is_some_and(|is_tied| *is_tied) => {}
+                _ if is_tied(position) => {}
                 (Some(value), _) => self.lower_untied(operand_ref, value),
             }
         }

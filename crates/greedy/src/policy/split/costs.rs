@@ -12,12 +12,12 @@ pub(super) struct CrossingCosts {
 }
 
 impl CrossingCosts {
-    /// The cost of going to memory in a block of this frequency, which is one of `fan_in` that lead
-    /// to one join. If the value is in memory there, a store after each definition serves them all.
+    /// The cost of going to memory in a block of this frequency, which has this share of the
+    /// edges into a join. If the value is in memory there, a store after each definition serves them all.
     #[inline]
-    pub(super) fn store(self, frequency: f32, fan_in: usize) -> f32 {
-        let share = cost::STORE_SHARE.min(1.0 / fan_in as f32);
-        self.spill_costs.store * frequency.min(share * self.def_frequency)
+    pub(super) fn store(self, frequency: f32, join_share: f32) -> f32 {
+        let share = lesser(cost::STORE_SHARE, join_share);
+        self.spill_costs.store * lesser(frequency, share * self.def_frequency)
     }
 
     /// The cost of coming from memory in a block of this frequency.
@@ -25,4 +25,10 @@ impl CrossingCosts {
     pub(super) fn load(self, frequency: f32) -> f32 {
         self.spill_costs.load * frequency
     }
+}
+
+/// The minimum of two numbers, without the care for NaN that makes `f32::min` slow.
+#[inline]
+pub(super) fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }

@@ -69,6 +69,7 @@ pub(crate) struct Splitter {
 
 impl Splitter {
     pub(crate) fn reset(&mut self, cfg: CfgInfo) {
+        self.graph.reset();
         self.budget = cfg.budget(REGION_STEPS);
         self.min_cut.set_budget_percent(cfg.budget_percent());
     }

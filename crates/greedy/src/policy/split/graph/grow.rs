@@ -1,51 +1,65 @@
 //! Grows the graph of an interval from its sites, as far as the search for the cut asks.
 
-use alloc::vec::Vec;
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Block, RegMask, Shape};
-use regsplit_liveness::{Requirement, SlotIndex, UseKind};
+use regsplit_liveness::{CfgInfo, Requirement, SlotIndex, UseKind};
 use regsplit_split::{Piece, UseBlock, UseSite};
 
-use super::{BOTTOM, Borders, Endpoint, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
+use super::super::costs::{CrossingCosts, lesser};
+use super::ends::{BlockEnds, EndId, Ends};
+use super::{BOTTOM, Endpoint, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
 use crate::cost;
 
-use crate::min_cut::{MinCut, Missing, Port};
+use crate::min_cut::{MinCut, Port};
 
 impl Graph {
     /// Builds the graph, and puts in registers the nodes that gain from one if moves are free.
     /// Gives the number of steps that took.
     pub(in crate::policy::split) fn build(&mut self, request: Request, cut: &mut MinCut) -> usize {
-        self.clear(request.cfg.function.block_count());
+        self.clear(request.cfg);
         cut.reset(1);
         let shape = request.state.shape(request.cfg, request.interval);
         let request = Request { regs: shape.starts(request.regs), ..request };
         let mut builder = Builder { request, shape, graph: self, cut, steps: 0 };
         request.analysis.use_blocks().iter().for_each(|block| builder.add_use_block(block));
-        while let Some(missing) = builder.cut.advance() {
-            match missing {
-                Missing::Edges(bundle) => builder.add_through_blocks(bundle),
-                Missing::Node(port) => {
-                    builder.add_bundle(builder.graph.links[port.edge()].block, port.side());
-                }
+        while let Some((id, positions)) = builder.graph.site_bundles.pop() {
+            let node = &builder.graph.nodes[id as usize];
+            if node.needs_reg || !node.free.is_empty() {
+                builder.add_through_blocks(positions);
             }
         }
-        let steps = builder.steps;
+        while let Some(port) = builder.cut.advance() {
+            let (id, positions) =
+                builder.add_bundle(builder.graph.links[port.edge()].block, port.side());
+            if !builder.graph.nodes[id as usize].free.is_empty() {
+                builder.add_through_blocks(positions);
+            }
+        }
+        let steps = builder.steps + self.links.len() + cut.steps();
         for (site, block, side) in self.border_sites.drain(..) {
-            self.site_nodes[site] = self.borders[block.index()].nodes[side];
+            self.site_nodes[site] = self.ends.of(block).nodes[side];
         }
         self.apply_cut(cut);
-        steps + self.links.len() + cut.steps()
+        let Self { links, ends, .. } = self;
+        links.retain(|link| {
+            ends.of(link.block).ports = [Port::NONE; 2];
+            cut.is_chosen(link.nodes[TOP]) || cut.is_chosen(link.nodes[BOTTOM])
+        });
+        steps
     }
 
-    fn clear(&mut self, block_count: usize) {
-        let linked = self.links.drain(..).map(|link| link.block);
-        for block in linked.chain(self.ends.drain(..).map(|end| end.0)) {
-            self.borders[block.index()] = Borders::default();
+    fn clear(&mut self, cfg: CfgInfo) {
+        if self.ends.blocks.is_empty() {
+            self.ends.fill(cfg);
         }
-        self.borders.resize(self.borders.len().max(block_count), Borders::default());
+        for end in self.bundled.drain(..) {
+            self.ends.of(end.block()).nodes = [MEMORY; 2];
+        }
+        self.links.clear();
         self.nodes.clear();
-        self.nodes.push(Node::new(RegMask::EMPTY, 0..0));
+        self.nodes.push(Node::new(RegMask::EMPTY, false));
         self.site_nodes.clear();
         self.spill_everywhere_cost = 0.0;
     }
@@ -124,7 +138,7 @@ impl Builder<'_> {
         let id = match border {
             Some((block, side)) if needs_reg || scope == Scope::Function => {
                 match self.graph.borders(block)[side] {
-                    MEMORY => self.add_bundle(block, side),
+                    MEMORY => self.add_site_bundle(block, side),
                     id => id,
                 }
             }
@@ -136,8 +150,8 @@ impl Builder<'_> {
             None => {
                 let free =
                     if is_wanted { self.free(regs, site.start, site.end) } else { RegMask::EMPTY };
-                self.graph.nodes.push(Node::new(free, 0..0));
-                self.cut.add_node(true);
+                self.graph.nodes.push(Node::new(free, false));
+                self.cut.add_node();
                 self.graph.nodes.len() as NodeId - 1
             }
         };
@@ -152,6 +166,14 @@ impl Builder<'_> {
         } else {
             self.cut.add_gain(id, gain);
         }
+    }
+
+    /// Its links come later, when the other sites have had their say.
+    #[inline(never)]
+    fn add_site_bundle(&mut self, block: Block, side: usize) -> NodeId {
+        let (id, positions) = self.add_bundle(block, side);
+        self.graph.site_bundles.push((id, positions));
+        id
     }
 
     #[inline]
@@ -177,19 +199,28 @@ impl Builder<'_> {
         self.add_link(block, ends, nodes, (start, end), free);
     }
 
-    /// Links the blocks that the value passes through next to `bundle`.
-    fn add_through_blocks(&mut self, bundle: NodeId) {
-        let Request { cfg, analysis, regs, scope, .. } = self.request;
-        for index in self.graph.nodes[bundle as usize].ends.clone() {
-            let (block, side) = self.graph.ends[index as usize];
-            let is_linked = self.graph.borders[block.index()].ports[side].is_some();
-            if is_linked || !analysis.is_through(block) {
-                continue;
+    /// Links the blocks that the value passes through at these positions of the bundled ends.
+    #[inline(always)]
+    fn add_through_blocks(&mut self, positions: Range<usize>) {
+        let Request { analysis, regs, scope, .. } = self.request;
+        for position in positions {
+            let end = self.graph.bundled[position];
+            let &mut BlockEnds { points: [top, bottom], ports, .. } =
+                self.graph.ends.of(end.block());
+            if ports[end.side()] == Port::NONE && analysis.is_through(end.block()) {
+                let free = if scope == Scope::Function {
+                    self.free(regs, top.next(), bottom)
+                } else {
+                    RegMask::EMPTY
+                };
+                self.add_link(
+                    end.block(),
+                    [Endpoint::Bundle; 2],
+                    [MEMORY; 2],
+                    (top.next(), bottom),
+                    free,
+                );
             }
-            let (start, end) = (cfg.start(block).next(), cfg.last_split_point(block));
-            let free =
-                if scope == Scope::Function { self.free(regs, start, end) } else { RegMask::EMPTY };
-            self.add_link(block, [Endpoint::Bundle; 2], [MEMORY; 2], (start, end), free);
         }
     }
 
@@ -203,95 +234,102 @@ impl Builder<'_> {
         (start, end): (SlotIndex, SlotIndex),
         free: RegMask,
     ) {
-        let (edge, borders) = (self.graph.links.len(), &mut self.graph.borders[block.index()]);
+        let (edge, known, costs) =
+            (self.graph.links.len(), self.graph.ends.of(block), self.request.costs);
         for side in [TOP, BOTTOM] {
             if nodes[side] == MEMORY {
-                borders.ports[side] = Some(Port::new(edge, side));
-                nodes[side] = borders.nodes[side];
+                (known.ports[side], nodes[side]) = (Port::new(edge, side), known.nodes[side]);
             }
         }
-        let Request { cfg, costs, .. } = self.request;
-        // Stated frequencies may put all the weight on one edge, which then shares with no other.
-        // Looking at all targets of a switch for each interval would take quadratic time.
-        let fan_in = match (ends[BOTTOM], cfg.succs(block)) {
-            (Endpoint::Bundle, succs @ ([_] | [_, _]))
-                if cfg.function.frequency(block).is_none() =>
-            {
-                succs.iter().map(|&it| cfg.preds(it).len()).max()
-            }
-            _ => None,
-        };
-        let (frequency, piece) = (cfg.frequency(block), Piece::COMPLEMENT);
-        let store = costs.store(frequency, fan_in.unwrap_or(1));
+        let join_share = if let Endpoint::Bundle = ends[BOTTOM] { known.join_share } else { 1.0 };
+        let (frequency, piece) = (known.frequency, Piece::COMPLEMENT);
+        let store = costs.store(frequency, join_share);
         let link = Link { block, ends, nodes, start, end, frequency, store, free, moves: 0, piece };
-        self.graph.links.push(link);
-        self.cut.add_edge(link.crossing(self.request.costs));
+        self.cut.add_edge(link.crossing(costs));
         for side in [TOP, BOTTOM] {
             if nodes[side] != MEMORY {
-                self.attach(&link, Port::new(edge, side), nodes[side]);
+                attach(self.cut, costs, &link, Port::new(edge, side), nodes[side]);
             }
         }
+        self.graph.links.push(link);
     }
 
-    /// A link without a free register ties nothing together: each end pays for its own trip.
+    /// Adds the bundle at one side of `block`, and gives its positions among the bundled ends.
     #[inline(always)]
-    fn attach(&mut self, link: &Link, port: Port, node: NodeId) {
-        if link.free.is_empty() {
-            self.cut.add_gain(node, -link.crossing(self.request.costs)[port.side()]);
-        } else {
-            self.cut.attach(port, node);
+    fn add_bundle(&mut self, block: Block, side: usize) -> (NodeId, Range<usize>) {
+        let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.bundled.len());
+        self.cut.add_node();
+        let mut free = gather_bundle(
+            &self.request,
+            self.shape,
+            self.graph,
+            self.cut,
+            EndId::new(block, side),
+            &mut self.steps,
+        );
+        let &mut BlockEnds { points, frequency, .. } = self.graph.ends.of(block);
+        if self.is_exclusive(points[side], points[side].next()) {
+            free = RegMask::EMPTY;
         }
-    }
-
-    /// Gathers the bundle at one side of `block`, following only the edges on which the value is
-    /// live.
-    #[inline(never)]
-    fn add_bundle(&mut self, block: Block, side: usize) -> NodeId {
-        let Request { cfg, analysis, state, regs: mut free, .. } = self.request;
-        let (id, first) = (self.graph.nodes.len() as NodeId, self.graph.ends.len());
-        self.cut.add_node(false);
-        let add = |ends: &mut Vec<_>, borders: &mut [Borders], block: Block, side: usize| {
-            let node = &mut borders[block.index()].nodes[side];
-            if *node == MEMORY {
-                *node = id;
-                ends.push((block, side));
-            }
-        };
-        add(&mut self.graph.ends, &mut self.graph.borders, block, side);
-        let mut next = first;
-        while let Some(&(block, side)) = self.graph.ends.get(next) {
-            next += 1;
-            if let Some(port) = self.graph.borders[block.index()].ports[side] {
-                self.graph.links[port.edge()].nodes[side] = id;
-                self.attach(&self.graph.links[port.edge()].clone(), port, id);
-            }
-            let Graph { borders, ends, .. } = self.graph;
-            if side == TOP {
-                let (point, preds) = (cfg.start(block), cfg.preds(block));
-                free &= state.matrix.free_at(point, point, self.shape);
-                self.steps += preds.len();
-                preds.iter().for_each(|&pred| add(ends, borders, pred, BOTTOM));
-            } else {
-                let (point, succs) = (cfg.last_split_point(block), cfg.succs(block));
-                free &= state.matrix.free_at(point, point.next(), self.shape);
-                self.steps += succs.len();
-                let live = succs.iter().filter(|&&succ| analysis.is_live_in(succ));
-                live.for_each(|&succ| add(ends, borders, succ, TOP));
-            }
-        }
-        if !state.exclusive.is_empty() {
-            let point = if side == TOP { cfg.start(block) } else { cfg.last_split_point(block) };
-            free = if self.is_exclusive(point, point.next()) { RegMask::EMPTY } else { free };
-        }
-        self.graph.nodes.push(Node::new(free, first as u32..next as u32));
+        self.graph.nodes.push(Node::new(free, true));
         if free.is_empty() {
             self.cut.force(id, false);
         }
-        self.cut.add_gain(
-            id,
-            -(cost::SPILL_BIAS * cfg.frequency(block))
-                .min(cost::MAX_SPILL_BIAS_SHARE * self.graph.spill_everywhere_cost),
-        );
-        id
+        let most = cost::MAX_SPILL_BIAS_SHARE * self.graph.spill_everywhere_cost;
+        self.cut.add_gain(id, -lesser(cost::SPILL_BIAS * frequency, most));
+        (id, first..self.graph.bundled.len())
+    }
+}
+
+/// Gives the next node the ends that are bundled with `first`, following only the edges on which the
+/// value is live. Returns the registers that are free at all of them.
+#[inline(never)]
+fn gather_bundle(
+    request: &Request,
+    shape: Shape,
+    graph: &mut Graph,
+    cut: &mut MinCut,
+    first: EndId,
+    steps: &mut usize,
+) -> RegMask {
+    let Graph { ends: Ends { blocks, neighbours }, bundled, links, nodes, .. } = graph;
+    let (blocks, id, mut free) = (&mut blocks[..], nodes.len() as NodeId, request.regs);
+    let start = bundled.len();
+    blocks[first.block().index()].nodes[first.side()] = id;
+    bundled.push(first);
+    for next in start.. {
+        let Some(&end) = bundled.get(next) else { break };
+        let (known, side) = (&blocks[end.block().index()], end.side());
+        let (point, port, around) =
+            (known.points[side], known.ports[side], known.neighbours[side].clone());
+        if let Some(link) = links.get_mut(port.edge()) {
+            link.nodes[side] = id;
+            attach(cut, request.costs, link, port, id);
+        }
+        let last = if side == TOP { point } else { point.next() };
+        free &= request.state.matrix.free_at(point, last, shape);
+        *steps += around.len();
+        // Its only neighbour is the one from which it was found.
+        if around.len() == 1 && next > start {
+            continue;
+        }
+        for &other in &neighbours[around.start as usize..around.end as usize] {
+            let node = &mut blocks[other.block().index()].nodes[other.side()];
+            if *node == MEMORY && (side == TOP || request.analysis.is_live_in(other.block())) {
+                *node = id;
+                bundled.push(other);
+            }
+        }
+    }
+    free
+}
+
+/// A link without a free register ties nothing together: each end pays for its own trip.
+#[inline(always)]
+fn attach(cut: &mut MinCut, costs: CrossingCosts, link: &Link, port: Port, node: NodeId) {
+    if link.free.is_empty() {
+        cut.add_gain(node, -link.crossing(costs)[port.side()]);
+    } else {
+        cut.attach(port, node);
     }
 }

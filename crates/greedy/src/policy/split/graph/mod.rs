@@ -9,6 +9,7 @@
 //!     link       link    link           s: a site
 //! ```
 
+mod ends;
 mod grow;
 
 use alloc::vec::Vec;
@@ -19,10 +20,11 @@ use regsplit_contract::{Block, RegMask};
 use regsplit_liveness::{CfgInfo, Interval, SlotIndex};
 use regsplit_split::{Piece, SplitAnalysis};
 
+use self::ends::{EndId, Ends};
 use super::costs::CrossingCosts;
 use crate::cost;
 use crate::history::SplitKind;
-use crate::min_cut::{MinCut, Port};
+use crate::min_cut::MinCut;
 use crate::state::AllocState;
 
 /// A node's position in [`Graph::nodes`].
@@ -48,22 +50,21 @@ pub(super) struct Node {
     pub(super) needs_reg: bool,
     /// The fixed registers that it is copied to or from, and how often in all.
     pub(super) hint: (RegMask, f32),
-    /// A bundle's positions in [`Graph::ends`].
-    ends: Range<u32>,
+    is_bundle: bool,
     /// The answer of the cut.
     pub(super) is_in_reg: bool,
     pub(super) piece: Piece,
 }
 
 impl Node {
-    fn new(free: RegMask, ends: Range<u32>) -> Self {
+    fn new(free: RegMask, is_bundle: bool) -> Self {
         let piece = Piece::COMPLEMENT;
         Self {
             free,
             gain: 0.0,
             hint: (RegMask::EMPTY, 0.0),
             needs_reg: false,
-            ends,
+            is_bundle,
             is_in_reg: false,
             piece,
         }
@@ -111,13 +112,6 @@ impl Link {
     }
 }
 
-/// The bundles at the top and the bottom of a block, and the links that end at them.
-#[derive(Clone, Copy, Debug, Default)]
-struct Borders {
-    nodes: [NodeId; 2],
-    ports: [Option<Port>; 2],
-}
-
 const TOP: usize = 0;
 const BOTTOM: usize = 1;
 
@@ -138,21 +132,30 @@ pub(super) struct Request<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
+    /// Once the graph is built, only those with an end in a register.
     pub(super) links: Vec<Link>,
     /// By site, its node. A site too close to an edge for a copy is part of that bundle.
     pub(super) site_nodes: Vec<NodeId>,
     pub(super) spill_everywhere_cost: f32,
-    borders: Vec<Borders>,
+    ends: Ends,
     /// The ends of blocks that belong to bundles, in the order of discovery.
-    ends: Vec<(Block, usize)>,
+    bundled: Vec<EndId>,
+    /// The bundles that sites belong to, with their positions in `bundled`.
+    site_bundles: Vec<(NodeId, Range<usize>)>,
     /// The sites at an edge that did not call for its bundle.
     border_sites: Vec<(usize, Block, usize)>,
 }
 
 impl Graph {
+    /// Starts on a new function.
+    pub(super) fn reset(&mut self) {
+        self.ends.blocks.clear();
+        self.bundled.clear();
+    }
+
     /// The nodes at the top and at the bottom of `block`.
     pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
-        self.borders[block.index()].nodes
+        self.ends.blocks[block.index()].nodes
     }
 
     #[inline]
@@ -176,7 +179,7 @@ impl Graph {
     /// Names the form of the split, once the cut is made.
     pub(super) fn kind(&self, analysis: &SplitAnalysis) -> SplitKind {
         match analysis.use_blocks() {
-            _ if self.nodes.iter().any(|node| node.is_in_reg && !node.ends.is_empty()) => {
+            _ if self.nodes.iter().any(|node| node.is_in_reg && node.is_bundle) => {
                 SplitKind::Region
             }
             [only] if !only.live_in && !only.live_out => SplitKind::Local,
