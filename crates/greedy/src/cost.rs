@@ -20,8 +20,9 @@ pub(crate) const CHEAP_REMAT: f32 = 1.0;
 /// A reload. Too low, and values go to memory where a few moves would do; too high, and long chains
 /// of moves replace one load.
 pub(crate) const LOAD: f32 = 3.0;
-/// A spill; as for [`LOAD`].
-pub(crate) const STORE: f32 = 3.0;
+/// A spill. Nothing waits for it, and it is often paired or shared between exits. Too low, and loops
+/// store their variables; too high, and values that change are kept in registers at any price.
+pub(crate) const STORE: f32 = 2.0;
 /// An operand that the instruction takes from a spill slot instead of a register. Too low, and such
 /// operands never get a register; too high, and they take one from a value that needs it more.
 pub(crate) const MEMORY_OPERAND: f32 = 1.0;
@@ -32,39 +33,16 @@ pub(crate) const MEMORY_OPERAND: f32 = 1.0;
 /// Too low, and the usual path pays for rare calls; too high, and values are saved around call
 /// after call.
 pub(crate) const CALLEE_SAVED: f32 = 6.0;
-/// The least that a split around calls must be able to gain to be looked into. Too low,
-/// and time goes into cold values; too high, and short hot paths keep their moves.
-pub(crate) const MIN_CALL_SPLIT_GAIN: f32 = 0.5;
 /// The frequency below which code is cold, in runs for each run of the entry. Only functions with a
 /// cold block, or whose calls are cold even together, price callee-saved registers. Too low, and early
 /// exits pay for saves; too high, and time goes into splits that cannot win.
 pub(crate) const COLD_FREQUENCY: f32 = 0.5;
 
-/// The frequency below which the part of a function that makes calls is worth a frame of its own. Too
-/// low, and an early exit behind an even branch pays for saves; too high, and values are split for paths
-/// that hardly run.
-pub(crate) const MAX_WRAPPED_FREQUENCY: f32 = 0.8;
-
-// Spill weights and eviction.
+// Spill weights.
 
 /// Added to every interval's length in its spill weight, in instructions. Too low, and a short
 /// interval with one cold use outweighs a loop counter; too high, and length stops counting.
 pub(crate) const LENGTH_BIAS: f32 = 200.0;
-/// How many times heavier than a local interval its victim may be, if that is live through it with
-/// no use. Too low, and a temporary is spilled for a value that its loop never uses; too high, and
-/// hot values are cut up.
-pub(crate) const LIVE_THROUGH_ALLOWANCE: f32 = 4.0;
-/// How many times heavier a victim counts if it has a use within its evictor. It will need a
-/// register there again, so too low a factor sets off an eviction chain.
-pub(crate) const INTERFERING_USE_PENALTY: f32 = 1024.0;
-
-// Register hints.
-
-/// The share of a copy's frequency that a hint counts for if it comes through an unassigned copy
-/// partner. Too low, and chains of copies are broken at random; too high, and it overrides hints
-/// that are certain.
-pub(crate) const INDIRECT_SHARE: f32 = 0.5;
-
 // Splitting.
 
 /// The bias towards memory at each edge bundle, for each run of it. It stands for the loss

@@ -70,9 +70,7 @@ impl Assigner {
         let missed = self.hints.best_saving(allocatable - callee_saved) - self.hints.saving(reg);
         let most_gain = save_cost + cost::MOVE * missed.max(0.0);
         let regs = allocatable - if is_new { unused_callee_saved } else { callee_saved };
-        if most_gain <= cost::MIN_CALL_SPLIT_GAIN
-            || costs_at_least(cfg, state, interval, regs, most_gain)
-        {
+        if most_gain <= 0.0 || costs_at_least(cfg, state, interval, regs, most_gain) {
             return false;
         }
         let plan = self.splitter.plan(cfg, options, state, interval, regs);

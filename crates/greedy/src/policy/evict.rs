@@ -7,7 +7,7 @@ use regsplit_contract::{PReg, Shape};
 use regsplit_liveness::{Budget, CfgInfo, Interval, Segment, UsePosition};
 
 use super::hints::Hints;
-use crate::cost;
+
 use crate::interference::Footprint;
 use crate::state::{AllocState, length};
 use crate::stats::Stats;
@@ -53,11 +53,11 @@ impl Evictor {
             && length(state.intervals.segments(interval)) >= LONG
     }
 
-    /// The register whose heaviest occupant is lightest, if `interval` may evict them all.
+    /// The register whose heaviest occupant is lightest, if `interval` may evict them all. An occupant with
+    /// a use within `interval` counts as heavier than any without, since it will need a register there again.
     ///
-    /// It may evict what is lighter than itself. A local interval may also evict what is live
-    /// through it without a use and is not much heavier. It is urgent if one of its operands finds
-    /// no free register, and may then evict anything that is live through it.
+    /// It may evict what is lighter than itself. A local interval is urgent if one of its operands
+    /// finds no free register, and may then also evict anything that is live through it without a use.
     ///
     /// Victims get the cascade number of their evictor, and can evict only lower numbers. That
     /// rules out cycles and long chains. An interval that cannot be spilled is exempt.
@@ -85,24 +85,20 @@ impl Evictor {
         let footprint = Footprint::new(intervals, interval, hints.shape);
         let free_of_fixed = matrix.free_of_fixed_among(hints.allowed, footprint);
         unions.update(intervals, hints.shape.units(free_of_fixed));
-        let (mut best, mut limit, mut steps) = (None, f32::INFINITY, 0);
+        let (mut best, mut limit, mut steps) = (None, (true, f32::INFINITY), 0);
         for reg in
             (free_of_fixed & hints.hinted).iter().chain((free_of_fixed - hints.hinted).iter())
         {
-            let (mut heaviest, first) = (0.0f32, PReg::new(matrix.bank, reg));
+            let (mut heaviest, first) = ((false, 0.0), PReg::new(matrix.bank, reg));
             let outcome = unions.visit(footprint, first, &mut steps, |other| {
                 let own = infos.weight(cfg, intervals, other);
                 let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
-                heaviest = heaviest.max(if is_live_through {
-                    own
-                } else {
-                    own * cost::INTERFERING_USE_PENALTY
-                });
+                if (!is_live_through, own) > heaviest {
+                    heaviest = (!is_live_through, own);
+                }
                 let may_evict = heaviest < limit
                     && infos[other].cascade < cascade
-                    && (own < weight
-                        || is_live_through
-                            && (is_urgent || own < weight * cost::LIVE_THROUGH_ALLOWANCE));
+                    && (own < weight || is_live_through && is_urgent && own.is_finite());
                 if may_evict { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
             if outcome.is_continue() {

@@ -16,13 +16,11 @@ use regsplit_contract::Block;
 use regsplit_liveness::{CfgInfo, Interval, Intervals, SlotIndex};
 use regsplit_split::SplitEditor;
 
-use crate::cost;
-
 /// The frame region of one function, found when it is first asked for.
 #[derive(Clone, Debug, Default)]
 pub(super) struct FrameRegion {
     is_known: bool,
-    /// The block that dominates it, unless that runs nearly as often as the entry.
+    /// The block that dominates it, unless that runs as often as the entry.
     top: Option<Block>,
     /// Its runs of blocks in the layout.
     stretches: Vec<(SlotIndex, SlotIndex)>,
@@ -103,7 +101,7 @@ impl FrameRegion {
     }
 }
 
-/// The nearest block outside all loops that dominates every call, if that is worth wrapping.
+/// The nearest block outside all loops that dominates every call, if some path avoids it.
 fn find_top(cfg: CfgInfo) -> Option<Block> {
     let mut calls = cfg.function.all_clobbers().map(|call| cfg.function.block_of(call.0));
     let first = calls.next().filter(|&block| block != Block::ENTRY)?;
@@ -113,5 +111,5 @@ fn find_top(cfg: CfgInfo) -> Option<Block> {
     while cfg.loops().depth(top) > 0 {
         top = cfg.dominators().idom(top)?;
     }
-    (cfg.frequency(top) < cost::MAX_WRAPPED_FREQUENCY).then_some(top)
+    (cfg.frequency(top) < cfg.frequency(Block::ENTRY)).then_some(top)
 }

@@ -5,7 +5,6 @@ use regsplit_liveness::{
     CfgInfo, CopyKind, Interval, Requirement, SlotIndex, UseKind, UsePosition,
 };
 
-use crate::cost;
 use crate::interference::RegMatrix;
 use crate::state::{AllocState, Assignment, accepted_regs};
 
@@ -113,13 +112,7 @@ impl Hints {
                 }
                 Assignment::None if self.follows_unassigned => {
                     self.has_unassigned_partner = true;
-                    self.follow(
-                        cfg,
-                        state,
-                        partner,
-                        offset,
-                        cost::INDIRECT_SHARE * cfg.frequency_at(at),
-                    );
+                    self.follow(cfg, state, partner, offset, cfg.frequency_at(at));
                 }
                 _ => {}
             }
