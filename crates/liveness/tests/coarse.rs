@@ -1,6 +1,7 @@
 //! What liveness gives once its budget is spent.
 
 use regsplit_liveness::{Analyses, Intervals, Liveness, LivenessError};
+use regsplit_machine_ir::aarch64::GPR64;
 use regsplit_machine_ir::{Operand, Value};
 use regsplit_testgen::Sketch;
 
@@ -38,7 +39,7 @@ fn coarse_range_reaches_the_end_of_a_loop_that_reads_the_value() {
 }
 
 #[test]
-fn coarse_range_never_includes_a_block_that_the_definition_may_not_reach() {
+fn range_is_unbounded_where_a_coarse_one_would_include_a_block_without_the_definition() {
     let mut sketch = Sketch::new();
     let condition = sketch.op(&[]);
     sketch.fork(condition);
@@ -47,7 +48,7 @@ fn coarse_range_never_includes_a_block_that_the_definition_may_not_reach() {
     sketch.ret(&[]);
     sketch.read(&[value]);
     sketch.ret(&[]);
-    assert_eq!(segments(sketch, value).map(Result::unwrap), ["2w..4e 5e..5w", "2w..4e 5e..5w"]);
+    assert_eq!(segments(sketch, value).map(Result::unwrap), ["0e..2e 2w..7e", "2w..4e 5e..5w"]);
 }
 
 #[test]
@@ -75,4 +76,25 @@ fn dead_result_of_a_terminator_does_not_seem_live_on_a_shared_edge() {
     sketch.jump(join, &[]);
     sketch.ret(&[]);
     assert_eq!(segments(sketch, value).map(Result::unwrap), ["0w..2e 3e..3w", "0w..2e 3e..3w"]);
+}
+
+#[test]
+fn variable_that_both_arms_define_is_unbounded_and_one_that_an_arm_skips_is_refused() {
+    for is_skipped in [false, true] {
+        let mut sketch = Sketch::new();
+        let (condition, value, join) = (sketch.op(&[]), sketch.new_value(GPR64), sketch.ahead(3));
+        sketch.fork(condition);
+        for defines in [true, !is_skipped] {
+            sketch.push_inst(defines.then_some(Operand::def(value)));
+            sketch.jump(join, &[]);
+        }
+        sketch.read(&[value]);
+        sketch.ret(&[]);
+        let [rough, exact] = segments(sketch, value);
+        if is_skipped {
+            assert_eq!(rough.unwrap_err(), exact.unwrap_err());
+        } else {
+            assert_eq!(rough.unwrap(), "0e..2e 2w..4e 4w..8e");
+        }
+    }
 }

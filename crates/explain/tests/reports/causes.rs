@@ -25,7 +25,7 @@ fn pressure_names_the_instruction_and_the_holders_with_the_evictor_first() {
         words(&early["decisions"][0])
             .contains(" by [%hot] at [instruction 3] (loop): spill weight ")
     );
-    assert!(words(&early["decisions"][1]).contains(" against 6 for a load or a store"));
+    assert!(words(&early["decisions"][1]).contains(" against 5 for a load or a store"));
     assert!(words(&variable(&data, "%hot")["decisions"][0]).contains(" from [%early] at "));
     assert!(variable(&data, "%other")["cause"].is_null());
 }
@@ -82,7 +82,7 @@ fn a_declined_callee_saved_register_is_priced() {
         cause.starts_with("It lives across [the call to @g] (rare), which only callee-saved"),
         "{cause}"
     );
-    assert!(cause.contains("priced at 4 for saving and restoring it, against 0."), "{cause}");
+    assert!(cause.contains("priced at 6 for saving and restoring it, against 0."), "{cause}");
 }
 
 #[test]

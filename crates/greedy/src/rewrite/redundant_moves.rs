@@ -22,6 +22,10 @@ use regsplit_contract::{
 /// too many, and each write takes long to look up.
 const MAX_AVAILABLE: usize = 12;
 
+/// The most blocks in the layout from a loop's preheader to its header, for a move to be hoisted. Too
+/// few, and a cold block between them keeps the move in the loop; too many, and that takes quadratic time.
+const MAX_HOIST_DISTANCE: usize = 16;
+
 /// Two registers, the lower first, whose low bytes are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Pair([PReg; 2], u16);
@@ -149,7 +153,9 @@ impl RedundantMoves {
     ) {
         let &[preheader, _] = function.cfg().preds(header) else { return };
         let (jump, insts) = (function.terminator(preheader), function.insts(header));
+
         if preheader >= header
+            || header.index() - preheader.index() > MAX_HOIST_DISTANCE
             || function.cfg().succs(preheader).len() > 1
             || !function.operands(jump).is_empty()
             || function.clobbers(jump).is_some()
@@ -178,11 +184,13 @@ impl RedundantMoves {
         }
     }
 
+    /// Moves the noted edits, each to after those in front of its jump.
     fn hoist(&mut self, edits: &mut [Edit]) {
-        if !self.hoisted.is_empty() {
-            self.hoisted.drain(..).for_each(|(position, jump)| edits[position].before = jump);
-            // Each comes from a later instruction, so it goes after the edits that are there.
-            edits.sort_by_key(|edit| edit.before);
+        self.hoisted.sort_unstable();
+        for (position, jump) in self.hoisted.drain(..) {
+            let target = edits[..position].partition_point(|edit| edit.before <= jump);
+            edits[position].before = jump;
+            edits[target..=position].rotate_right(1);
         }
     }
 }

@@ -16,14 +16,20 @@ pub(super) struct Chunks {
     /// By chunk, the end of its last segment.
     ends: Vec<SlotIndex>,
     len: usize,
+    /// Arrays that are kept for their memory.
+    spare: Vec<Vec<Segment>>,
 }
 
 impl Chunks {
-    /// Takes `segments`, of which there is at least one.
-    pub(super) fn new(segments: &[Segment]) -> Self {
-        let halves = segments.chunks(MAX_CHUNK / 2);
-        let ends = halves.clone().map(|chunk| chunk[chunk.len() - 1].end).collect();
-        Self { chunks: halves.map(Vec::from).collect(), ends, len: segments.len() }
+    /// Starts over with `segments`, of which there is at least one.
+    pub(super) fn reset(&mut self, segments: &[Segment]) {
+        self.spare.append(&mut self.chunks);
+        self.ends.clear();
+        self.len = segments.len();
+        for half in segments.chunks(MAX_CHUNK / 2) {
+            self.chunks.push(new_chunk(&mut self.spare, half));
+            self.ends.push(half[half.len() - 1].end);
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -82,17 +88,25 @@ impl Chunks {
     fn mend(&mut self, index: usize) {
         let chunk = &mut self.chunks[index];
         let Some(last) = chunk.last() else {
-            self.chunks.remove(index);
+            self.spare.push(self.chunks.remove(index));
             self.ends.remove(index);
             return;
         };
         self.ends[index] = last.end;
         if chunk.len() > MAX_CHUNK {
-            let later = chunk.split_off(MAX_CHUNK / 2);
+            let later = new_chunk(&mut self.spare, &chunk[MAX_CHUNK / 2..]);
+            chunk.truncate(MAX_CHUNK / 2);
             self.ends.insert(index, chunk[chunk.len() - 1].end);
             self.chunks.insert(index + 1, later);
         }
     }
+}
+
+fn new_chunk(spare: &mut Vec<Vec<Segment>>, segments: &[Segment]) -> Vec<Segment> {
+    let mut chunk = spare.pop().unwrap_or_else(|| Vec::with_capacity(MAX_CHUNK + 1));
+    chunk.clear();
+    chunk.extend_from_slice(segments);
+    chunk
 }
 
 #[cfg(test)]
@@ -109,7 +123,8 @@ mod tests {
             end: SlotIndex::from_u32(end),
             value: ValueNumber::new(0),
         };
-        let mut chunks = Chunks::new(&[segment(0, 2)]);
+        let mut chunks = Chunks::default();
+        chunks.reset(&[segment(0, 2)]);
         (1..500).for_each(|n| chunks.insert(segment(n * 7 % 500 * 4, n * 7 % 500 * 4 + 2)));
         chunks.insert(segment(41, 1601));
         let mut all = Vec::new();

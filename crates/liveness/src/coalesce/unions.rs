@@ -34,6 +34,8 @@ enum Storage {
 pub(super) struct GroupSegments {
     storage: Vec<Storage>,
     chunked: Vec<Chunks>,
+    /// How many of those are in use.
+    chunked_count: usize,
     merged: Vec<Segment>,
 }
 
@@ -41,7 +43,7 @@ impl GroupSegments {
     pub(super) fn reset(&mut self, interval_count: usize) {
         self.storage.clear();
         self.storage.resize(interval_count, Storage::Original);
-        self.chunked.clear();
+        self.chunked_count = 0;
     }
 
     #[inline]
@@ -82,8 +84,12 @@ impl GroupSegments {
         if self.chunks(group).is_none()
             && intervals.segments(group).len() > MAX_FLAT.max(FLAT_RATIO * segments.len())
         {
-            self.storage[group.index()] = Storage::Chunked(self.chunked.len() as u32);
-            self.chunked.push(Chunks::new(intervals.segments(group)));
+            self.storage[group.index()] = Storage::Chunked(self.chunked_count as u32);
+            if self.chunked_count == self.chunked.len() {
+                self.chunked.push(Chunks::default());
+            }
+            self.chunked[self.chunked_count].reset(intervals.segments(group));
+            self.chunked_count += 1;
         }
         match self.storage[group.index()] {
             Storage::Chunked(index) => {
