@@ -232,3 +232,16 @@ fn generated_functions_keep_their_values_and_their_callers_on_every_path() {
     }
     assert!(4 * wrapped >= all, "only {wrapped} of {all} functions were shrink-wrapped");
 }
+
+#[test]
+fn early_exit_of_a_function_with_values_live_across_calls_does_not_touch_the_stack() {
+    let source =
+        include_str!("cases/early_exit.rir").replace("rir 1", "").replace("@g", "@add_one");
+    for (name, sum) in [("@early {", 47), ("@early_cold {", 46)] {
+        let built = build(&source.replace(name, "@f {"));
+        assert_eq!([0, 5].map(|a| built.run(&[a, 40])), [40, sum]);
+        assert_eq!(built.counts(&[0, 40]).stack_accesses, 0, "{:#?}", built.insts());
+        // The landing pad, the branch, the move of the result and the return.
+        assert_eq!(built.counts(&[0, 40]).instructions, 4, "{:#?}", built.insts());
+    }
+}
