@@ -6,7 +6,7 @@
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, Block};
 
-use super::code::{Assignment, Code, Kind, Line};
+use super::code::{Assignment, Code, DebugLocation, DebugOperand, Kind, Line};
 use super::live::{LiveBytes, Liveness, set_bits};
 use crate::lower::{Lowering, Role};
 
@@ -20,6 +20,7 @@ pub(super) fn annotate(code: &mut Code, lowering: &Lowering, liveness: &Liveness
         let first = code.lines.len();
         for line in draft[code.blocks[index].lines.clone()].iter().rev() {
             if line.is_debug() {
+                forget_dead_locations(&mut code.debug_operands[line.operands.clone()], &live);
                 code.lines.push(line.clone());
             } else {
                 annotate_line(code, line.clone(), &mut live, lowering);
@@ -37,6 +38,15 @@ pub(super) fn annotate(code: &mut Code, lowering: &Lowering, liveness: &Liveness
         let block = &mut code.blocks[index];
         (block.lines, block.live_ins) =
             (first..code.lines.len(), first_live_in..code.live_ins.len());
+    }
+}
+
+/// A register that nothing reads may never get its value: the copy into it can sink onto other paths.
+fn forget_dead_locations(operands: &mut [DebugOperand], live: &LiveBytes) {
+    for operand in operands {
+        if matches!(operand.location, DebugLocation::Register(span) if live.bytes(span) == 0) {
+            operand.location = DebugLocation::Nowhere;
+        }
     }
 }
 
