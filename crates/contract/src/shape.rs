@@ -2,7 +2,8 @@
 
 use crate::{PReg, RegMask};
 
-/// One register, or a tuple of consecutive ones. [`RegFile::shape`](crate::RegFile::shape) gives it.
+/// One register, or a tuple of consecutive ones. [`RegFile::shape`](crate::RegFile::shape) gives
+/// it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shape {
     /// The number of registers.
@@ -26,7 +27,7 @@ impl Shape {
             0.. => bits.unbounded_shl(distance.unsigned_abs()),
             _ => bits.unbounded_shr(distance.unsigned_abs()),
         };
-        if self.ring == 0 || self.lanes == 1 {
+        if self.ring == 0 {
             return RegMask(by(regs.0, distance.into()));
         }
         let (ring, all) = (i32::from(self.ring), RegMask::range(0, self.ring - 1));

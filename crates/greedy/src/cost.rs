@@ -5,25 +5,27 @@
 // Inserted code.
 
 /// A move between registers. It is priced near a load, since it is an instruction all the same and
-/// ties up a second register. Too low, and hot paths fill with moves; as high as [`LOAD`], and loads
-/// replace moves for no gain.
+/// ties up a second register. Too low, and hot paths fill with moves; as high as [`LOAD`], and
+/// loads replace moves for no gain.
 pub(crate) const MOVE: f32 = 2.5;
 
-/// A copy between a fixed register and one that is not chosen yet: a [`MOVE`], times the chance that
-/// the hint is missed. Too low, and values that are only passed to calls take registers; too high,
-/// and they are reloaded even where the hint would be met.
+/// A copy between a fixed register and one that is not chosen yet: a [`MOVE`], times the chance
+/// that the hint is missed. Too low, and values that are only passed to calls take registers; too
+/// high, and they are reloaded even where the hint would be met.
 pub(crate) const LIKELY_MOVE: f32 = 1.0;
 
-/// A rematerialisation of one simple instruction, which waits for nothing. Too low, and loops rebuild
-/// their constants; too high, and constants take registers from values that must be reloaded.
+/// A rematerialisation of one simple instruction, which waits for nothing. Too low, and loops
+/// rebuild their constants; too high, and constants take registers from values that must be
+/// reloaded.
 pub(crate) const CHEAP_REMAT: f32 = 1.0;
 
 /// A reload. Too low, and values go to memory where a few moves would do; too high, and long chains
 /// of moves replace one load.
 pub(crate) const LOAD: f32 = 3.0;
 
-/// A spill. Nothing waits for it, and it is often paired or shared between exits. Too low, and loops
-/// store their variables; too high, and values that change are kept in registers at any price.
+/// A spill. Nothing waits for it, and it is often paired or shared between exits. Too low, and
+/// loops store their variables; too high, and values that change are kept in registers at any
+/// price.
 pub(crate) const STORE: f32 = 2.0;
 
 /// An operand that the instruction takes from a spill slot instead of a register. Too low, and such
@@ -38,8 +40,8 @@ pub(crate) const MEMORY_OPERAND: f32 = 1.0;
 pub(crate) const CALLEE_SAVED: f32 = 6.0;
 
 /// The frequency below which code is cold, in runs for each run of the entry. Only functions with a
-/// cold block, or whose calls are cold even together, price callee-saved registers. Too low, and early
-/// exits pay for saves; too high, and time goes into splits that cannot win.
+/// cold block, or whose calls are cold even together, price callee-saved registers. Too low, and
+/// early exits pay for saves; too high, and time goes into splits that cannot win.
 pub(crate) const COLD_FREQUENCY: f32 = 0.5;
 
 // Spill weights.

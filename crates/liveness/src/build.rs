@@ -103,7 +103,8 @@ impl Liveness {
         Ok(())
     }
 
-    /// Whether the latest computation spent its budget, and so may have given coarse or unbounded ranges.
+    /// Whether the latest computation spent its budget, and so may have given coarse or unbounded
+    /// ranges.
     pub fn is_exhausted(&self) -> bool {
         self.budget.is_spent() || self.extension_budget.is_spent()
     }
@@ -139,11 +140,11 @@ impl Liveness {
             if !uses.is_sorted_by(|a, b| a.point < b.point || a.sort_key() <= b.sort_key()) {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
-            let is_exact = || self.exact.binary_search(&interval).is_ok();
+
             let def = sole_definition(cfg, uses, writes);
             let is_over_budget = self.budget.is_spent()
                 && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
-                && !is_exact();
+                && !self.needs_exact_range(interval);
             if let Some(def) = def.filter(|_| is_over_budget)
                 && let Some(end) = self.coarse.end(cfg, def, uses)
             {
@@ -175,6 +176,10 @@ impl Liveness {
         self.batch.finish(cfg, intervals, all_uses, segments).and(outcome)
     }
 
+    fn needs_exact_range(&self, interval: Interval) -> bool {
+        self.exact.binary_search(&interval).is_ok()
+    }
+
     /// Appends the segments of any variable to `out`, and says whether they are [unbounded].
     fn extend(
         &mut self,
@@ -187,7 +192,7 @@ impl Liveness {
         // The pieces in an exclusive region may span blocks.
         if self.extension_budget.is_spent()
             && cfg.function.exclusives().is_empty()
-            && self.exact.binary_search(&interval).is_err()
+            && !self.needs_exact_range(interval)
         {
             let limit = STEPS_WITHOUT_BUDGET * uses.len() * usize::from(cfg.budget_percent()) / 100;
             if self.calc.compute_within(cfg, intervals, uses, limit, out)?.is_some() {

@@ -138,8 +138,9 @@ impl RangeCalc {
         Ok(())
     }
 
-    /// Searches backwards from the top of `first` until every path has met a definition, or a
-    /// block whose value is known already. Gives `None` if a path reaches the entry instead, or at the limit.
+    /// Searches backwards from the top of `first` until every path has met a definition, or a block
+    /// whose value is known already. Gives `None` if a path reaches the entry instead, or at the
+    /// limit.
     fn find_reaching_defs(&mut self, cfg: CfgInfo, first: Block) -> Option<Reaching> {
         self.pending.clear();
         self.pending.push(first);

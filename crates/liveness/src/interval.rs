@@ -74,6 +74,9 @@ pub struct FixedRange {
     pub end: SlotIndex,
 }
 
+/// A position past all lanes, also with a lane's number added.
+const NO_LANES: u32 = u32::MAX / 2;
+
 /// A stretch of one of the store's arrays.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Span {
@@ -206,8 +209,9 @@ impl Intervals {
         &self.segments[self[interval].segments.range()]
     }
 
-    /// Where lane `lane` of `interval` takes its register. That is within the interval's
-    /// segments, and for a single register it is all of them. The value numbers of a tuple's lanes mean nothing.
+    /// Where lane `lane` of `interval` takes its register. That is within the interval's segments,
+    /// and for a single register it is all of them. The value numbers of a tuple's lanes mean
+    /// nothing.
     #[inline]
     pub fn lane_segments(&self, interval: Interval, lane: u8) -> &[Segment] {
         let info = &self[interval];
@@ -226,7 +230,7 @@ impl Intervals {
     /// Makes the segments from `start` on those of the next lane of `tuple`.
     fn close_lane(&mut self, tuple: Interval, lane: u8, start: usize) {
         if lane == 0 {
-            self.first_lanes.resize(tuple.index(), u32::MAX / 2);
+            self.first_lanes.resize(tuple.index(), NO_LANES);
             self.first_lanes.push(self.lane_spans.len() as u32);
         }
         self.lane_spans.push(Span::new(start, self.segments.len()));
@@ -299,8 +303,8 @@ impl Intervals {
         &self.fixed_ranges
     }
 
-    /// The operands outside copies that are no use of an interval, since they are fixed: the position of each among
-    /// all operands, and its register.
+    /// The operands outside copies that are no use of an interval, since they are fixed: the
+    /// position of each among all operands, and its register.
     #[inline]
     pub fn fixed_operands(&self) -> &[(u32, PReg)] {
         &self.fixed_operands

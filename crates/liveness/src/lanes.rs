@@ -8,8 +8,8 @@
 //!   |=|                                     lane 2
 //! ```
 //!
-//! A lane is live from its definitions to their reads. One that a definition of other lanes has left
-//! undefined takes its register only during the instructions that read it.
+//! A lane is live from its definitions to their reads. One that a definition of other lanes has
+//! left undefined takes its register only during the instructions that read it.
 
 use alloc::vec::Vec;
 
@@ -48,7 +48,8 @@ enum Write {
 }
 
 impl LaneLiveness {
-    /// Adds the lanes to `intervals`, which may have been coalesced but not split, and whose liveness is exact.
+    /// Adds the lanes to `intervals`, which may have been coalesced but not split, and whose
+    /// liveness is exact.
     pub fn compute(&mut self, cfg: CfgInfo, intervals: &mut Intervals) {
         // After a second return, a lane may be read where it seemed dead.
         if !intervals.has_tuples() || cfg.function.returns_twice() {

@@ -32,7 +32,8 @@ pub(crate) struct UnboundedRanges {
 }
 
 impl UnboundedRanges {
-    /// Whether dominance shows that a definition comes before each of the reads among the sorted `uses`.
+    /// Whether dominance shows that a definition comes before each of the reads among the sorted
+    /// `uses`.
     pub(crate) fn is_surely_defined(&mut self, cfg: CfgInfo, uses: &[UsePosition]) -> bool {
         self.find_defined(cfg, uses);
         let dominators = cfg.dominators();

@@ -17,7 +17,6 @@ pub(crate) struct RegMatrix {
     pub(crate) unused_callee_saved: RegMask,
     /// The registers that some fixed or physical operand names.
     pub(crate) fixed_regs: RegMask,
-
     /// What the function itself takes: fixed ranges and clobbers.
     fixed_occupancy: OccupancyBitmap,
     /// That, and the assigned intervals.

@@ -20,8 +20,8 @@ struct Entry {
     next: u32,
 }
 
-/// Lists of the intervals in each register of one bank. Only eviction and recolouring need them, so they are
-/// brought up to date on demand.
+/// Lists of the intervals in each register of one bank. Only eviction and recolouring need them, so
+/// they are brought up to date on demand.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct IntervalUnions {
     /// By register, the intervals that are not listed yet, each with the lane that it has there.

@@ -81,8 +81,8 @@ impl MinCut {
         core::mem::take(&mut self.exhaustions) + u64::from(core::mem::take(&mut self.is_exhausted))
     }
 
-    /// Searches until the answers are known, or until it comes to a loose end. The caller then adds the
-    /// node there with all of its edges, and calls this again.
+    /// Searches until the answers are known, or until it comes to a loose end. The caller then adds
+    /// the node there with all of its edges, and calls this again.
     pub(crate) fn advance(&mut self) -> Option<Port> {
         let Self {
             nodes, ends, root, path, reached, steps, steps_per_element, is_exhausted, ..

@@ -1,7 +1,7 @@
 //! What an interval does before it takes a callee-saved register, which costs a save and a restore.
 //!
-//! It goes to memory during its calls, if that is cheaper. Or else it takes the register only in the
-//! [frame region](super::frame).
+//! It goes to memory during its calls, if that is cheaper. Or else it takes the register only in
+//! the [frame region](super::frame).
 
 use regsplit_liveness::{CfgInfo, Interval, UseKind};
 use regsplit_split::{Complement, Piece};
@@ -17,7 +17,8 @@ use crate::report::Report;
 use crate::state::AllocState;
 
 /// Whether memory during calls can be cheaper than a saved register. It cannot unless some code is
-/// much colder than the entry. A guess is too weak a reason to look into it, unless it has all calls cold.
+/// much colder than the entry. A guess is too weak a reason to look into it, unless it has all
+/// calls cold.
 pub(super) fn has_cold_code(cfg: CfgInfo) -> bool {
     let function = cfg.function;
     let calls = function.all_clobbers().map(|call| cfg.frequency(function.block_of(call.0)));
@@ -52,8 +53,8 @@ impl Assigner {
         }
     }
 
-    /// Splits `interval` if that costs less than saving `reg`, and than the moves between that and the
-    /// registers of arguments and results.
+    /// Splits `interval` if that costs less than saving `reg`, and than the moves between that and
+    /// the registers of arguments and results.
     fn split_around_calls(
         &mut self,
         cfg: CfgInfo,
@@ -89,8 +90,8 @@ impl Assigner {
         is_cheaper
     }
 
-    /// Splits `interval` at the borders of the frame region, if the copies that this adds run no more
-    /// often than the paths that it spares.
+    /// Splits `interval` at the borders of the frame region, if the copies that this adds run no
+    /// more often than the paths that it spares.
     fn split_at_frame(
         &mut self,
         cfg: CfgInfo,

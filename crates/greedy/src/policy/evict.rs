@@ -7,7 +7,6 @@ use regsplit_contract::{PReg, Shape};
 use regsplit_liveness::{Budget, CfgInfo, Interval, Segment, UsePosition};
 
 use super::hints::Hints;
-
 use crate::interference::Footprint;
 use crate::state::{AllocState, length};
 use crate::stats::Stats;
@@ -53,11 +52,13 @@ impl Evictor {
             && length(state.intervals.segments(interval)) >= LONG
     }
 
-    /// The register whose heaviest occupant is lightest, if `interval` may evict them all. An occupant with
-    /// a use within `interval` counts as heavier than any without, since it will need a register there again.
+    /// The register whose heaviest occupant is lightest, if `interval` may evict them all. An
+    /// occupant with a use within `interval` counts as heavier than any without, since it will need
+    /// a register there again.
     ///
     /// It may evict what is lighter than itself. A local interval is urgent if one of its operands
-    /// finds no free register, and may then also evict anything that is live through it without a use.
+    /// finds no free register, and may then also evict anything that is live through it without a
+    /// use.
     ///
     /// Victims get the cascade number of their evictor, and can evict only lower numbers. That
     /// rules out cycles and long chains. An interval that cannot be spilled is exempt.
@@ -109,8 +110,8 @@ impl Evictor {
         best
     }
 
-    /// Clears the registers from `first` on for `interval`, and reports each victim with the register that it had and
-    /// whether it is the heavier.
+    /// Clears the registers from `first` on for `interval`, and reports each victim with the
+    /// register that it had and whether it is the heavier.
     pub(super) fn evict(
         &mut self,
         cfg: CfgInfo,

@@ -1,4 +1,5 @@
-//! Keeps callee-saved registers off the paths that make no call, so that the client can shrink-wrap.
+//! Keeps callee-saved registers off the paths that make no call, so that the client can
+//! shrink-wrap.
 //!
 //! The *frame region* is what the nearest common dominator of all calls dominates. An interval that
 //! enters it and needs a callee-saved register is split at its borders.
@@ -59,7 +60,8 @@ impl FrameRegion {
     }
 
     /// Has `editor` give the part of `interval` in the region a piece of its own. Returns how often
-    /// the copies at the borders run, or `None` if the interval does not enter or cannot be copied out.
+    /// the copies at the borders run, or `None` if the interval does not enter or cannot be copied
+    /// out.
     pub(super) fn write_script(
         &mut self,
         cfg: CfgInfo,

@@ -26,7 +26,8 @@ pub(super) struct Hints {
     pub(super) shape: Shape,
     /// The registers at which all of its operands let it start.
     pub(super) allowed: RegMask,
-    /// The registers that suit its rematerialised definition, or its place outside the frame region; for a tuple, those from which it does not wrap around.
+    /// The registers that suit its rematerialised definition, or its place outside the frame
+    /// region; for a tuple, those from which it does not wrap around.
     pub(super) preferred: RegMask,
     pub(super) needs_slot: bool,
     /// The registers in which it saves a move.
@@ -210,10 +211,7 @@ impl Hints {
 /// The other side of the copy that `use_pos` belongs to, how many registers after that side this
 /// one would like to start, and where the copy is.
 #[inline]
-pub(super) fn copy_partner(
-    state: &AllocState,
-    use_pos: &UsePosition,
-) -> Option<(Interval, i8, SlotIndex)> {
+fn copy_partner(state: &AllocState, use_pos: &UsePosition) -> Option<(Interval, i8, SlotIndex)> {
     let (UseKind::Source(id) | UseKind::Dest(id) | UseKind::HintDest(id)) = use_pos.kind else {
         return None;
     };

@@ -31,7 +31,6 @@ use self::split::{MAX_SPLIT_DEPTH, Plan, Splitter};
 use crate::cost;
 use crate::error::AllocError;
 use crate::history::{Event, Reason};
-
 use crate::options::{Effort, Options};
 use crate::report::Report;
 use crate::state::{AllocState, Assignment};

@@ -39,7 +39,6 @@ pub(crate) struct Rewriter {
     redundant_moves: RedundantMoves,
     moves: ParallelMoves,
     debug_ranges: DebugRanges,
-
     /// The edits of the bank at hand.
     edits: Vec<Edit>,
 }
@@ -204,7 +203,8 @@ impl Rewriter {
         }
     }
 
-    /// Adds the moves that stand for the copies of lanes in the selected bank, whose operands have their registers.
+    /// Adds the moves that stand for the copies of lanes in the selected bank, whose operands have
+    /// their registers.
     fn add_lane_copies(&mut self, function: &Function, state: &AllocState, out: &Allocation) {
         let (bank, copies) = (state.matrix.bank, state.intervals.copy_insts().iter());
         for &inst in copies.filter(|&&inst| function.kind(inst) == InstKind::LaneCopy) {

@@ -22,8 +22,9 @@ use regsplit_contract::{
 /// too many, and each write takes long to look up.
 const MAX_AVAILABLE: usize = 12;
 
-/// The most blocks in the layout from a loop's preheader to its header, for a move to be hoisted. Too
-/// few, and a cold block between them keeps the move in the loop; too many, and that takes quadratic time.
+/// The most blocks in the layout from a loop's preheader to its header, for a move to be hoisted.
+/// Too few, and a cold block between them keeps the move in the loop; too many, and that takes
+/// quadratic time.
 const MAX_HOIST_DISTANCE: usize = 16;
 
 /// Two registers, the lower first, whose low bytes are equal.
@@ -141,8 +142,8 @@ impl RedundantMoves {
         true
     }
 
-    /// Notes the moves in `header` that are redundant after the latch at hand, and that could as well
-    /// end its only other predecessor. They are among the first `kept` edits.
+    /// Notes the moves in `header` that are redundant after the latch at hand, and that could as
+    /// well end its only other predecessor. They are among the first `kept` edits.
     #[cold]
     fn find_hoistable(
         &mut self,

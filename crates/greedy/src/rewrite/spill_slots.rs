@@ -96,8 +96,8 @@ impl SpillSlots {
         self.order = order;
     }
 
-    /// Fits as many of the waiting origins as possible into a round of new slots. An origin takes its copy
-    /// partners along into its slot where they fit, which removes the copies between them.
+    /// Fits as many of the waiting origins as possible into a round of new slots. An origin takes
+    /// its copy partners along into its slot where they fit, which removes the copies between them.
     fn share_exactly(
         &mut self,
         cfg: CfgInfo,

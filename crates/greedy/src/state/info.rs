@@ -35,7 +35,8 @@ pub(crate) struct IntervalInfo {
     pub(crate) is_minimal: bool,
     /// Whether it lies in an exclusive region, and so must be in a register throughout.
     pub(crate) is_exclusive: bool,
-    /// Whether it is the part of its origin outside the frame region, which wants no callee-saved register.
+    /// Whether it is the part of its origin outside the frame region, which wants no callee-saved
+    /// register.
     pub(crate) is_frameless: bool,
     /// Its cascade number: it may evict only intervals with a lower one. 0 before any eviction.
     pub(crate) cascade: u32,

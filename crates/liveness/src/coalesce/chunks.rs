@@ -36,8 +36,8 @@ impl Chunks {
         self.len
     }
 
-    /// The chunk of the first segment that ends after `point`, and its position there; or else the end
-    /// of the last chunk.
+    /// The chunk of the first segment that ends after `point`, and its position there; or else the
+    /// end of the last chunk.
     #[inline]
     fn find(&self, point: SlotIndex) -> (usize, usize) {
         let chunk = self.ends[..self.ends.len() - 1].partition_point(|&end| end <= point);

@@ -48,8 +48,8 @@ struct Group {
 /// The coalescing pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Coalescer {
-    /// Runs of copies that are equally hot, hottest first: the inverted bits of the frequency, the first copy
-    /// and the one after the last.
+    /// Runs of copies that are equally hot, hottest first: the inverted bits of the frequency, the
+    /// first copy and the one after the last.
     order: Vec<(u32, u32, u32)>,
     /// The copies whose sides were not joined at their turn.
     refused: Vec<CopyId>,

@@ -9,12 +9,12 @@ use super::chunks::Chunks;
 use crate::interval::Span;
 use crate::{Interval, Intervals, Segment, SlotIndex};
 
-/// The most segments that a group keeps in an array. Too few, and ordinary functions pay for chunks;
-/// too many, and each join into a large group shifts that many.
+/// The most segments that a group keeps in an array. Too few, and ordinary functions pay for
+/// chunks; too many, and each join into a large group shifts that many.
 const MAX_FLAT: usize = 64;
 
-/// How many times more segments than it gains a larger group may have, and still be merged as an array.
-/// Too low, and a single join makes chunks; too high, and each join copies that much.
+/// How many times more segments than it gains a larger group may have, and still be merged as an
+/// array. Too low, and a single join makes chunks; too high, and each join copies that much.
 const FLAT_RATIO: usize = 8;
 
 /// Where the segments of a group are.

@@ -1,6 +1,6 @@
 //! Lowers copy instructions, and those that would like to be copies.
 
-use regsplit_contract::{Constraint, Inst, InstKind, Operand, PReg};
+use regsplit_contract::{Constraint, Inst, Operand, PReg};
 
 use super::Lowering;
 use crate::{CopyInfo, CopyKind, Interval, SlotIndex, UseKind};
@@ -14,7 +14,6 @@ impl Lowering<'_> {
     #[inline(never)]
     pub(super) fn lower_copy(&mut self, inst: Inst) {
         let &[to, from] = self.function.operands(inst) else { return };
-        self.intervals.copy_insts.push(inst);
         let (early, late) = (SlotIndex::early(inst), SlotIndex::late(inst));
         match (self.side(from), self.side(to)) {
             (Some(Side::Interval(source)), Some(Side::Interval(dest))) => {
@@ -48,9 +47,6 @@ impl Lowering<'_> {
     pub(super) fn lower_hint(&mut self, inst: Inst) {
         let operands = self.function.operands(inst);
         let &[to, from, ..] = operands else { return };
-        if self.function.kind(inst) == InstKind::LaneCopy {
-            self.intervals.copy_insts.push(inst);
-        }
         let precolours = self.precolours.get(self.function.operand_range(inst)).unwrap_or_default();
         if !to.access().writes()
             || !from.access().reads()

@@ -22,7 +22,6 @@ use regsplit_contract::{
 };
 
 use self::edges::BlockArgs;
-
 use crate::{
     CopyInfo, CopyKind, Effect, Interval, Intervals, PointKind, Requirement, SlotIndex, UseKind,
     UsePosition,
@@ -39,7 +38,6 @@ pub(crate) struct Lowered {
     pub(crate) fixed_overlaps: Vec<Inst>,
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
-
     blocks: Vec<BlockArgs>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: BitVec,
@@ -129,9 +127,13 @@ impl Lowering<'_> {
     }
 
     fn lower_other(&mut self, inst: Inst, is_terminator: bool) {
-        match self.function.kind(inst) {
+        let kind = self.function.kind(inst);
+        if matches!(kind, InstKind::Copy | InstKind::LaneCopy) {
+            self.intervals.copy_insts.push(inst);
+        }
+        match kind {
             InstKind::Copy => self.lower_copy(inst),
-            kind => {
+            _ => {
                 self.lower_constrained(inst, is_terminator);
                 if kind != InstKind::Plain && !is_terminator {
                     self.lower_hint(inst);
@@ -222,8 +224,8 @@ fn point_and_effect(inst: Inst, access: Access) -> (SlotIndex, Effect) {
     (SlotIndex::new(inst, kind), effect)
 }
 
-/// Lowers the usual instructions, whose operands just want registers, up to the first other one among
-/// `insts`. Returns that, or the end of `insts`, which is that of a block.
+/// Lowers the usual instructions, whose operands just want registers, up to the first other one
+/// among `insts`. Returns that, or the end of `insts`, which is that of a block.
 #[inline(never)]
 fn lower_simple(
     function: &Function,

@@ -12,8 +12,8 @@ pub(super) struct CrossingCosts {
 }
 
 impl CrossingCosts {
-    /// The cost of going to memory in a block of this frequency, which has this share of the
-    /// edges into a join. If the value is in memory there, a store after each definition serves them all.
+    /// The cost of going to memory in a block of this frequency, which has this share of the edges
+    /// into a join. If the value is in memory there, a store after each definition serves them all.
     #[inline]
     pub(super) fn store(self, frequency: f32, join_share: f32) -> f32 {
         let share = lesser(cost::STORE_SHARE, join_share);

@@ -133,8 +133,8 @@ impl Splitter {
         }
     }
 
-    /// What it would cost instead of the latest plan to load `interval` before each of its use sites
-    /// that reads, and store it after each that writes.
+    /// What it would cost instead of the latest plan to load `interval` before each of its use
+    /// sites that reads, and store it after each that writes.
     pub(crate) fn spill_everywhere_cost(
         &self,
         cfg: CfgInfo,

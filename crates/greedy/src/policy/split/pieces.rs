@@ -147,8 +147,8 @@ impl Pieces {
         !regs.is_empty()
     }
 
-    /// Gives the group of `node` one of the `hinted` registers if it can, and says what share of those
-    /// hints is missed.
+    /// Gives the group of `node` one of the `hinted` registers if it can, and says what share of
+    /// those hints is missed.
     fn missed_share(&mut self, node: usize, hinted: RegMask) -> f32 {
         let regs = &mut self.regs[self.groups.find(node)];
         let Some(reg) = (*regs & hinted).first() else { return 1.0 };

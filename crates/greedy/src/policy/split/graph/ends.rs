@@ -62,7 +62,8 @@ impl Ends {
                 self.neighbours.extend(blocks.iter().map(|&other| EndId::new(other, side)));
                 first..self.neighbours.len() as u32
             };
-            // Stated frequencies may put all the weight on one edge, which then shares with no other.
+            // Stated frequencies may put all the weight on one edge, which then shares with no
+            // other.
             let joins = cfg.succs(block).iter().filter(|_| cfg.function.frequency(block).is_none());
             let fan_in = joins
                 .map(|&succ| cfg.preds(succ).len())

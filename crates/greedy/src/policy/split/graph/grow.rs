@@ -11,7 +11,6 @@ use super::super::costs::{CrossingCosts, lesser};
 use super::ends::{BlockEnds, EndId, Ends};
 use super::{BOTTOM, Endpoint, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
 use crate::cost;
-
 use crate::min_cut::{MinCut, Port};
 
 impl Graph {
@@ -281,8 +280,8 @@ impl Builder<'_> {
     }
 }
 
-/// Gives the next node the ends that are bundled with `first`, following only the edges on which the
-/// value is live. Returns the registers that are free at all of them.
+/// Gives the next node the ends that are bundled with `first`, following only the edges on which
+/// the value is live. Returns the registers that are free at all of them.
 #[inline(never)]
 fn gather_bundle(
     request: &Request,
