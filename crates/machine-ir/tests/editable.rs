@@ -414,3 +414,19 @@ fn clones_of_a_body_do_not_see_each_others_changes() {
     assert_eq!(ops, [1, 2, 3].map(Op::Const));
     assert_eq!(third[copy].op, Op::Copy);
 }
+
+#[test]
+fn a_clone_of_a_long_body_keeps_each_change_apart() {
+    let body = build(|b| (0..1000).for_each(|number| _ = b.i64(number)));
+    let mut clone = body.clone();
+    for (inst, number) in body.all_insts().zip(1000..).step_by(3) {
+        clone[inst].op = Op::Const(number);
+        clone = clone.clone();
+    }
+    clone[body.entry().unwrap()].cold = true;
+    for (inst, number) in body.all_insts().zip(0..) {
+        let changed = if number % 3 == 0 { number + 1000 } else { number };
+        assert_eq!([&body[inst].op, &clone[inst].op], [&Op::Const(number), &Op::Const(changed)]);
+    }
+    assert!(!body[body.entry().unwrap()].cold);
+}

@@ -1,7 +1,7 @@
 //! The instruction table as its clients use it. The simulator's tests hold each row to other tools.
 
 use regsplit_machine_ir::aarch64::{
-    AddrMode, Cond, FPR128_LO, MachineInst, Opcode, QQQ, Reloc, SP, Syntax, XPAIR, ZR,
+    AddrMode, Cond, FPR128_LO, MachineInst, Opcode, QQQ, Reloc, SP, Syntax, Template, XPAIR, ZR,
     move_constant, v, x,
 };
 use regsplit_machine_ir::{Access, PReg};
@@ -169,4 +169,30 @@ fn constants_take_few_instructions() {
     for (value, length) in lengths {
         assert_eq!(move_constant(x(0), value).len(), length, "{value:#x}");
     }
+}
+
+#[test]
+fn a_template_encodes_as_its_opcode_does_or_not_at_all() {
+    let mut encoded = 0;
+    for opcode in Opcode::all() {
+        let desc = opcode.desc();
+        let imms = Vec::from_iter(desc.imms().iter().filter_map(|it| it.values().take(2).last()));
+        let Some(template) = Template::new(opcode, &imms) else { continue };
+        let own = desc.regs().iter().zip(1..).map(|(field, n)| PReg::new(field.view().bank(), n));
+        let own = Vec::from_iter(own);
+        for position in 0..own.len() {
+            for reg in [x(1), x(2), x(30), SP, ZR, v(1), v(2), v(30), v(31)] {
+                let mut regs = own.clone();
+                regs[position] = reg;
+                let Some(word) = template.encode(&Vec::from_iter(regs.iter().map(|&it| it.into())))
+                else {
+                    continue;
+                };
+                assert_eq!(Ok(word), opcode.encode(&regs, &imms), "{opcode} {regs:?}");
+                encoded += 1;
+            }
+        }
+        assert_eq!(template.encode(&[]), None);
+    }
+    assert!(encoded > 1000, "{encoded}");
 }

@@ -114,6 +114,15 @@ pub(crate) fn has_classes(file: &RegFile) -> bool {
     classes().all(|class| own.next() == Some(&class))
 }
 
+/// Whether `file` differs from a [`reg_file`] only in the registers that are allocatable or
+/// callee-saved.
+pub(crate) fn is_usual_file(file: &RegFile) -> bool {
+    has_classes(file)
+        && file.classes.len() == classes().count()
+        && file.wraps_after == RegSet::from_iter([v(31)])
+        && (file.scratch | file.memory).is_empty()
+}
+
 /// What an ordinary call destroys.
 pub fn call_clobbers() -> Clobbers {
     let gprs = RegMask::range(0, 18) | RegMask::single(LR.number());

@@ -1,13 +1,14 @@
 //! A function that can be edited.
 
-use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec, vec::Vec};
 use core::ops::{Index, IndexMut};
 
 use cranelift_entity::{EntityRef, PrimaryMap, packed_option::PackedOption};
 
 use super::chain::{Chain, Ends};
-use super::inst_store::InstStore;
+use super::store::Store;
 use super::{BlockId, Edge, InstData, InstId, Span, StackObject};
+use crate::aarch64::Template;
 use crate::{Reference, RegClass, RegFile, Value};
 
 /// A block, apart from its instructions.
@@ -88,12 +89,18 @@ pub struct Body {
     pub(super) refusals: Vec<(InstId, &'static str)>,
     /// Whether a return of it writes its result to the address that arrives in x8.
     pub(super) returns_in_memory: bool,
+    /// Whether the builder was given a [location](InstData::loc).
+    pub(super) has_builder_locs: bool,
     classes: Vec<RegClass>,
+    /// Whether a value has changed its class, after which `templates` vouch for nothing.
+    has_changed_classes: bool,
     value_names: BTreeMap<Value, Box<str>>,
-    insts: InstStore,
+    insts: Store<InstData>,
+    /// By [`InstId`], for those that the builder has verified. A change forgets the template.
+    templates: Vec<Option<Template>>,
     inst_blocks: Vec<PackedOption<BlockId>>,
     inst_chain: Chain<InstId>,
-    blocks: Vec<BlockData>,
+    blocks: Store<BlockData>,
     block_insts: Vec<Ends<InstId>>,
     block_chain: Chain<BlockId>,
     layout: Ends<BlockId>,
@@ -120,12 +127,15 @@ impl Body {
             source: None,
             refusals: Vec::new(),
             returns_in_memory: false,
+            has_builder_locs: false,
             classes: Vec::with_capacity(2 * insts),
+            has_changed_classes: false,
             value_names: BTreeMap::new(),
-            insts: InstStore::with_capacity(insts),
+            insts: Store::with_capacity(insts),
+            templates: Vec::with_capacity(insts),
             inst_blocks: Vec::with_capacity(insts),
             inst_chain: Chain::with_capacity(insts),
-            blocks: Vec::with_capacity(blocks),
+            blocks: Store::with_capacity(blocks),
             block_insts: Vec::with_capacity(blocks),
             block_chain: Chain::with_capacity(blocks),
             layout: Ends::default(),
@@ -150,9 +160,22 @@ impl Body {
         self.classes[value.index()]
     }
 
+    /// Whether `value` exists, and is of `class`.
+    #[inline]
+    pub(super) fn has_class(&self, value: Value, class: RegClass) -> bool {
+        self.classes.get(value.index()) == Some(&class)
+    }
+
+    /// The class of each value.
+    #[inline]
+    pub(super) fn classes(&self) -> &[RegClass] {
+        &self.classes
+    }
+
     /// Changes the class of `value`.
     pub fn set_class(&mut self, value: Value, class: RegClass) {
         self.classes[value.index()] = class;
+        self.has_changed_classes = true;
     }
 
     /// What text calls `value`, without the `%`.
@@ -167,7 +190,7 @@ impl Body {
 
     /// Adds an empty block, which is not in the layout until [`Body::place_block`].
     pub fn new_block(&mut self) -> BlockId {
-        self.blocks.push(BlockData::default());
+        self.blocks.push_with(BlockData::default);
         self.block_insts.push(Ends::default());
         self.block_chain.add_item();
         BlockId::new(self.blocks.len() - 1)
@@ -221,18 +244,29 @@ impl Body {
     }
 
     /// Adds an instruction.
-    #[inline]
     pub fn insert(&mut self, position: Position, data: InstData) -> InstId {
-        self.insts.push(data);
-        self.place_newest(position)
-    }
-
-    fn place_newest(&mut self, position: Position) -> InstId {
-        let inst = InstId::new(self.inst_blocks.len());
-        let (block, next) = self.resolve(position);
+        let (inst, (block, next)) = (InstId::new(self.insts.len()), self.resolve(position));
+        self.insts.push_with(|| data);
+        self.templates.push(None);
         self.inst_blocks.push(block.into());
         self.inst_chain.add_item();
         self.inst_chain.insert(&mut self.block_insts[block.index()], inst, next);
+        inst
+    }
+
+    /// Adds the instruction that `make` gives at the end of `block`. With a `template`, the caller
+    /// vouches that verifying would accept it and find that.
+    #[inline]
+    pub(super) fn append_with(
+        &mut self,
+        block: BlockId,
+        template: Option<Template>,
+        make: impl FnOnce() -> InstData,
+    ) -> InstId {
+        let inst = self.inst_chain.push(&mut self.block_insts[block.index()]);
+        self.inst_blocks.push(block.into());
+        self.templates.push(template);
+        self.insts.push_with(make);
         inst
     }
 
@@ -280,15 +314,15 @@ impl Body {
         self.blocks().flat_map(|block| self.insts(block))
     }
 
-    /// Whether `test` may hold of an instruction: one that has been removed or changed counts too. It
-    /// is far quicker than a walk through the layout, and spares one to a pass that seldom has work.
-    pub(super) fn may_have(&self, test: impl Fn(&InstData) -> bool) -> bool {
-        self.insts.any(test)
+    /// Makes clones cheap, for a body that is complete.
+    pub(super) fn share(&mut self) {
+        self.insts.share();
+        self.blocks.share();
     }
 
-    /// Makes clones cheap, for a body that is complete.
-    pub(super) fn share_insts(&mut self) {
-        self.insts.share();
+    /// By [`InstId`], the template of each instruction that is known to be valid.
+    pub(super) fn known_templates(&self) -> Vec<Option<Template>> {
+        if self.has_changed_classes { vec![None; self.insts.len()] } else { self.templates.clone() }
     }
 
     /// The instruction before `inst` in its block.
@@ -315,24 +349,35 @@ impl Body {
     }
 }
 
-/// Lets a body be indexed by one kind of id.
-macro_rules! index_by {
-    ($id:ty => $table:ident: $data:ty) => {
-        impl Index<$id> for Body {
-            type Output = $data;
-            #[inline]
-            fn index(&self, id: $id) -> &$data {
-                &self.$table[id.index()]
-            }
-        }
-        impl IndexMut<$id> for Body {
-            #[inline]
-            fn index_mut(&mut self, id: $id) -> &mut $data {
-                &mut self.$table[id.index()]
-            }
-        }
-    };
+impl Index<InstId> for Body {
+    type Output = InstData;
+
+    #[inline]
+    fn index(&self, inst: InstId) -> &InstData {
+        &self.insts[inst.index()]
+    }
 }
 
-index_by!(InstId => insts: InstData);
-index_by!(BlockId => blocks: BlockData);
+impl IndexMut<InstId> for Body {
+    #[inline]
+    fn index_mut(&mut self, inst: InstId) -> &mut InstData {
+        self.templates[inst.index()] = None;
+        &mut self.insts[inst.index()]
+    }
+}
+
+impl Index<BlockId> for Body {
+    type Output = BlockData;
+
+    #[inline]
+    fn index(&self, block: BlockId) -> &BlockData {
+        &self.blocks[block.index()]
+    }
+}
+
+impl IndexMut<BlockId> for Body {
+    #[inline]
+    fn index_mut(&mut self, block: BlockId) -> &mut BlockData {
+        &mut self.blocks[block.index()]
+    }
+}

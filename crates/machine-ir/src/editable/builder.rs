@@ -11,16 +11,15 @@ pub use self::calls::Callee;
 pub use self::select::{Integer, Number, RegOrConst, Scalar};
 pub use self::sites::Condition;
 use super::{
-    BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Position,
-    Raw, RawOperand, S, SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed,
-    W, X,
+    BlockId, Body, Class, Classes, D, Edge, FramePlace, InstData, InstId, Module, Op, Raw,
+    RawOperand, S, SourceLoc, StackObject, StackObjectData, Symbol, SymbolRef, Tuple, Typed, W, X,
 };
 use crate::aarch64::{ArgType, Cond, FPR32, FPR64, GPR32, GPR64, Opcode};
 use crate::{Access, Constraint, Lanes, Operand, RegClass, RegFile, RegSet, Value};
 
 /// How many instructions a new function has room for. With fewer, a small one spends its time growing
 /// its tables; with more, a module of tiny ones wastes memory.
-const INITIAL_INSTS: usize = 32;
+const INITIAL_INSTS: usize = 96;
 
 /// Appends instructions to the blocks of a new function. [`Module::function`] makes one.
 ///
@@ -142,13 +141,13 @@ impl Builder<'_> {
     /// Says what the following instructions are compiled from.
     pub fn set_loc(&mut self, loc: Option<SourceLoc>) {
         self.loc = loc;
+        self.body.has_builder_locs |= loc.is_some();
     }
 
     /// Appends any instruction.
-    #[inline]
     pub fn push(&mut self, mut data: InstData) -> InstId {
         data.loc = data.loc.or(self.loc);
-        self.body.insert(Position::End(self.block), data)
+        self.body.append_with(self.block, None, || data)
     }
 
     /// The last instruction of the current block, to mark its memory access, say.
@@ -336,6 +335,11 @@ impl Builder<'_> {
         inputs: &[Value],
         imms: &[i64],
     ) -> [Value; N] {
+        if N == opcode.desc().arity().0
+            && let Some(result) = self.regular_op(opcode, inputs, imms)
+        {
+            return [result; N];
+        }
         let (mut classes, mut rest) = ([GPR64; N], inputs.iter());
         let mut slots = classes.iter_mut();
         for field in opcode.desc().regs() {

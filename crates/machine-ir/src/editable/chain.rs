@@ -44,6 +44,16 @@ impl<T: EntityRef + ReservedValue> Chain<T> {
         self.neighbours.push(Ends::default());
     }
 
+    /// Adds the item with the next number at the end of `list`.
+    #[inline]
+    pub(super) fn push(&mut self, list: &mut Ends<T>) -> T {
+        let (item, prev) = (T::new(self.neighbours.len()), list.last());
+        self.neighbours.push(Ends { front: prev.into(), back: None.into() });
+        *prev.map_or(&mut list.front, |prev| &mut self.neighbours[prev.index()].back) = item.into();
+        list.back = item.into();
+        item
+    }
+
     pub(super) fn prev(&self, item: T) -> Option<T> {
         self.neighbours.get(item.index())?.first()
     }

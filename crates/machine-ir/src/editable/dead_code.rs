@@ -20,12 +20,14 @@ impl Body {
             if !data.written_values().any(|value| live.contains(value)) && is_pure(inst, data) {
                 self.remove(inst);
             }
-            let mut edges = core::mem::take(&mut self[inst].edges);
-            for edge in &mut edges {
-                let mut params = self[edge.target].params.iter();
-                edge.args.retain(|_| params.next().is_some_and(|&param| live.contains(param)));
+            if !self[inst].edges.is_empty() {
+                let mut edges = core::mem::take(&mut self[inst].edges);
+                for edge in &mut edges {
+                    let mut params = self[edge.target].params.iter();
+                    edge.args.retain(|_| params.next().is_none_or(|&param| live.contains(param)));
+                }
+                self[inst].edges = edges;
             }
-            self[inst].edges = edges;
         }
         for block in Vec::from_iter(self.blocks()) {
             self[block].params.retain(|&param| live.contains(param));
@@ -34,6 +36,7 @@ impl Body {
 
     fn live_values(&self, is_pure: impl Fn(InstId, &InstData) -> bool) -> EntitySet<Value> {
         let mut sources = SecondaryMap::<Value, SmallVec<[Value; 4]>>::new();
+        sources.resize(self.values().len());
         let mut worklist = Vec::from_iter(self.watches.iter().map(|watch| watch.value));
         worklist.extend(self.references.values().filter_map(|reference| reference.base()));
         for (inst, data) in self.all_insts().map(|inst| (inst, &self[inst])) {
@@ -47,7 +50,7 @@ impl Body {
                 passed.for_each(|(&param, &arg)| sources[param].push(arg));
             }
         }
-        let mut live = EntitySet::new();
+        let mut live = EntitySet::with_capacity(self.values().len());
         while let Some(value) = worklist.pop() {
             if live.insert(value) {
                 worklist.extend_from_slice(&sources[value]);

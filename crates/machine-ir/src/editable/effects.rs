@@ -68,6 +68,7 @@ impl Effects {
     /// Looks through `body` once.
     pub fn new(body: &Body) -> Self {
         let mut definitions = SecondaryMap::new();
+        definitions.resize(body.values().len());
         let mut exposed = BTreeSet::from([FrameArea::Outgoing]);
         for &param in body.blocks().flat_map(|block| &body[block].params) {
             definitions[param] = Definitions::Several;

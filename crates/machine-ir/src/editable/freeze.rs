@@ -3,13 +3,12 @@
 use alloc::{string::String, string::ToString, vec::Vec};
 use core::fmt::Display;
 
+use super::flatten::flatten;
 use super::{
-    BlockId, Body, Effects, Flaw, FrameArea, FreezeError, InstData, InstId, MemoryRole, Numbering,
-    Op, Site, Span, advice, verify,
+    BlockId, Body, Flaw, FreezeError, InstData, InstId, Numbering, Site, SourceLoc, advice, verify,
 };
-use crate::{
-    Block, DebugValue, Function, FunctionBuilder, Inst, MemoryEffect, Place, Remat, RematCost,
-};
+use crate::aarch64::Template;
+use crate::{Block, Function, FunctionBuilder, Inst, Place};
 
 /// A body beside its flat function. Their blocks and instructions correspond one to one, and so do
 /// the operands of each instruction and the edges of each block. Their values are the same.
@@ -18,6 +17,9 @@ pub struct Frozen {
     body: Body,
     function: Function,
     numbering: Numbering,
+    templates: Vec<Option<Template>>,
+    outgoing_bytes: u32,
+    has_locs: bool,
 }
 
 impl Body {
@@ -26,8 +28,9 @@ impl Body {
     ///
     /// A copy of a reserved register is left out where its readers can use the register itself.
     /// State values that are constants move into their tables, and safepoints get their roots.
-    /// Constants, addresses and incoming stack arguments get [`Remat`]s on the way. If a load has
-    /// one, the function also gets the [`MemoryEffect`]s that the checker proves it from.
+    /// Constants, addresses and incoming stack arguments get [remats](crate::Remat) on the way. If a
+    /// load has one, the function also gets the [effects](crate::MemoryEffect) that the checker
+    /// proves it from.
     pub fn freeze(self) -> Result<Frozen, FreezeError> {
         self.freeze_in(&mut FunctionBuilder::new())
     }
@@ -36,7 +39,7 @@ impl Body {
     /// again, [recycle](FunctionBuilder::recycle) [the function](Frozen::into_function).
     pub fn freeze_in(mut self, flat: &mut FunctionBuilder) -> Result<Frozen, FreezeError> {
         self.remove_unreachable_blocks();
-        verify::check(&self).map_err(|(site, flaw)| {
+        let survey = verify::check(&self).map_err(|(site, flaw)| {
             let advice = match site {
                 Site::Inst(inst) | Site::Operand(inst, _) => {
                     advice::explain(&self, &self[inst].without_site(), flaw)
@@ -47,16 +50,25 @@ impl Body {
             let cause = Numbering::new(&self).describe(&self, &cause);
             FreezeError { site, flaw, cause }
         })?;
-        self.fold_state_constants();
-        self.forward_reserved_registers();
+        if survey.has_sites {
+            self.fold_state_constants();
+        }
+        self.forward_reserved_registers(&survey);
         self.mark_traps_cold();
         self.split_critical_edges();
         let numbering = Numbering::new(&self);
-        flatten(&self, &numbering, flat);
+        flatten(&self, &survey, &numbering, flat);
         match flat.finish(self.reg_file.clone()) {
             Ok(function) => {
                 self.adopt_roots(&function, &numbering);
-                Ok(Frozen { body: self, function, numbering })
+                Ok(Frozen {
+                    templates: numbering.inst_ids.values().map(|&id| survey.template(id)).collect(),
+                    outgoing_bytes: survey.outgoing_end.next_multiple_of(16),
+                    has_locs: survey.has_locs,
+                    body: self,
+                    function,
+                    numbering,
+                })
             }
             Err(error) => Err(FreezeError {
                 site: numbering.site(error.place),
@@ -65,103 +77,6 @@ impl Body {
             }),
         }
     }
-}
-
-fn flatten(body: &Body, numbering: &Numbering, flat: &mut FunctionBuilder) {
-    flat.clear();
-    body.values().for_each(|value| _ = flat.new_value(body.class(value)));
-    let has_any = |test: &dyn Fn(&InstData) -> bool| body.all_insts().any(|id| test(&body[id]));
-    let keeps_incoming = body.incoming_bytes > 0 && !has_any(&may_change_incoming);
-    let has_remat = |data: &InstData| {
-        data.remat.is_some() || implied_remat(body, data, keeps_incoming).is_some()
-    };
-    let is_remat_load =
-        |data: &InstData| data.memory_role() == Some(MemoryRole::Load) && has_remat(data);
-    let may_remat_loads = keeps_incoming || body.may_have(|data| data.remat.is_some());
-    let effects = (may_remat_loads && has_any(&is_remat_load)).then(|| Effects::new(body));
-    for block in body.blocks() {
-        flat.add_params(body[block].params.iter().copied());
-        for (id, data) in body.insts(block).map(|id| (id, &body[id])) {
-            let operands = data.operands.iter().copied();
-            let inst = match data.clobbers() {
-                Some(clobbers) => flat.push_clobbering_inst(operands, clobbers),
-                None => flat.push_inst_of_kind(data.kind(), operands),
-            };
-            if body.is_safepoint(data) {
-                flat.set_safepoint();
-            }
-            let effect = match &data.op {
-                Op::Opaque(opaque) if opaque.memory.is_some() => opaque.memory,
-                _ => (effects.as_ref().and_then(|effects| effects.of(body, id))).filter(|effect| {
-                    matches!(effect, MemoryEffect::Read { .. }) == has_remat(data)
-                }),
-            };
-            data.exclusive().inspect(|&half| flat.set_exclusive(half));
-            effect.inspect(|&effect| flat.set_memory_effect(effect));
-            if let Some(remat) = &data.remat {
-                let ranges = |spans: &Vec<Span>| {
-                    spans.iter().filter_map(|&span| numbering.range(span)).collect()
-                };
-                let valid = remat.valid.as_ref().map(ranges);
-                flat.add_remat(Remat { inst, cost: remat.cost, valid });
-            } else if let Some(cost) = implied_remat(body, data, keeps_incoming) {
-                flat.add_remat(Remat::new(inst, cost));
-            }
-        }
-        for edge in body.edges(block) {
-            flat.add_edge(numbering.blocks[edge.target].unwrap(), edge.args.iter().copied());
-        }
-        body[block].frequency.inspect(|&frequency| flat.set_frequency(frequency));
-        if body[block].cold {
-            flat.set_cold();
-        }
-        flat.end_block();
-    }
-    for watch in &body.watches {
-        if let Some(insts) = numbering.range(watch.span) {
-            flat.add_debug_value(DebugValue { value: watch.value, insts, label: watch.label });
-        }
-    }
-    body.references.iter().for_each(|(&value, &reference)| flat.add_reference(value, reference));
-    if body.is_allocated {
-        flat.set_lists_roots();
-    }
-    if body.returns_twice {
-        flat.set_returns_twice();
-    }
-}
-
-/// A volatile load says that something else may write the stack arguments.
-fn may_change_incoming(data: &InstData) -> bool {
-    match data.op {
-        Op::FrameStore { place, .. } | Op::FrameAddress(place) => place.area == FrameArea::Incoming,
-        Op::FrameLoad { place, .. } => place.area == FrameArea::Incoming && data.memory.volatile,
-        _ => false,
-    }
-}
-
-/// What it costs to rematerialise an instruction that gives the same result anywhere.
-#[inline]
-fn implied_remat(body: &Body, data: &InstData, keeps_incoming: bool) -> Option<RematCost> {
-    let cost = match data.op {
-        Op::Const(bits) => {
-            let info = body.reg_file.class(body.class(data.operands.first()?.value()?));
-            let halves = || (0..info.lane_bytes / 2).map(|half| (bits >> (16 * half)) as u16);
-            let is_one_move = |filler| halves().filter(|&half| half != filler).count() <= 1;
-            let is_cheap = info.bank == crate::Bank::INT && (is_one_move(0) || is_one_move(!0));
-            Some(if bits == 0 || is_cheap { RematCost::Move } else { RematCost::Load })
-        }
-        Op::Address => Some(RematCost::Load),
-        Op::FrameAddress(_) | Op::BlockAddress(_) => Some(RematCost::Move),
-        Op::FrameLoad { place, .. } => {
-            let is_stable = place.area == FrameArea::Incoming && keeps_incoming;
-            (is_stable && !data.memory.volatile).then_some(RematCost::Load)
-        }
-        Op::Machine(opcode) => super::machine::implied_remat(opcode, data),
-        _ => None,
-    }?;
-    let is_on_values = data.operands.iter().all(|operand| operand.value().is_some());
-    (data.site.is_none() && is_on_values).then_some(cost)
 }
 
 impl Frozen {
@@ -184,6 +99,16 @@ impl Frozen {
     #[inline]
     pub fn data(&self, inst: Inst) -> &InstData {
         &self.body[self.inst_id(inst)]
+    }
+
+    /// By flat instruction, all that there is to it besides its operands. Most have a template, which
+    /// is far quicker to get at than [their data](Frozen::data).
+    ///
+    /// One that does is no site, has no remat and is not marked as read-only, and each of its
+    /// operands is a whole register.
+    #[inline]
+    pub fn templates(&self) -> &[Option<Template>] {
+        &self.templates
     }
 
     /// The instruction of the body that `inst` stands for.
@@ -217,20 +142,14 @@ impl Frozen {
         self.numbering.describe(&self.body, message)
     }
 
-    /// The bytes of [`FrameArea::Outgoing`] that the function uses, rounded up to 16.
+    /// The bytes of [`FrameArea::Outgoing`](super::FrameArea::Outgoing) that the function uses, rounded up to 16.
     pub fn outgoing_bytes(&self) -> u32 {
-        if !self
-            .body
-            .may_have(|data| matches!(data.op, Op::FrameStore { .. } | Op::FrameLoad { .. }))
-        {
-            return 0;
-        }
-        let ends = self.numbering.inst_ids.values().filter_map(|&id| match self.body[id].op {
-            Op::FrameStore { place, bytes } | Op::FrameLoad { place, bytes } => {
-                (place.area == FrameArea::Outgoing).then(|| place.offset + u32::from(bytes))
-            }
-            _ => None,
-        });
-        ends.max().unwrap_or(0).next_multiple_of(16)
+        self.outgoing_bytes
+    }
+
+    /// The instructions that say what they were compiled from, in layout order.
+    pub fn locs(&self) -> impl Iterator<Item = (InstId, SourceLoc)> {
+        let ids = self.has_locs.then(|| self.numbering.inst_ids.values());
+        ids.into_iter().flatten().filter_map(|&id| Some((id, self.body[id].loc?)))
     }
 }

@@ -241,7 +241,7 @@ pub struct SourceLoc {
 }
 
 /// An instruction.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub struct InstData {
     /// What it does.
@@ -266,15 +266,36 @@ pub struct InstData {
     pub loc: Option<SourceLoc>,
 }
 
+/// The derived one would copy operands and immediates one by one.
+impl Clone for InstData {
+    fn clone(&self) -> Self {
+        Self {
+            op: self.op.clone(),
+            operands: SmallVec::from_slice(&self.operands),
+            imms: SmallVec::from_slice(&self.imms),
+            edges: self.edges.clone(),
+            callee_clobbers: self.callee_clobbers.clone(),
+            remat: self.remat.clone(),
+            site: self.site.clone(),
+            ..*self
+        }
+    }
+}
+
 impl InstData {
     /// An instruction with nothing but operands.
     #[inline]
     pub fn new(op: Op, operands: impl IntoIterator<Item = Operand>) -> Self {
-        let mut list = SmallVec::new();
-        operands.into_iter().for_each(|operand| list.push(operand));
+        let mut data = Self::bare(op);
+        operands.into_iter().for_each(|operand| data.operands.push(operand));
+        data
+    }
+
+    #[inline]
+    pub(super) fn bare(op: Op) -> Self {
         Self {
             op,
-            operands: list,
+            operands: SmallVec::new(),
             imms: SmallVec::new(),
             symbol: None,
             edges: Vec::new(),
@@ -293,7 +314,7 @@ impl InstData {
 
     /// An [`Op::Jump`].
     pub fn jump(edge: impl Into<Edge>) -> Self {
-        Self { edges: vec![edge.into()], ..Self::new(Op::Jump, []) }
+        Self { edges: vec![edge.into()], ..Self::bare(Op::Jump) }
     }
 
     /// The same instruction with these edges.

@@ -92,7 +92,7 @@ impl InstData {
             [imm] => SmallVec::from_buf_and_len([imm, 0], 1),
             _ => imms.into(),
         };
-        Self { operands, imms, ..Self::new(Op::Machine(opcode), []) }
+        Self { operands, imms, ..Self::bare(Op::Machine(opcode)) }
     }
 
     /// The positions among the operands of what [`InstData::machine`] took as results.

@@ -41,11 +41,11 @@ mod chain;
 mod dead_code;
 mod effects;
 mod error;
+mod flatten;
 mod freeze;
 mod ids;
 mod input;
 mod inst;
-mod inst_store;
 pub(crate) mod machine;
 mod module;
 mod numbering;
@@ -57,8 +57,11 @@ mod reserved;
 mod reshape;
 mod site_marks;
 mod sites;
+mod store;
+mod survey;
 mod thaw;
 mod typed;
+mod validity;
 mod verify;
 
 pub use body::{BlockData, Body, Position, StackObjectData, Watch};
@@ -79,6 +82,7 @@ pub use passed::Passed;
 pub use raw::{Raw, RawOperand};
 pub use reshape::Clones;
 pub use site_marks::{SiteMarks, StateItem, Trigger};
+use survey::Survey;
 pub use typed::{
     B, Class, Classes, D, H, I8, I16, I128, Label, Q, ResultAddress, S, Struct, Tuple, Type, Typed,
     Values, Variadic, W, X,

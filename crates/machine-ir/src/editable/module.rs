@@ -158,7 +158,7 @@ impl Module {
     /// [pinned](Module::pin) registers from those that the allocator may write.
     pub fn redefine(&mut self, symbol: Symbol, mut definition: Definition) -> Definition {
         if let Definition::Function(body) = &mut definition {
-            body.share_insts();
+            body.share();
             if !((body.reg_file.allocatable | body.reg_file.scratch) & self.pinned).is_empty() {
                 let file = Arc::make_mut(&mut body.reg_file);
                 file.allocatable -= self.pinned;

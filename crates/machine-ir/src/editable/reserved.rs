@@ -12,7 +12,7 @@ use alloc::{collections::BTreeMap, vec::Vec};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{BlockId, Body, InstData, InstId, Op, Reg};
+use super::{BlockId, Body, InstData, InstId, Op, Reg, Survey};
 use crate::aarch64::{self, LR};
 use crate::{Access, Constraint, Operand, PReg, RegSet, Value};
 
@@ -29,17 +29,16 @@ struct Candidate {
 
 impl Body {
     /// Removes the copies of reserved registers that are only read. The body must be valid.
-    pub(super) fn forward_reserved_registers(&mut self) {
+    pub(super) fn forward_reserved_registers(&mut self, survey: &Survey) {
         // A stored allocation, a watch and a function that was thawed are about the values as they are.
-        if !self.may_have(|data| copied_register(self, data).is_some())
-            || self.is_allocated
-            || !self.watches.is_empty()
-            || !aarch64::has_classes(&self.reg_file)
-            || self.may_have(|data| matches!(data.op, Op::Opaque(_)))
-        {
+        let is_fixed = self.is_allocated || !self.watches.is_empty() || survey.has_opaque;
+        if !survey.has_copies_of_registers || is_fixed || !aarch64::has_classes(&self.reg_file) {
             return;
         }
         let mut candidates = candidates(self);
+        if candidates.is_empty() {
+            return;
+        }
         let mut paths = Paths::new(self, candidates.values().map(|it| it.reg).collect());
         candidates.retain(|_, candidate| paths.keep_register(self, candidate));
         for (value, Candidate { copy, reg, readers }) in candidates {

@@ -87,7 +87,9 @@ impl Body {
                 Op::Machine(opcode) => opcode.desc().control() == Control::Trap,
                 ref op => matches!(op, Op::Guard(_)),
             });
-            self[block].cold |= is_rare;
+            if is_rare {
+                self[block].cold = true;
+            }
             next = self.next_block(block);
         }
     }

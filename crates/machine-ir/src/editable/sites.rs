@@ -122,9 +122,6 @@ impl Body {
     /// Puts the state values that are constants into their tables, and removes the definitions that
     /// nothing else reads.
     pub(super) fn fold_state_constants(&mut self) {
-        if !self.may_have(|data| data.site.is_some()) {
-            return;
-        }
         let has_state = |inst: &InstId| !self[*inst].state_operands().is_empty();
         let sites = Vec::from_iter(self.all_insts().filter(has_state));
         if sites.is_empty() || self.is_allocated {

@@ -5,14 +5,15 @@ use alloc::collections::BTreeSet;
 use cranelift_entity::EntityRef;
 
 use super::{
-    BlockId, Body, Flaw, FrameArea, FramePlace, InstData, InstId, Op, Reg, Site, Trigger, machine,
+    BlockId, Body, Flaw, FrameArea, FramePlace, InstData, InstId, Op, Reg, Site, Survey, Trigger,
+    machine,
 };
-use crate::aarch64::{self, ArgType, Control, Opcode, RegField};
+use crate::aarch64::{self, ArgType, Control, Opcode, RegField, Template};
 use crate::limits::MAX_FRAME_BYTES;
 use crate::{Access, Bank, ClassInfo, Constraint, InstKind, Operand, Problem, Value};
 
 /// Checks everything that flattening, the emitter and the simulator rely on.
-pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
+pub(super) fn check(body: &Body) -> Result<Survey, (Site, Flaw)> {
     check_function(body).map_err(|flaw| (Site::Function, flaw))?;
     let is_placed = |inst| body.block_of(inst).is_some_and(|block| body.is_placed(block));
     if let Some(&(inst, rule)) = body.refusals.iter().find(|refusal| is_placed(refusal.0)) {
@@ -25,34 +26,58 @@ pub(super) fn check(body: &Body) -> Result<(), (Site, Flaw)> {
     let is_reentered =
         body.blocks().flat_map(|b| body.edges(b)).any(|e| Some(e.target) == body.entry());
     let first_inst = body.all_insts().next().filter(|_| !is_reentered);
+    let mut survey = Survey::new(body);
     for block in body.blocks() {
-        for inst in body.insts(block).filter(|&inst| !(is_aarch64 && is_plain(body, &body[inst]))) {
-            check_site(body, &body[inst]).map_err(|flaw| (Site::Inst(inst), flaw))?;
-            let subject = Subject { body, data: &body[inst].without_site() };
-            subject
-                .check_common(body.next_inst(inst).is_none(), is_aarch64)
-                .and_then(|()| subject.check_op(Some(inst) == first_inst))
-                .map_err(|flaw| (site_of(inst, flaw), flaw))?;
+        for inst in body.insts(block) {
+            if !is_aarch64 || survey.template(inst).is_none() {
+                let template = check_inst(body, inst, Some(inst) == first_inst, is_aarch64)?;
+                survey.note(inst, &body[inst], template);
+            }
         }
         check_end(body, block).map_err(|flaw| (Site::Block(block), flaw))?;
     }
-    check_block_addresses(body)
+    if survey.has_block_addresses {
+        check_block_addresses(body)?;
+    }
+    Ok(survey)
 }
 
-/// Recognises the commonest kind of valid instruction in a few steps: a row of the table
-/// with a whole value of its field's own class in each field. The rest take the full check.
+/// Gives the template of the instruction, if it has one.
+#[inline(never)]
+fn check_inst(
+    body: &Body,
+    inst: InstId,
+    is_first: bool,
+    is_aarch64: bool,
+) -> Result<Option<Template>, (Site, Flaw)> {
+    let data = &body[inst];
+    if let Some(opcode) = data.opcode().filter(|&it| is_aarch64 && is_plain(body, data, it)) {
+        let is_marked = data.remat.is_some() || data.memory.read_only;
+        let template = Template::new(opcode, &data.imms);
+        if template.is_some() || opcode.desc().check_imms(&data.imms).is_ok() {
+            return Ok(template.filter(|_| !is_marked));
+        }
+    }
+    check_site(body, data).map_err(|flaw| (Site::Inst(inst), flaw))?;
+    let subject = Subject { body, data: &data.without_site() };
+    subject
+        .check_common(body.next_inst(inst).is_none(), is_aarch64)
+        .and_then(|()| subject.check_op(is_first))
+        .map_err(|flaw| (site_of(inst, flaw), flaw))?;
+    Ok(None)
+}
+
+/// Recognises the commonest kind of instruction in a few steps: a row of the table with a whole value
+/// of its field's own class in each field. It is valid if its immediates are.
 #[inline]
-fn is_plain(body: &Body, data: &InstData) -> bool {
-    let Op::Machine(opcode) = data.op else { return false };
+fn is_plain(body: &Body, data: &InstData, opcode: Opcode) -> bool {
     let desc = opcode.desc();
     let fits = |(&operand, &field): (&Operand, &RegField)| {
         matches!(operand.constraint(), Constraint::Reg)
             && matches!(machine::constraint_of(field), Constraint::Reg)
             && operand.access() == field.access()
             && operand.lanes().is_none()
-            && operand.value().is_some_and(|value| {
-                check_value(body, value).is_ok() && body.class(value) == field.class()
-            })
+            && operand.value().is_some_and(|value| body.has_class(value, field.class()))
     };
     desc.control() == Control::Next
         && desc.target().is_none()
@@ -62,14 +87,10 @@ fn is_plain(body: &Body, data: &InstData) -> bool {
         && data.edges.is_empty()
         && data.operands.len() == desc.regs().len()
         && data.operands.iter().zip(desc.regs()).all(fits)
-        && desc.check_imms(&data.imms).is_ok()
 }
 
 /// The allocator puts values where a block expects them only along its edges.
 fn check_block_addresses(body: &Body) -> Result<(), (Site, Flaw)> {
-    if !body.may_have(|data| matches!(data.op, Op::BlockAddress(_))) {
-        return Ok(());
-    }
     let jumps = body.all_insts().filter(|&jump| body[jump].opcode() == Some(Opcode::BR));
     let targets = BTreeSet::from_iter(jumps.flat_map(|jump| &body[jump].edges).map(|it| it.target));
     for inst in body.all_insts() {
@@ -121,7 +142,7 @@ fn site_of(inst: InstId, flaw: Flaw) -> Site {
 
 fn check_function(body: &Body) -> Result<(), Flaw> {
     require(body.entry().is_some(), "a function needs a block")?;
-    let mut classes = body.values().map(|value| body.class(value));
+    let mut classes = body.classes().iter().copied();
     if let Some(class) = classes.find(|class| class.index() >= body.reg_file.classes.len()) {
         return Err(Flaw::Flat(Problem::UnknownClass(class)));
     }

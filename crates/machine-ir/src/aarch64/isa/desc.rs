@@ -2,6 +2,7 @@
 
 use super::{ImmField, MemEffect, Opcode, RegField, Reloc, View, ViewKind};
 use crate::Access;
+use crate::aarch64::regs::FPR128_LO;
 
 /// The most register fields that an instruction has.
 pub(super) const MAX_REGS: usize = 4;
@@ -65,6 +66,9 @@ pub struct Desc {
     reads_flags: bool,
     writes_flags: bool,
     is_move: bool,
+    is_regular: bool,
+    /// Whether it is of the kind that a [`Template`](super::Template) describes.
+    pub(super) has_template: bool,
 }
 
 impl Desc {
@@ -82,6 +86,12 @@ impl Desc {
     /// How many of those it writes, and how many it reads.
     pub(crate) const fn arity(&self) -> (usize, usize) {
         (self.result_count as usize, self.input_count as usize)
+    }
+
+    /// Whether each field is any one register of its bank, which is only read. The first may be only
+    /// written instead.
+    pub(crate) const fn is_regular(&self) -> bool {
+        self.is_regular
     }
 
     /// The immediates, in the order of the assembly text, without the target.
@@ -177,15 +187,37 @@ impl Desc {
             reads_flags: false,
             writes_flags: false,
             is_move: false,
+            is_regular: true,
+            has_template: false,
         };
         desc.regs.split_at_mut(regs.len()).0.copy_from_slice(regs);
         let mut rest = regs;
         while let [field, tail @ ..] = rest {
             desc.result_count += field.access().writes() as u8;
             desc.input_count += field.access().reads() as u8;
+            let is_result = rest.len() == regs.len() && matches!(field.access(), Access::Def);
+            desc.is_regular &= (is_result || matches!(field.access(), Access::Read))
+                && field.view().regs == 1
+                && !matches!(field.class(), FPR128_LO);
             rest = tail;
         }
         desc
+    }
+
+    /// Makes it the row of `opcode`, once all else is said.
+    pub(super) const fn finish(
+        self,
+        opcode: Opcode,
+        name: &'static str,
+        mnemonic: &'static str,
+    ) -> Self {
+        let has_template = self.is_regular
+            && self.input_count > 0
+            && matches!(self.control, Control::Next)
+            && self.target.is_none()
+            && !self.is_move
+            && !matches!(self.memory, Some(MemEffect { exclusive: true, .. }));
+        Self { opcode, name, mnemonic, has_template, ..self }
     }
 
     pub(super) const fn imm(mut self, field: ImmField) -> Self {

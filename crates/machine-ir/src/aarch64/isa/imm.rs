@@ -165,7 +165,7 @@ impl ImmField {
     /// Whether the field can hold `value`. A bitfield's width must also fit above its start, which
     /// [`Desc::check_imms`](super::Desc::check_imms) sees to.
     pub fn accepts(self, value: i64) -> bool {
-        self.encode(value, 0).is_some()
+        self.raw_of(value, 0).is_some()
     }
 
     /// The values that the field accepts, some of them more than once.
@@ -209,7 +209,13 @@ impl ImmField {
     }
 
     /// The bits for `value`, in their places. `previous` is the preceding immediate.
+    #[inline]
     pub(super) fn encode(self, value: i64, previous: i64) -> Option<u32> {
+        self.raw_of(value, previous).map(|raw| self.bits.place(raw))
+    }
+
+    /// The bits for `value`, at the low end. Higher ones mean nothing.
+    fn raw_of(self, value: i64, previous: i64) -> Option<u32> {
         let count = 1_i64 << self.bits.len();
         let raw = match self.codec {
             Codec::Unsigned { max, step } => divide(value, step.into(), 0, max.into())?,
@@ -243,7 +249,7 @@ impl ImmField {
                 self.keyword(value).map(|_| value)?
             }
         };
-        Some(self.bits.place(raw as u32))
+        Some(raw as u32)
     }
 
     /// The value that `word` holds in this field, unless its bits are reserved.
@@ -316,7 +322,10 @@ fn keyword_values() -> impl Iterator<Item = i64> {
 /// `value / step`, if that is exact and `value` lies from `min` to `max`. A step of 0 counts as 1.
 fn divide(value: i64, step: i64, min: i64, max: i64) -> Option<i64> {
     let step = step.max(1);
-    (min <= value && value <= max && value % step == 0).then(|| value / step)
+    // Nearly every step is a power of two, and a division takes longer than all the rest.
+    let quotient =
+        if step & (step - 1) == 0 { value >> step.trailing_zeros() } else { value / step };
+    (min <= value && value <= max && quotient * step == value).then_some(quotient)
 }
 
 fn parse_int(text: &str) -> Option<i64> {

@@ -17,6 +17,7 @@ mod opcode;
 mod reg_field;
 mod reloc;
 mod table;
+mod template;
 mod text;
 
 pub use constant::move_constant;
@@ -29,4 +30,5 @@ pub use memory::{AddrMode, MemEffect, MemKind};
 pub use opcode::Opcode;
 pub use reg_field::{RegField, View, ViewKind};
 pub use reloc::Reloc;
+pub use template::Template;
 pub use text::Syntax;

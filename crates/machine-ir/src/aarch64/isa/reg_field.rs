@@ -6,7 +6,7 @@ use crate::aarch64::regs::{
     DD, DDD, DDDD, FPR8, FPR16, FPR32, FPR64, FPR128, FPR128_LO, GPR32, GPR64, LR, QQ, QQQ, QQQQ,
     SP, TAIL_CALL, WPAIR, XPAIR, ZR,
 };
-use crate::{Access, Bank, PReg, RegClass};
+use crate::{Access, Bank, Location, PReg, RegClass};
 
 /// The ways in which assembly names a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -188,6 +188,14 @@ impl RegField {
             return Some(self.place(reg.number().into()));
         }
         self.accepts(reg).then(|| self.place(reg.number().min(31).into()))
+    }
+
+    /// The bits for `location`, if that is a register of the field's bank that is numbered up to 30.
+    /// The field must take all of those.
+    #[inline]
+    pub(super) fn encode_location(self, location: Location) -> Option<u32> {
+        let number = location.index().wrapping_sub(PReg::new(self.view.bank(), 0).index());
+        (number <= 30).then(|| self.place(number as u32))
     }
 
     pub(super) fn decode(self, word: u32) -> PReg {

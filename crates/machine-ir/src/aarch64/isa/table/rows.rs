@@ -1,7 +1,5 @@
 //! The macro in which the families are written.
 
-use crate::aarch64::isa::{Desc, Opcode};
-
 /// Declares a family's opcodes, numbered from `$start`, and `describe`, which adds their rows.
 macro_rules! instructions {
     (
@@ -25,22 +23,10 @@ macro_rules! instructions {
             $(
                 let [variant, rest @ ..] = variants else { panic!("a row has too many names") };
                 variants = rest;
-                let desc = $form($bits, *variant);
-                super::rows::add(table, crate::aarch64::isa::Opcode::$name, stringify!($name), $mnemonic, desc);
+                let opcode = crate::aarch64::isa::Opcode::$name;
+                table[opcode.index()] = $form($bits, *variant).finish(opcode, stringify!($name), $mnemonic);
             )+
             assert!(variants.is_empty(), "a row has too few names");
         )+)+}
     };
-}
-
-pub(super) const fn add(
-    table: &mut [Desc],
-    opcode: Opcode,
-    name: &'static str,
-    mnemonic: &'static str,
-    desc: Desc,
-) {
-    let row = &mut table[opcode.index()];
-    *row = desc;
-    (row.opcode, row.name, row.mnemonic) = (opcode, name, mnemonic);
 }
