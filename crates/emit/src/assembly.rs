@@ -135,7 +135,7 @@ impl Printer<'_> {
                 }
                 Item::Table(cases) => {
                     let table = latest_label.as_ref().ok_or(fmt::Error)?;
-                    for &case in cases {
+                    for &case in code.labels.list(*cases) {
                         writeln!(f, "\t.long {} - {table}", self.label(function, case))?;
                     }
                 }
@@ -198,7 +198,7 @@ fn used_labels(code: &Code) -> BTreeSet<Label> {
     for item in &code.items {
         match item {
             Item::Inst(AsmInst { target: Target::Label(label), .. }) => labels.extend([label]),
-            Item::Table(cases) => labels.extend(cases),
+            Item::Table(cases) => labels.extend(code.labels.list(*cases)),
             _ => {}
         }
     }

@@ -17,11 +17,11 @@ use regsplit_machine_ir::Block;
 use regsplit_machine_ir::aarch64::Opcode;
 
 use crate::frame::Parts;
-use crate::item::{AsmInst, Item, Label};
+use crate::item::{AsmInst, Item, Label, Labels};
 use crate::lower::{Lowered, Terminator};
 
 /// With `has_landing_pads`, each target of a jump table or a `br` starts with one.
-pub(crate) fn lay_out(lowered: &Lowered, has_landing_pads: bool) -> Vec<Item> {
+pub(crate) fn lay_out(lowered: &Lowered, labels: &mut Labels, has_landing_pads: bool) -> Vec<Item> {
     let layout = Layout::new(lowered);
     let mut needs_pad = Vec::new();
     if has_landing_pads {
@@ -50,7 +50,7 @@ pub(crate) fn lay_out(lowered: &Lowered, has_landing_pads: bool) -> Vec<Item> {
             items.push(Item::Inst(AsmInst::bare(Opcode::BTI_J)));
         }
         items.extend_from_slice(&lowered.items[block.items.clone()]);
-        layout.terminate(&mut items, &block.terminator, position + 1);
+        layout.terminate(&mut items, labels, &block.terminator, position + 1);
     }
     items
 }
@@ -134,12 +134,18 @@ impl<'a> Layout<'a> {
     }
 
     /// Ends a block, which that at position `next` follows.
-    fn terminate(&self, items: &mut Vec<Item>, terminator: &Terminator, next: usize) {
-        let labels = |blocks: &[Block]| blocks.iter().map(|&block| self.label(block)).collect();
+    fn terminate(
+        &self,
+        items: &mut Vec<Item>,
+        labels: &mut Labels,
+        terminator: &Terminator,
+        next: usize,
+    ) {
+        let mut list = |blocks: &[Block]| labels.add_list(blocks.iter().map(|&it| self.label(it)));
         match *terminator {
             Terminator::None => {}
-            Terminator::Table(ref cases) => items.push(Item::Table(labels(cases))),
-            Terminator::Indirect(ref targets) => items.push(Item::Successors(labels(targets))),
+            Terminator::Table(ref cases) => items.push(Item::Table(list(cases))),
+            Terminator::Indirect(ref targets) => items.push(Item::Successors(list(targets))),
             Terminator::Jump(to) => self.jump(items, to, next),
             Terminator::Branch(_, [a, b]) if self.position(a) == self.position(b) => {
                 self.jump(items, a, next);

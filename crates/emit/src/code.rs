@@ -10,7 +10,7 @@ use regsplit_machine_ir::aarch64::{Abi, EncodeError, Reloc};
 use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SymbolRef};
 use regsplit_machine_ir::sites::SiteTable;
 
-use crate::item::{AsmInst, Item, Label, Target, with_offsets};
+use crate::item::{AsmInst, Item, Label, Labels, Target, with_offsets};
 use crate::lower::Lowered;
 use crate::unwind::{Cfi, EhFrame};
 use crate::{
@@ -36,7 +36,7 @@ pub struct Relocation {
 #[derive(Clone, Debug)]
 pub struct Code {
     pub(crate) items: Vec<Item>,
-    label_count: usize,
+    pub(crate) labels: Labels,
     /// Whether each target of an indirect branch starts with `bti`.
     pub(crate) has_landing_pads: bool,
     has_literals: bool,
@@ -62,10 +62,10 @@ impl Code {
     ) -> Result<Self, EmitError> {
         // Only ELF files have a note for them, and only what a file exports leads into it.
         let has_landing_pads = module.abi() != Abi::Apple && module.has_exports();
-        let lowered = lower::lower(module, frozen, allocation, has_landing_pads)?;
+        let (lowered, mut labels) = lower::lower(module, frozen, allocation, has_landing_pads)?;
         flags::check(frozen)?;
-        let mut items = block_layout::lay_out(&lowered, has_landing_pads);
-        let Lowered { mut labels, sites, frame, has_literals, .. } = lowered;
+        let mut items = block_layout::lay_out(&lowered, &mut labels, has_landing_pads);
+        let Lowered { sites, frame, has_literals, .. } = lowered;
         let (mut offsets, mut size) = label_offsets(&items, labels.count);
         if has_literals || size > relax::SHORTEST_REACH {
             items = relax::relax(items, &mut labels);
@@ -74,12 +74,12 @@ impl Code {
         if size > Self::MAX_BYTES {
             return Err(EmitError { site: Site::Function, obstacle: Obstacle::TooLarge });
         }
-        let Encoded { bytes, origins, relocations } = encode(&items, &offsets, size)?;
+        let Encoded { bytes, origins, relocations } = encode(&items, &labels, &offsets, size)?;
         let pinned = frame::pinned(module, frozen);
         let sites = site_table::resolve(sites, |label| offsets[label.index()], size as u32, pinned);
         Ok(Self {
             items,
-            label_count: labels.count,
+            labels,
             has_landing_pads,
             has_literals,
             origins,
@@ -122,19 +122,21 @@ impl Code {
         self.origins.get(offset as usize / 4).filter(|_| offset.is_multiple_of(4))?.expand()
     }
 
+    /// [The origin](Code::origin) of each word.
+    pub fn origins(&self) -> impl ExactSizeIterator<Item = Option<InstId>> {
+        self.origins.iter().map(|origin| origin.expand())
+    }
+
     /// Finds the linker optimization hints. Their positions are offsets into [`Code::bytes`].
     pub fn hints(&self) -> Report {
         // The search for hints takes every call to destroy what the standard convention allows.
         let keeps_more =
             self.sites.iter().any(|site| site.exit.is_some() || site.clobbers.is_some());
-        if self.relocations.is_empty() || keeps_more {
+        let is_page = |it: &Relocation| matches!(it.kind, Reloc::Page21 | Reloc::GotPage21);
+        if keeps_more || !self.relocations.iter().any(is_page) {
             return Report::default();
         }
-        regsplit_loh::find(&linker_hints::describe(
-            &self.items,
-            self.label_count,
-            self.sites.pinned(),
-        ))
+        regsplit_loh::find(&linker_hints::describe(&self.items, &self.labels, self.sites.pinned()))
     }
 
     /// The contents of an `.eh_frame` section for this function alone, once it lies at `address`,
@@ -184,12 +186,17 @@ struct Encoded {
     relocations: Vec<Relocation>,
 }
 
-fn encode(items: &[Item], labels: &[u32], size: usize) -> Result<Encoded, EmitError> {
+fn encode(
+    items: &[Item],
+    labels: &Labels,
+    offsets: &[u32],
+    size: usize,
+) -> Result<Encoded, EmitError> {
     let mut words = Vec::<[u8; 4]>::with_capacity(size / 4);
     let (mut origins, mut relocations) = (vec![None.into(); size / 4], Vec::new());
     for item in items {
         let offset = 4 * words.len() as u32;
-        let distance = |label: Label| i64::from(labels[label.index()]) - i64::from(offset);
+        let distance = |label: Label| i64::from(offsets[label.index()]) - i64::from(offset);
         match item {
             Item::Inst(asm) => {
                 let mut word = asm.word;
@@ -205,7 +212,8 @@ fn encode(items: &[Item], labels: &[u32], size: usize) -> Result<Encoded, EmitEr
                 words.push(word.to_le_bytes());
             }
             Item::Table(cases) => {
-                words.extend(cases.iter().map(|&case| (distance(case) as i32).to_le_bytes()));
+                let cases = labels.list(*cases).iter();
+                words.extend(cases.map(|&case| (distance(case) as i32).to_le_bytes()));
             }
             Item::Literal(bits) => words.extend(bits.to_le_bytes().as_chunks().0),
             Item::Padding => words.push([0; 4]),

@@ -19,9 +19,11 @@ pub(crate) fn omitted_insts(frozen: &Frozen, allocation: &Allocation) -> Vec<Ins
     }
 
     let mut readers = vec![0_u32; function.value_count()];
+    for operand in function.all_operands() {
+        let Some(value) = operand.value() else { continue };
+        readers[value.index()] += u32::from(operand.access().reads());
+    }
     let mut note = |value: Value| readers[value.index()] += 1;
-    let reads = function.all_operands().iter().filter(|operand| operand.access().reads());
-    reads.filter_map(|operand| operand.value()).for_each(&mut note);
     for block in function.blocks() {
         function.edges(block).for_each(|(_, args)| args.iter().copied().for_each(&mut note));
     }

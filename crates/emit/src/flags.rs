@@ -4,8 +4,9 @@
 //! instruction that sets the flags before it meets a call, a poll or the function's entry.
 
 use cranelift_entity::EntityRef;
-use regsplit_machine_ir::editable::{Frozen, InstData, Op, Site};
-use regsplit_machine_ir::{Block, Function};
+use regsplit_machine_ir::aarch64::Opcode;
+use regsplit_machine_ir::editable::{Frozen, Op, Site};
+use regsplit_machine_ir::{Block, Function, Inst};
 
 use crate::{EmitError, Obstacle};
 
@@ -27,17 +28,22 @@ impl From<Unfit> for Obstacle {
     }
 }
 
-fn outcome(data: &InstData) -> Outcome {
-    match data.op {
-        Op::Machine(opcode) => opcode.desc().writes_flags().then_some(Ok(())),
-        Op::Raw(_) => Some(Ok(())),
-        Op::Call | Op::Poll(_) => Some(Err(Unfit::Destroyed)),
-        _ => None,
+/// Whether `inst` reads the flags, and what it does to them.
+#[inline]
+fn effect(frozen: &Frozen, inst: Inst) -> (bool, Outcome) {
+    let of_opcode =
+        |it: Opcode| (it.desc().reads_flags(), it.desc().writes_flags().then_some(Ok(())));
+    if let Some(template) = frozen.templates()[inst.index()] {
+        return of_opcode(template.opcode());
     }
-}
-
-fn reads_flags(data: &InstData) -> bool {
-    data.opcode().or(data.exit_test()).is_some_and(|opcode| opcode.desc().reads_flags())
+    let data = frozen.data(inst);
+    let tests = data.exit_test().is_some_and(|opcode| opcode.desc().reads_flags());
+    match data.op {
+        Op::Machine(opcode) => of_opcode(opcode),
+        Op::Raw(_) => (false, Some(Ok(()))),
+        Op::Call | Op::Poll(_) => (tests, Some(Err(Unfit::Destroyed))),
+        _ => (tests, None),
+    }
 }
 
 /// Refuses the first read, in layout order, of flags that may be undefined.
@@ -49,11 +55,11 @@ pub(crate) fn check(frozen: &Frozen) -> Result<(), EmitError> {
     for block in function.blocks() {
         let mut flags = None;
         for inst in function.insts(block).iter() {
-            let data = frozen.data(inst);
-            if reads_flags(data) && !matches!(flags, Some(Ok(()))) {
+            let (reads, outcome) = effect(frozen, inst);
+            if reads && !matches!(flags, Some(Ok(()))) {
                 doubtful.push((inst, flags));
             }
-            flags = outcome(data).or(flags);
+            flags = outcome.or(flags);
         }
         at_ends.push(flags);
     }

@@ -18,16 +18,38 @@ impl From<Block> for Label {
     }
 }
 
-/// Hands out labels.
-#[derive(Clone, Copy, Debug)]
+/// Hands out labels, and keeps lists of them.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Labels {
     pub(crate) count: usize,
+    lists: Vec<Label>,
+}
+
+/// A list that [`Labels`] keeps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LabelList {
+    start: usize,
+    len: usize,
 }
 
 impl Labels {
+    pub(crate) fn new(blocks: usize) -> Self {
+        Self { count: blocks, lists: Vec::new() }
+    }
+
     pub(crate) fn fresh(&mut self) -> Label {
         self.count += 1;
         Label::new(self.count - 1)
+    }
+
+    pub(crate) fn add_list(&mut self, labels: impl Iterator<Item = Label>) -> LabelList {
+        let start = self.lists.len();
+        self.lists.extend(labels);
+        LabelList { start, len: self.lists.len() - start }
+    }
+
+    pub(crate) fn list(&self, list: LabelList) -> &[Label] {
+        &self.lists[list.start..][..list.len]
     }
 }
 
@@ -62,15 +84,20 @@ pub(crate) struct AsmInst {
 impl AsmInst {
     #[inline]
     pub(crate) fn new(opcode: Opcode, regs: &[PReg], imms: &[i64]) -> Result<Self, EncodeError> {
-        Ok(Self {
-            word: opcode.encode(regs, imms)?,
+        Ok(Self::encoded(opcode, opcode.encode(regs, imms)?))
+    }
+
+    #[inline]
+    pub(crate) fn encoded(opcode: Opcode, word: u32) -> Self {
+        Self {
+            word,
             opcode,
             is_raw: false,
             may_pair: false,
             target: Target::None,
             implicit_uses: 0,
             origin: None.into(),
-        })
+        }
     }
 
     /// # Panics
@@ -110,15 +137,15 @@ impl AsmInst {
     }
 }
 
-/// An element of a function's text.
-#[derive(Clone, Debug)]
+/// An element of a function's text. It owns no memory, which makes it far quicker to append and copy.
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Item {
     Inst(AsmInst),
     Label(Label),
     /// The 32-bit distances from here to the cases of the indirect jump just before.
-    Table(Box<[Label]>),
+    Table(LabelList),
     /// Where the `br` just before may lead. It takes no bytes.
-    Successors(Box<[Label]>),
+    Successors(LabelList),
     /// Eight bytes of constant.
     Literal(u64),
     /// Four bytes that align what follows.
@@ -131,7 +158,7 @@ impl Item {
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Inst(_) | Self::Padding => 4,
-            Self::Table(cases) => 4 * cases.len(),
+            Self::Table(cases) => 4 * cases.len,
             Self::Literal(_) => 8,
             Self::Label(_) | Self::Successors(_) | Self::Cfi(_) => 0,
         }

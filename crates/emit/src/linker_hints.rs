@@ -5,11 +5,11 @@ use regsplit_loh::{Address, Inst, Listing};
 use regsplit_machine_ir::aarch64::Control;
 use regsplit_machine_ir::{Bank, Block, RegMask, RegSet};
 
-use crate::item::{AsmInst, Item, Target, with_offsets};
+use crate::item::{AsmInst, Item, Label, Labels, Target, with_offsets};
 
 /// A block starts at each label and after each branch, so some are empty or only hold data.
-pub(crate) fn describe(items: &[Item], label_count: usize, pinned: RegSet) -> Listing {
-    let (mut blocks, mut current) = (vec![Block::ENTRY; label_count], 0);
+pub(crate) fn describe(items: &[Item], labels: &Labels, pinned: RegSet) -> Listing {
+    let (mut blocks, mut current) = (vec![Block::ENTRY; labels.count], 0);
     for item in items {
         current += usize::from(ends_block(item));
         if let Item::Label(label) = item {
@@ -19,22 +19,14 @@ pub(crate) fn describe(items: &[Item], label_count: usize, pinned: RegSet) -> Li
 
     let mut listing = Listing::new();
     for (offset, item) in with_offsets(items) {
-        let mut succs = Vec::new();
-        match item {
-            Item::Inst(asm) => {
-                listing.push(offset, inst(asm, pinned));
-                if let (Target::Label(label), true) = (asm.target, ends_block(item)) {
-                    succs.push(blocks[label.index()]);
-                }
-            }
-            Item::Table(cases) | Item::Successors(cases) => {
-                succs.extend(cases.iter().map(|case| blocks[case.index()]))
-            }
-            _ => {}
+        if let Item::Inst(asm) = item {
+            listing.push(offset, inst(asm, pinned));
         }
         if ends_block(item) {
-            succs.extend(falls_through(item).then(|| listing.next_block()));
-            listing.end_block(succs);
+            let next = falls_through(item).then(|| listing.next_block());
+            listing.end_block(
+                targets(item, labels).iter().map(|label| blocks[label.index()]).chain(next),
+            );
         }
     }
     listing.end_block([]);
@@ -50,6 +42,14 @@ fn ends_block(item: &Item) -> bool {
         ),
         Item::Label(_) | Item::Table(_) | Item::Successors(_) => true,
         _ => false,
+    }
+}
+
+fn targets<'a>(item: &'a Item, labels: &'a Labels) -> &'a [Label] {
+    match item {
+        Item::Inst(AsmInst { target: Target::Label(label), .. }) => std::slice::from_ref(label),
+        Item::Table(cases) | Item::Successors(cases) => labels.list(*cases),
+        _ => &[],
     }
 }
 

@@ -89,7 +89,9 @@ impl Usage {
         let Subject { frozen, allocation, omitted, has_tuples } = subject;
         let (function, mut here) = (frozen.function(), BlockUsage::default());
         edits.iter().for_each(|edit| self.note_edit(&mut here, frozen, edit.kind));
-        for (inst, data) in insts.iter().map(|inst| (inst, frozen.data(inst))) {
+        let templates = &frozen.templates()[insts.start().index()..];
+        for (inst, _) in insts.iter().zip(templates).filter(|(_, it)| it.is_none()) {
+            let data = frozen.data(inst);
             if data.site.is_some()
                 || !matches!(data.op, Op::Machine(_) | Op::Jump | Op::Copy | Op::Const(_))
                     && omitted.binary_search(&inst).is_err()
@@ -125,9 +127,8 @@ impl Usage {
         };
         let units = units(RegMask::single(reg.number()));
         here.regs[reg.bank()] |= units;
-        if writes {
-            self.written[reg.bank()] |= units;
-        }
+        // A branch on this would predict badly.
+        self.written[reg.bank()] |= RegMask(units.0 * u64::from(writes));
     }
 
     fn note_edit(&mut self, here: &mut BlockUsage, frozen: &Frozen, edit: EditKind) {

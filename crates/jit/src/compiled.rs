@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_emit::{Code, Image, Program};
 use regsplit_machine_ir::aarch64::Abi;
-use regsplit_machine_ir::editable::{Body, InstId, Module, Site, SourceLoc, Symbol};
+use regsplit_machine_ir::editable::{Frozen, InstId, Module, Site, SourceLoc, Symbol};
 
 use crate::{CompileError, Origin, RunError};
 
@@ -23,10 +23,10 @@ pub struct CompiledFunction {
 }
 
 impl CompiledFunction {
-    pub(crate) fn new(module: &Module, symbol: Symbol, code: Code, body: &Body) -> Self {
+    pub(crate) fn new(module: &Module, symbol: Symbol, code: Code, frozen: &Frozen) -> Self {
         let mut locs = Locs::new();
-        let insts = (0..body.inst_id_count() as u32).map(InstId::from_u32);
-        insts.filter(|&inst| body[inst].loc.is_some()).for_each(|inst| locs[inst] = body[inst].loc);
+        locs.resize(frozen.locs().next().map_or(0, |_| frozen.body().inst_id_count()));
+        frozen.locs().for_each(|(inst, loc)| locs[inst] = Some(loc));
         let mut names = BTreeMap::new();
         for named in code.relocations().iter().map(|it| it.target.symbol).chain([symbol]) {
             names.entry(named).or_insert_with(|| module.name(named).into());
@@ -49,8 +49,7 @@ impl CompiledFunction {
     }
 
     pub(crate) fn source_map(&self) -> SourceMap {
-        let offsets = (0..self.code.bytes().len() as u32).step_by(4);
-        let words = offsets.map(|offset| self.code.origin(offset).into());
+        let words = self.code.origins().map(PackedOption::from);
         SourceMap { function: self.symbol, words: words.collect(), locs: self.locs.clone() }
     }
 }

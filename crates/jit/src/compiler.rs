@@ -110,7 +110,7 @@ impl Compiler {
 
         self.stats.allocator += self.allocator.stats();
         self.stats.code_bytes += code.bytes().len() as u64;
-        let compiled = CompiledFunction::new(module, symbol, code, frozen.body());
+        let compiled = CompiledFunction::new(module, symbol, code, &frozen);
         self.flat.recycle(frozen.into_function());
         Ok(compiled)
     }

@@ -11,7 +11,7 @@ use cranelift_entity::{EntityRef, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::{Block, RegMask};
 
 use crate::flow::{Flow, Worklist};
-use crate::listing::{GENERAL, Id};
+use crate::listing::Id;
 use crate::liveness::Liveness;
 use crate::{Listing, Role};
 
@@ -43,14 +43,13 @@ impl Sources {
     /// Joins another path, and says whether that changed anything.
     fn merge(&mut self, other: &Self, listing: &Listing) -> bool {
         let is_page = |id: Id| matches!(listing.insts[id].role, Role::Page { .. });
-        let mut sole = self.sole & other.sole;
-        let mut found_page = false;
-        for reg in GENERAL.iter() {
-            if self.any(reg) != other.any(reg) {
-                sole -= RegMask::single(reg);
-                if other.any(reg).is_some_and(is_page) && !self.any(reg).is_some_and(is_page) {
-                    (self.some[usize::from(reg)], found_page) = (other.any(reg).into(), true);
-                }
+        let pairs = self.some.iter().zip(&other.some).enumerate();
+        let differing = pairs.fold(0, |mask, (reg, (a, b))| mask | u32::from(a != b) << reg);
+        let differing = RegMask(differing.into());
+        let (sole, mut found_page) = ((self.sole & other.sole) - differing, false);
+        for reg in differing.iter() {
+            if other.any(reg).is_some_and(is_page) && !self.any(reg).is_some_and(is_page) {
+                (self.some[usize::from(reg)], found_page) = (other.any(reg).into(), true);
             }
         }
         core::mem::replace(&mut self.sole, sole) != sole || found_page
@@ -102,6 +101,8 @@ impl<'a, Step: Fn(Id, &mut Sources)> Reaching<'a, Step> {
     /// Links the uses and the definitions that a hint could be about.
     pub(crate) fn links(&self, liveness: &Liveness) -> Links {
         let mut links = Links { definition: SecondaryMap::new(), readers: SecondaryMap::new() };
+        links.definition.resize(self.listing.insts.len());
+        links.readers.resize(self.listing.insts.len());
         for block in self.listing.blocks() {
             let leaving = self.through(block, |id, sources| {
                 let inst = &self.listing.insts[id];

@@ -34,7 +34,7 @@ pub(crate) fn lower(
     frozen: &Frozen,
     allocation: &Allocation,
     has_landing_pad: bool,
-) -> Result<Lowered, EmitError> {
+) -> Result<(Lowered, Labels), EmitError> {
     if !fits(frozen, allocation) {
         return Err(EmitError { site: Site::Function, obstacle: Obstacle::ForeignAllocation });
     }
@@ -55,7 +55,7 @@ pub(crate) fn lower(
             frame: &frame,
             placement: &placement,
             items: Vec::with_capacity(function.inst_count() + allocation.edits.len()),
-            labels: Labels { count: function.block_count() },
+            labels: Labels::new(function.block_count()),
             pending: Vec::new(),
             sites: Vec::new(),
             side_exits: Vec::new(),
@@ -80,9 +80,8 @@ pub(crate) fn lower(
             continue;
         }
         let Lowering { items, addressed, sites, labels, has_literals, failure, .. } = lowering;
-        let lowered =
-            Lowered { items, blocks, side_exits, addressed, sites, labels, frame, has_literals };
-        return failure.map_or(Ok(lowered), Err);
+        let lowered = Lowered { items, blocks, side_exits, addressed, sites, frame, has_literals };
+        return failure.map_or(Ok((lowered, labels)), Err);
     }
 }
 
@@ -153,7 +152,7 @@ impl Lowering<'_> {
             self.block = block;
             self.start_block(parts);
             for inst in frozen.function().insts(block).iter() {
-                let (id, data) = (frozen.inst_id(inst), frozen.data(inst));
+                let id = frozen.inst_id(inst);
                 let at_inst = |obstacle| EmitError { site: Site::Inst(id), obstacle };
                 self.origin = id.into();
                 while let [edit, rest @ ..] = edits
@@ -164,10 +163,9 @@ impl Lowering<'_> {
                 }
                 let is_omitted = omitted.first() == Some(&inst);
                 omitted = &omitted[usize::from(is_omitted)..];
-                if sites::is_site(data) {
-                    self.site(inst, is_omitted, &mut terminator).map_err(at_inst)?;
-                } else if !is_omitted {
-                    self.inst(inst, data, &mut terminator).map_err(at_inst)?;
+                match self.filled_template(inst) {
+                    Some(asm) if !is_omitted => self.push(asm),
+                    _ => self.inst(inst, is_omitted, &mut terminator).map_err(at_inst)?,
                 }
             }
             let rank = self.rank(block, Side::At);
@@ -197,10 +195,24 @@ impl Lowering<'_> {
         LoweredBlock { label, rank, items, terminator, parts_at_top, parts_at_end }
     }
 
-    /// Lowers `inst`, which is no site. The commonest kinds need no list of all its registers.
+    /// The code for `inst`, if that is only a matter of filling its registers in, as it is for most.
     #[inline]
-    fn inst(&mut self, inst: Inst, data: &InstData, end: &mut Terminator) -> Result<(), Obstacle> {
+    fn filled_template(&self, inst: Inst) -> Option<AsmInst> {
+        let template = self.frozen.templates()[inst.index()]?;
+        if self.frozen.body().allows_pairing && template.opcode().desc().memory().is_some() {
+            return None;
+        }
+        let word = template.encode(self.allocation.locations_of(self.frozen.function(), inst))?;
+        Some(AsmInst::encoded(template.opcode(), word))
+    }
+
+    /// Lowers any instruction. The commonest kinds need no list of all their registers.
+    #[inline(never)]
+    fn inst(&mut self, inst: Inst, is_omitted: bool, end: &mut Terminator) -> Result<(), Obstacle> {
+        let data = self.frozen.data(inst);
         match data.op {
+            _ if sites::is_site(data) => self.site(inst, is_omitted, end)?,
+            _ if is_omitted => {}
             Op::Machine(opcode) if data.symbol.is_none() => {
                 let locations = self.allocation.locations_of(self.frozen.function(), inst);
                 let mut fields = [ZR; 4];

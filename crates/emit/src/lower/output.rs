@@ -6,7 +6,7 @@ use cranelift_entity::PrimaryMap;
 use regsplit_machine_ir::Block;
 
 use crate::frame::{Frame, Parts};
-use crate::item::{AsmInst, Item, Label, Labels};
+use crate::item::{AsmInst, Item, Label};
 use crate::site_table::LabelledSite;
 
 /// How a block ends. Which jumps that takes depends on the block that comes next.
@@ -69,7 +69,6 @@ pub(crate) struct Lowered {
     /// The blocks whose labels are used other than by a terminator.
     pub(crate) addressed: Vec<Block>,
     pub(crate) sites: Vec<LabelledSite>,
-    pub(crate) labels: Labels,
     pub(crate) frame: Frame,
     pub(crate) has_literals: bool,
 }

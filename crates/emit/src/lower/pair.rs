@@ -19,6 +19,8 @@ use crate::item::{AsmInst, Item};
 /// How many instructions back an access looks for its neighbour. More find few further pairs, since
 /// the registers are seldom free for so long, and take time for each access.
 const WINDOW: usize = 8;
+/// The bits in which every load and store has its base.
+const BASE_FIELD: u32 = 31 << 5;
 
 /// Where an access joins the earlier one at this position among the items.
 enum Meeting {
@@ -66,6 +68,21 @@ fn may_be_passed(asm: AsmInst, by_load: bool) -> bool {
     }
 }
 
+/// The registers that `items` touch, and those of them that they write.
+fn registers_of(items: &[Item]) -> (RegSet, RegSet) {
+    let (mut touched, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
+    for item in items {
+        let Item::Inst(asm) = item else { continue };
+        for (reg, access) in asm.decoded().reg_accesses() {
+            touched.insert(reg);
+            if access.writes() {
+                written.insert(reg);
+            }
+        }
+    }
+    (touched, written)
+}
+
 impl Lowering<'_> {
     /// Whether the marks or the promises of the program let the access `data` be paired.
     #[inline]
@@ -95,17 +112,16 @@ impl Lowering<'_> {
 
     /// An access that `asm` can join, and the instruction for both.
     fn find_neighbour(&self, asm: AsmInst) -> Option<(Meeting, AsmInst)> {
-        let (pair, own) = (pair_of(asm.opcode)?, asm.decoded());
-        let loads = own.desc().memory()?.reads();
-        // What the instructions in between do.
-        let (mut touched, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
+        let (pair, loads) = (pair_of(asm.opcode)?, asm.opcode.desc().memory()?.reads());
         for position in (self.pairing_start..self.items.len()).rev().take(WINDOW) {
             let Item::Inst(earlier) = self.items[position] else { return None };
-            let other = earlier.decoded();
             if earlier.may_pair
                 && pair_of(earlier.opcode) == Some(pair)
+                && (earlier.word ^ asm.word) & BASE_FIELD == 0
+                && let (other, own) = (earlier.decoded(), asm.decoded())
                 && let Some(both) = merge(pair, other, own)
             {
+                let (touched, written) = registers_of(&self.items[position + 1..]);
                 let ([data, base], other_data) = ([0, 1].map(|it| own.regs()[it]), other.regs()[0]);
                 let meeting = match loads {
                     _ if written.contains(base) || loads && other_data == base => None,
@@ -119,12 +135,6 @@ impl Lowering<'_> {
                 ));
             } else if !may_be_passed(earlier, loads) {
                 return None;
-            }
-            for (reg, access) in other.reg_accesses() {
-                touched.insert(reg);
-                if access.writes() {
-                    written.insert(reg);
-                }
             }
         }
         None

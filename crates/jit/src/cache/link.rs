@@ -3,7 +3,8 @@
 //! A call reaches any part of the cache. For an address outside, it goes through a veneer, which all
 //! calls to that address share. So every call is one instruction, and one store changes its target.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use regsplit_emit::{Program, Relocation};
@@ -57,7 +58,7 @@ impl Contents {
             added.push(self.insert(function.name(), kind, extent, false)?);
         }
         let own_names =
-            HashMap::from_iter(added.iter().map(|info| (&*info.name, info.range.start)));
+            BTreeMap::from_iter(added.iter().map(|info| (&*info.name, info.range.start)));
         for (function, info) in functions.iter().zip(&*added) {
             self.link(function, info.range.start, &own_names)?;
             self.arena.publish(info.range.clone()).map_err(CacheError::Memory)?;
@@ -69,9 +70,9 @@ impl Contents {
         &mut self,
         function: &CompiledFunction,
         start: u64,
-        own_names: &HashMap<&str, u64>,
+        own_names: &BTreeMap<&str, u64>,
     ) -> Result<(), CacheError> {
-        let mut bytes = function.code().bytes().to_vec();
+        let mut bytes = Cow::from(function.code().bytes());
         for &Relocation { offset, kind, target, .. } in function.code().relocations() {
             let name = function.name_of(target.symbol);
             let names = || (function.name().into(), name.into());
@@ -84,7 +85,8 @@ impl Contents {
             };
             let place = start + u64::from(offset);
             let address = self.refer(start, place, kind, symbol, target.addend.into())?;
-            let word = bytes[offset as usize..].first_chunk_mut().expect("it is in the code");
+            let word =
+                bytes.to_mut()[offset as usize..].first_chunk_mut().expect("it is in the code");
             let Some(patched) = kind.patch(u32::from_le_bytes(*word), place, address) else {
                 let (function, symbol) = names();
                 return Err(CacheError::OutOfReach { function, symbol });
