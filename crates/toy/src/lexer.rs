@@ -71,6 +71,11 @@ fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+/// Those of `texts` that are worth comparing with what starts with `first`.
+fn starting_with(first: char, texts: &[&'static str]) -> impl Iterator<Item = &'static str> {
+    texts.iter().copied().filter(move |text| char::from(text.as_bytes()[0]) == first)
+}
+
 impl<'s> Lexer<'s> {
     fn take(&mut self, bytes: usize) -> &'s str {
         let taken;
@@ -107,16 +112,18 @@ impl<'s> Lexer<'s> {
             '\'' => self.character(),
             _ if is_in_word(first) => {
                 let word = self.take_while(is_in_word);
-                let keyword = KEYWORDS.iter().copied().find(|&keyword| keyword == word);
+                let keyword = starting_with(first, KEYWORDS).find(|&keyword| keyword == word);
                 Ok(keyword.map_or(TokenKind::Name(word), TokenKind::Fixed))
             }
-            _ => match PUNCTUATION.iter().find(|&&text| self.rest.starts_with(text)) {
-                Some(text) => {
-                    self.take(text.len());
-                    Ok(TokenKind::Fixed(text))
+            _ => {
+                match starting_with(first, PUNCTUATION).find(|&text| self.rest.starts_with(text)) {
+                    Some(text) => {
+                        self.take(text.len());
+                        Ok(TokenKind::Fixed(text))
+                    }
+                    None => fail(self.loc, format!("unexpected character {first:?}")),
                 }
-                None => fail(self.loc, format!("unexpected character {first:?}")),
-            },
+            }
         }
     }
 
