@@ -10,7 +10,7 @@ use crate::{Aliases, Analyses, Flow, MemorySsa, Updater};
 /// Whether `body` is valid, and its flow is all in its edges. One with sites or references is left
 /// alone: a site must stay as and where it is, and no address may be kept across a safepoint.
 pub(super) fn can_analyse(body: &Body) -> bool {
-    !body.returns_twice && !body.has_sites_or_references() && body.clone().freeze().is_ok()
+    !body.returns_twice && !body.has_sites_or_references() && body.is_valid()
 }
 
 /// Runs `passes` on the body in SSA form, with a preheader for each loop.
