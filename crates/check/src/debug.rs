@@ -5,16 +5,17 @@ use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{DebugRange, DebugValue, Inst, Operand, RegMask, Value};
 
+use crate::point::{Event, Point};
 use crate::proof::{Prover, Read};
+use crate::scan::Subject;
 use crate::tables::check_location;
-use crate::timeline::{Event, Point};
 use crate::variables::lane_location;
 use crate::{CheckError, Fault, Site};
 
 pub(crate) fn prove_debug_ranges(prover: &mut Prover) -> Result<(), CheckError> {
-    let requests = Requests::new(prover.function.debug_values());
+    let requests = Requests::new(prover.subject.function.debug_values());
     let mut ambiguous = Vec::new();
-    for (range, index) in prover.allocation.debug_ranges.iter().zip(0..) {
+    for (range, index) in prover.subject.allocation.debug_ranges.iter().zip(0..) {
         let site = Site::DebugRange(index);
         let mut values = requests.covering(range);
         let value = values.next().ok_or(Fault::UnrequestedRange.at(site))?;
@@ -74,7 +75,7 @@ fn require_throughout(
     range: &DebugRange,
     value: Value,
 ) -> Result<(), CheckError> {
-    let Prover { function, allocation, variables, .. } = *prover;
+    let Subject { function, allocation, variables, order, .. } = prover.subject;
     let (info, first) = (function.class_info(value), range.location);
     check_location(function.reg_file(), allocation, first, info.lane_bytes)
         .map_err(|fault| fault.at(site))?;
@@ -96,11 +97,11 @@ fn require_throughout(
         let mut end = range.insts.end();
         while end > range.insts.start() {
             let inst = Inst::new(end.index() - 1);
-            let point = Point::before_edits(inst);
+            let point = Point::before_edits(order.position(inst));
             prover.require(point, read)?;
             end = match prover.last_change(point, read) {
                 Some(change) if !matches!(change.event(), Event::Param(_)) => {
-                    Inst::new(change.inst().index() + 1)
+                    Inst::new(order.inst_at(change).index() + 1)
                 }
                 _ => function.insts(function.block_of(inst)).start(),
             };

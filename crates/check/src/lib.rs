@@ -34,17 +34,23 @@
 
 extern crate alloc;
 
+mod arrivals;
+mod clobbers;
 mod debug;
 mod edits;
 mod error;
 mod exclusive;
 mod gates;
+mod groups;
 mod known;
 mod memory;
 mod operands;
+mod order;
+mod point;
 mod proof;
 mod safepoints;
 mod scan;
+mod schedule;
 mod sharing;
 mod tables;
 mod timeline;
@@ -55,8 +61,9 @@ use regsplit_contract::{Allocation, Function};
 
 /// Checks that running `function` as `allocation` says gives every instruction the right inputs.
 ///
-/// It mostly takes time in proportion to the size of the function. At worst, add the number of blocks
-/// that each value lives through. No allocation, however malformed, makes it panic.
+/// It takes time close to linear in the size of the function and the number of edits. A value also
+/// costs a step at each join where its definitions or the writes to its place meet, as it would
+/// take a phi there. No allocation, however malformed, makes it panic.
 ///
 /// # Errors
 /// The first fault found.
@@ -67,11 +74,16 @@ pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckEr
     edits::check_edits(function, allocation)?;
     exclusive::check_exclusives(function, allocation)?;
 
-    let variables = variables::Variables::new(function);
-    let gates = gates::Gates::new(function);
-    let (events, reads) = scan::scan(function, allocation, &variables, &gates);
-    let timeline = timeline::Timeline::new(function, &variables, events);
-    let mut prover = proof::Prover::new(function, allocation, &variables, &gates, &timeline);
+    let variables = &variables::Variables::new(function);
+    let order = &order::Order::new(function, schedule::schedule(function));
+    let gates = &gates::Gates::new(order);
+    let subject = scan::Subject { function, allocation, variables, order, gates };
+    let scan::Findings { events, arrivals, reads } = scan::scan(subject);
+    if reads.is_empty() && allocation.debug_ranges.is_empty() && !function.returns_twice() {
+        return Ok(());
+    }
+    let timeline = timeline::Timeline::new(function, variables, order, events);
+    let mut prover = proof::Prover::new(subject, timeline, arrivals);
     prover.prove(reads)?;
     debug::prove_debug_ranges(&mut prover)
 }

@@ -4,8 +4,8 @@ use alloc::{vec, vec::Vec};
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
-    Access, Allocation, Bank, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand,
-    PReg, RegClass, RegMask,
+    Access, Allocation, Clobbers, Constraint, Function, Inst, InstKind, Location, Operand, PReg,
+    RegSet,
 };
 
 use crate::tables::{check_location, insts};
@@ -16,35 +16,59 @@ pub(crate) fn check_operands(
     function: &Function,
     allocation: &Allocation,
 ) -> Result<(), CheckError> {
-    let (file, mut sharing) = (function.reg_file(), None);
-    let starts = Vec::from_iter(
-        file.classes
-            .iter()
-            .zip(0..=u8::MAX)
-            .map(|(info, class)| (info.bank, file.allocatable_starts(RegClass::new(class)))),
-    );
+    let (hazards, mut sharing) = (hazards(function, allocation), None);
     for (inst, is_deleted) in insts(function, allocation) {
-        let operands = function.operands(inst);
-        let locations = allocation.locations_of(function, inst);
-        let placed = Placed { function, inst, operands, locations };
+        let operands = function.operand_range(inst);
         if is_deleted {
-            placed.check_deleted()?;
+            Placed::new(function, allocation, inst).check_deleted()?;
         } else if function.kind(inst) == InstKind::Copy {
             return Err(Fault::CopyKept.at(Site::Inst(inst)));
-        } else if !placed.is_plain(&starts) {
-            placed.for_each(|position| placed.check_constraint(allocation, position))?;
+        } else if hazards[operands.end] - hazards[operands.start] > 1 {
             let sharing = sharing.get_or_insert_with(|| Sharing::new(function, allocation));
-            placed.for_each(|position| sharing.occupy(placed, position))?;
-            placed.for_each(|position| sharing.check_use(placed, position))?;
+            Placed::new(function, allocation, inst).check_kept(allocation, sharing)?;
         }
     }
     for (inst, clobbers) in function.all_clobbers() {
-        let operands = function.operands(inst);
-        let locations = allocation.locations_of(function, inst);
-        let placed = Placed { function, inst, operands, locations };
+        let placed = Placed::new(function, allocation, inst);
         placed.for_each(|position| placed.check_clobbers(clobbers, position))?;
     }
     Ok(())
+}
+
+/// A running count over all operands, to spare most instructions a closer look. In a register that
+/// suits it, an early read counts 0 and a late write 1. Anything else counts 2. An instruction that
+/// counts less is right, since reads may share with each other and with one such write.
+fn hazards(function: &Function, allocation: &Allocation) -> Vec<u32> {
+    let file = function.reg_file();
+    let suitable = Vec::from_iter(file.classes.iter().map(|info| {
+        let mut regs = RegSet::EMPTY;
+        if info.lanes == 1 {
+            regs[info.bank] = info.starts & file.allocatable[info.bank];
+        }
+        regs
+    }));
+    let (mut counts, mut count) = (Vec::with_capacity(allocation.locations.len() + 1), 0);
+    counts.push(count);
+    counts.extend(function.all_operands().iter().zip(&allocation.locations).map(
+        |(operand, at)| {
+            let suits = match (operand.constraint(), operand.value(), at.reg()) {
+                (Constraint::Reg, Some(value), Some(reg)) => {
+                    suitable[function.class(value).index()].contains(reg)
+                }
+                (constraint, ..) => {
+                    matches!(constraint, Constraint::Fixed(reg) if *at == reg.into())
+                }
+            };
+            let weight = match operand.access() {
+                Access::Read => 0,
+                Access::Def | Access::Modify => 1,
+                Access::LateRead | Access::EarlyDef | Access::Undef => 2,
+            };
+            count += if suits { weight } else { 2 };
+            count
+        },
+    ));
+    counts
 }
 
 /// An instruction with the locations of its operands.
@@ -56,7 +80,12 @@ struct Placed<'a> {
     locations: &'a [Location],
 }
 
-impl Placed<'_> {
+impl<'a> Placed<'a> {
+    fn new(function: &'a Function, allocation: &'a Allocation, inst: Inst) -> Self {
+        let locations = allocation.locations_of(function, inst);
+        Self { function, inst, operands: function.operands(inst), locations }
+    }
+
     fn for_each(self, mut rule: impl FnMut(usize) -> Result<(), Fault>) -> Result<(), CheckError> {
         (0..self.operands.len()).try_for_each(|position| {
             rule(position).map_err(|fault| fault.at(Site::Operand(self.inst, position as u16)))
@@ -70,23 +99,14 @@ impl Placed<'_> {
         lanes.map(move |lane| lane_location(self.function, operand, location, lane))
     }
 
-    /// Whether it is of the usual kind, and right: reads and at most one late write, which may all
-    /// share, each in a register that suits it. `starts` has those by class.
-    fn is_plain(self, starts: &[(Bank, RegMask)]) -> bool {
-        let mut writes = 0;
-        self.operands.iter().zip(self.locations).all(|(operand, location)| {
-            writes += u32::from(operand.access() != Access::Read);
-            let suits = match (operand.constraint(), operand.value(), location.reg()) {
-                (Constraint::Reg, Some(value), Some(reg)) => {
-                    let (bank, starts) = starts[self.function.class(value).index()];
-                    reg.bank() == bank && starts.contains(reg.number())
-                }
-                (constraint, _, reg) => reg.map(Constraint::Fixed) == Some(constraint),
-            };
-            suits && matches!(operand.access(), Access::Read | Access::Def | Access::Modify)
-        }) && writes <= 1
+    #[inline(never)]
+    fn check_kept(self, allocation: &Allocation, sharing: &mut Sharing) -> Result<(), CheckError> {
+        self.for_each(|position| self.check_constraint(allocation, position))?;
+        self.for_each(|position| sharing.occupy(self, position))?;
+        self.for_each(|position| sharing.check_use(self, position))
     }
 
+    #[inline(never)]
     fn check_deleted(self) -> Result<(), CheckError> {
         let Self { function, inst, .. } = self;
         let is_copy = matches!(function.kind(inst), InstKind::Copy | InstKind::LaneCopy);

@@ -31,15 +31,16 @@ use core::cell::OnceCell;
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
-use regsplit_contract::{
-    Allocation, Block, Clobbers, EditKind, Function, Inst, InstKind, Location,
-};
+use regsplit_contract::{Clobbers, EditKind, Inst, InstKind, Location};
 
-use crate::gates::Gates;
+use crate::arrivals::Arrivals;
 use crate::memory::Writes;
+use crate::order::Rank;
+use crate::point::{Event, Nearest, Point};
+use crate::scan::Subject;
 use crate::sharing::SlotOwners;
-use crate::timeline::{Event, Point, Timeline};
-use crate::variables::{Variable, Variables, lane_location};
+use crate::timeline::Timeline;
+use crate::variables::{Variable, lane_location};
 use crate::{Cause, CheckError, Content, Fault, Site};
 
 /// What a variable is claimed to equal.
@@ -78,11 +79,28 @@ impl Read {
 /// A claim that must hold just before `point` in `block`.
 #[derive(Clone, Copy)]
 struct Goal {
-    block: Block,
+    block: Rank,
     point: Point,
     claim: Claim,
     /// The position in [`Prover::reads`] of the read that is at fault if it does not.
     read: usize,
+}
+
+/// How far back a goal can go in one step.
+struct Hop {
+    /// A gate of its block, or that block itself.
+    block: Rank,
+    /// What stops it there; without that it goes to the top.
+    event: Option<Stop>,
+}
+
+/// An event that concerns a claim.
+#[derive(Clone, Copy)]
+enum Stop {
+    /// Its variable is defined.
+    Definition(Point),
+    /// Its source changes.
+    Change(Point),
 }
 
 /// The claims that have been followed from each of some points. Most points get one, which takes no
@@ -123,11 +141,9 @@ impl Seen {
 
 /// Proves claims. After an error it must be [`reset`](Prover::reset).
 pub(crate) struct Prover<'a> {
-    pub(crate) function: &'a Function,
-    pub(crate) allocation: &'a Allocation,
-    pub(crate) variables: &'a Variables<'a>,
-    gates: &'a Gates,
-    timeline: &'a Timeline<'a>,
+    pub(crate) subject: Subject<'a>,
+    timeline: Timeline,
+    arrivals: Arrivals,
     writes: OnceCell<Writes>,
     slot_owners: Option<SlotOwners>,
     /// With a read whose claim is [lost](Source::Lost) goes the reason.
@@ -147,19 +163,12 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub(crate) fn new(
-        function: &'a Function,
-        allocation: &'a Allocation,
-        variables: &'a Variables,
-        gates: &'a Gates,
-        timeline: &'a Timeline<'a>,
-    ) -> Self {
+    pub(crate) fn new(subject: Subject<'a>, timeline: Timeline, arrivals: Arrivals) -> Self {
+        let Subject { function, allocation, variables, .. } = subject;
         Self {
-            function,
-            allocation,
-            variables,
-            gates,
+            subject,
             timeline,
+            arrivals,
             writes: OnceCell::new(),
             slot_owners: function.returns_twice().then(|| SlotOwners::new(function, allocation)),
             reads: Vec::new(),
@@ -167,8 +176,8 @@ impl<'a> Prover<'a> {
             derived: Seen::new(variables.len() + allocation.edits.len()),
             visits: Seen::new(function.block_count()),
             current: None,
-            waiting: Vec::with_capacity(function.block_count()),
-            queue: BinaryHeap::with_capacity(function.block_count()),
+            waiting: Vec::new(),
+            queue: BinaryHeap::new(),
         }
     }
 
@@ -177,16 +186,14 @@ impl<'a> Prover<'a> {
         self.reads.reserve(reads.len());
         reads.into_iter().try_for_each(|(point, read)| self.require(point, read))?;
         self.finish()?;
-        self.slot_owners
-            .take()
-            .map_or(Ok(()), |owners| owners.check(self.function, self.allocation))
+        let Subject { function, allocation, .. } = self.subject;
+        self.slot_owners.take().map_or(Ok(()), |owners| owners.check(function, allocation))
     }
 
     /// Proves `read` at `point` as far as there is only one way back, and leaves the rest to
     /// [`Prover::finish`].
     pub(crate) fn require(&mut self, point: Point, read: Read) -> Result<(), CheckError> {
-        let block = self.function.block_of(point.inst());
-        self.open.push(Goal { block, point, claim: read.claim(), read: self.reads.len() });
+        self.open.push(self.goal(point, read));
         self.reads.push((read, None));
         self.follow_open()
     }
@@ -218,32 +225,34 @@ impl<'a> Prover<'a> {
 
     /// The last point before `point` in its block at which the truth of `read` can change.
     pub(crate) fn last_change(&self, point: Point, read: Read) -> Option<Point> {
-        let (definition, change) = self.last_events(point, read.claim());
-        definition
-            .max(change)
-            .filter(|&last| last >= self.top(self.function.block_of(point.inst())))
+        let goal = self.goal(point, read);
+        let Hop { block, event } = self.hop(goal);
+        let (Stop::Definition(last) | Stop::Change(last)) = event?;
+        (block == goal.block).then_some(last)
+    }
+
+    fn goal(&self, point: Point, read: Read) -> Goal {
+        let block = self.subject.order.rank_at(point);
+        Goal { block, point, claim: read.claim(), read: self.reads.len() }
     }
 
     fn loss(&self, goal: Goal) -> Cause {
         self.reads[goal.read].1.expect("a lost claim has its reason")
     }
 
-    fn top(&self, block: Block) -> Point {
-        Point::start_of(self.function.insts(block).start())
-    }
-
-    fn open_at_end(&mut self, block: Block, claim: Claim, read: usize) {
-        let point = Point::start_of(self.function.insts(block).end());
-        self.open.push(Goal { block, point, claim, read });
+    fn at_end(&self, block: Rank, claim: Claim, read: usize) -> Goal {
+        Goal { block, point: self.subject.order.end(block), claim, read }
     }
 
     fn follow_open(&mut self) -> Result<(), CheckError> {
         while let Some(goal) = self.open.pop() {
             let Err(cause) = self.step(goal) else { continue };
             let (read, claim) = (self.reads[goal.read].0, goal.claim);
-            let is_lane = matches!(self.variables.content(claim.variable), Content::Lane(..));
+            let is_lane =
+                matches!(self.subject.variables.content(claim.variable), Content::Lane(..));
             if claim.source == Source::Lost || !is_lane {
-                let (location, wanted) = (read.location, self.variables.content(read.variable));
+                let (location, wanted) =
+                    (read.location, self.subject.variables.content(read.variable));
                 return Err(Fault::WrongValue { location, wanted, cause }.at(read.site));
             }
             let claim = Claim { source: Source::Lost, ..claim };
@@ -253,64 +262,71 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    /// The last definition of the claim's variable in the layout before `end`, and the last change
-    /// of its source.
+    /// Finds the last event that concerns a claim, if every path meets that, and else a block at
+    /// whose top paths part.
     #[inline(always)]
-    fn last_events(&self, end: Point, claim: Claim) -> (Option<Point>, Option<Point>) {
-        let Self { function, variables, timeline, .. } = *self;
-        let change = match claim.source {
-            Source::Place(location) => timeline.last_write(location, claim.bytes, end),
-            Source::Remat(inst) => {
-                let inputs =
-                    function.operands(inst)[1..].iter().map(|&it| variables.of_operand(it, 0));
-                inputs.filter_map(|input| timeline.last_definition(input, end)).max()
-            }
-            Source::Lost => None,
+    fn hop(&self, Goal { block, point, claim, .. }: Goal) -> Hop {
+        let Subject { order, gates, .. } = self.subject;
+        let definitions = self.timeline.definitions(claim.variable, point);
+        let changes = match claim.source {
+            Source::Place(location) => self.timeline.writes(location, claim.bytes, point),
+            Source::Remat(inst) => self.input_changes(inst, point).or(self.stores(inst, point)),
+            Source::Lost => Nearest::NONE,
         };
-        (timeline.last_definition(claim.variable, end), change)
+        // A definition writes its place at the same moment, but must not change its own inputs.
+        let comes_first = |change: Point, definition: Point| match claim.source {
+            Source::Remat(_) => change.moment() < definition.moment(),
+            _ => change.moment() <= definition.moment(),
+        };
+        let event = match (definitions.last, changes.last) {
+            (Some(last), change) if change.is_none_or(|it| comes_first(it, last)) => {
+                Some(Stop::Definition(last))
+            }
+            (_, change) => change.map(Stop::Change),
+        };
+        let Nearest { last, next } = definitions.or(changes);
+        let home = last.map_or(Rank::ENTRY, |last| order.rank_at(last));
+        let block = gates.earliest(block, home, order.rank_at(next));
+        Hop { block, event: event.filter(|_| block == home) }
     }
 
-    /// Takes a claim back over the last event that concerns it, if every path meets that, and else to
-    /// the top of a block where paths part.
+    fn input_changes(&self, remat: Inst, point: Point) -> Nearest {
+        let Subject { function, variables, .. } = self.subject;
+        let inputs = function.operands(remat)[1..].iter().map(|&it| variables.of_operand(it, 0));
+        inputs.map(|it| self.timeline.definitions(it, point)).fold(Nearest::NONE, Nearest::or)
+    }
+
+    fn stores(&self, remat: Inst, point: Point) -> Nearest {
+        let Subject { function, order, .. } = self.subject;
+        function.memory_effect(remat).map_or(Nearest::NONE, |_| {
+            self.writes.get_or_init(|| Writes::new(function, order)).around(function, remat, point)
+        })
+    }
+
+    /// Takes a claim back by one hop, and over the event that it meets there.
     fn step(&mut self, goal: Goal) -> Result<(), Cause> {
-        let (Self { function, gates, .. }, Goal { point: end, claim, .. }) = (&*self, goal);
-        let (definition, change) = self.last_events(end, claim);
-        let (defined, changed) = (definition.map(Point::moment), change.map(Point::moment));
-        let last = if changed > defined { change } else { definition };
-        let home = last.map_or(Block::ENTRY, |last| function.block_of(last.inst()));
-        let block = gates.earliest(goal.block, home);
-        let event = last.filter(|_| block == home);
-        match claim.source {
-            Source::Lost => {}
-            Source::Remat(inst) if event.is_some() && changed >= defined => {
-                return Err(Cause::InputChanged(inst, block));
-            }
-            Source::Remat(inst) => {
-                let writes = self.writes.get_or_init(|| Writes::new(function));
-                if let Some(store) =
-                    writes.last_over(function, inst, event.unwrap_or(self.top(block))..end)
-                {
-                    let block = gates.earliest(goal.block, function.block_of(store));
-                    if block == function.block_of(store) {
-                        return Err(Cause::SourceOverwritten(inst, store));
-                    }
-                    return self.reach_top(Goal { block, ..goal });
-                }
-            }
-            Source::Place(place) => {
-                self.note_stay(
-                    place,
-                    claim.variable,
-                    change >= Some(Point::before_edits(end.inst())),
-                )?;
-                if let Some(point) = event.filter(|_| changed > defined) {
-                    return self.cross_write(Goal { block, point, ..goal }, place);
-                }
-            }
+        let (order, Hop { block, event }) = (self.subject.order, self.hop(goal));
+        if let Source::Place(place) = goal.claim.source {
+            let gap = Point::before_edits(goal.point.position());
+            let is_brief = matches!(event, Some(Stop::Change(change)) if change >= gap);
+            self.note_stay(place, goal.claim.variable, is_brief)?;
         }
-        match event {
-            Some(point) => self.cross_definition(Goal { block, point, ..goal }),
-            None => self.reach_top(Goal { block, ..goal }),
+        match (event, goal.claim.source) {
+            (None, _) => self.reach_top(Goal { block, ..goal }),
+            (Some(Stop::Definition(point)), _) => {
+                self.cross_definition(Goal { block, point, ..goal })
+            }
+            (Some(Stop::Change(point)), Source::Place(place)) => {
+                self.cross_write(Goal { block, point, ..goal }, place)
+            }
+            (Some(Stop::Change(point)), Source::Remat(inst)) => {
+                Err(if self.input_changes(inst, goal.point).last == Some(point) {
+                    Cause::InputChanged(inst, order.block(block))
+                } else {
+                    Cause::SourceOverwritten(inst, order.inst_at(point))
+                })
+            }
+            (Some(Stop::Change(_)), Source::Lost) => unreachable!("nothing has no changes"),
         }
     }
 
@@ -324,12 +340,12 @@ impl<'a> Prover<'a> {
         if let Some(owners) = &mut self.slot_owners
             && let Some(slot) = place.slot()
             && let Content::Value(value) | Content::Lane(value, _) =
-                self.variables.content(variable)
+                self.subject.variables.content(variable)
         {
             owners.note(slot, value, is_brief);
         }
         match place.reg() {
-            Some(reg) if !is_brief && self.function.reg_file().scratch.contains(reg) => {
+            Some(reg) if !is_brief && self.subject.function.reg_file().scratch.contains(reg) => {
                 Err(Cause::LeftInScratch(reg))
             }
             _ => Ok(()),
@@ -337,8 +353,8 @@ impl<'a> Prover<'a> {
     }
 
     fn cross_write(&mut self, mut goal: Goal, place: Location) -> Result<(), Cause> {
-        let (Self { function, allocation, variables, .. }, inst) = (&*self, goal.point.inst());
-        let claim = &mut goal.claim;
+        let Subject { function, allocation, variables, order, .. } = self.subject;
+        let (inst, claim) = (order.inst_at(goal.point), &mut goal.claim);
         match (goal.point.event(), place.reg()) {
             (Event::Edit(index), _) => {
                 claim.source = match allocation.edits[index].kind {
@@ -373,22 +389,17 @@ impl<'a> Prover<'a> {
     }
 
     fn cross_definition(&mut self, goal: Goal) -> Result<(), Cause> {
-        let Self { function, variables, timeline, .. } = *self;
-        let Goal { block, point, claim, read } = goal;
-        let (inst, lane) = (point.inst(), variables.lane(claim.variable));
+        let Subject { function, allocation, variables, order, .. } = self.subject;
+        let Goal { point, claim, .. } = goal;
+        let (inst, lane) = (order.inst_at(point), variables.lane(claim.variable));
         let written = match point.event() {
             Event::Param(position) => {
-                if self.derived.insert(claim.variable.index(), point, claim) {
-                    for &(pred, args) in timeline.arguments(block) {
-                        let variable = variables.of_value(args[position], lane);
-                        self.open_at_end(pred, Claim { variable, ..claim }, read);
-                    }
-                }
+                self.cross_param(goal, position, lane);
                 return Ok(());
             }
             Event::Result(position) => {
                 let operand = function.operands(inst)[position];
-                let first = self.allocation.locations_of(function, inst)[position];
+                let first = allocation.locations_of(function, inst)[position];
                 let Some(offset) = function.touched_lanes(operand).position(|it| it == lane) else {
                     return Ok(());
                 };
@@ -414,14 +425,27 @@ impl<'a> Prover<'a> {
         }
     }
 
+    fn cross_param(&mut self, goal: Goal, position: usize, lane: u8) {
+        let Subject { variables, order, .. } = self.subject;
+        let Goal { block, point, claim, read } = goal;
+        let arrivals = self.arrivals.of(order.block(block), position);
+        let is_known = matches!(claim.source, Source::Place(place) if arrivals.contains(&place));
+        if !is_known && self.derived.insert(claim.variable.index(), point, claim) {
+            for edge in order.edges_into(block) {
+                let variable = variables.of_value(edge.args[position], lane);
+                self.open.push(self.at_end(edge.source, Claim { variable, ..claim }, read));
+            }
+        }
+    }
+
     /// The claim is about the lane at `offset` among those that the copy writes.
     fn cross_copy(&mut self, goal: Goal, offset: u8) {
-        let (function, Goal { point, claim, .. }) = (self.function, goal);
+        let Subject { function, variables, order, .. } = self.subject;
+        let (Goal { point, claim, .. }, inst) = (goal, order.inst_at(goal.point));
         if self.derived.insert(claim.variable.index(), point, claim) {
-            let from = function.operands(point.inst())[1];
-            let variable =
-                self.variables.of_operand(from, function.touched_lanes(from).start + offset);
-            let is_whole = function.kind(point.inst()) == InstKind::Copy;
+            let from = function.operands(inst)[1];
+            let variable = variables.of_operand(from, function.touched_lanes(from).start + offset);
+            let is_whole = function.kind(inst) == InstKind::Copy;
             let copied = if is_whole { function.operand_shape(from).lane_bytes } else { u16::MAX };
             let claim = Claim { variable, bytes: claim.bytes.min(copied), ..claim };
             self.open.push(Goal { point: point.moment(), claim, ..goal });
@@ -431,7 +455,7 @@ impl<'a> Prover<'a> {
     fn reach_top(&mut self, goal: Goal) -> Result<(), Cause> {
         let Claim { source, variable, .. } = goal.claim;
         // On entry each register holds itself, and every value is undefined.
-        match (variable.physical().filter(|_| goal.block == Block::ENTRY), source) {
+        match (variable.physical().filter(|_| goal.block == Rank::ENTRY), source) {
             (Some(reg), Source::Place(place)) if place != reg.into() => {
                 return Err(Cause::NeverWritten(place));
             }
@@ -441,12 +465,9 @@ impl<'a> Prover<'a> {
             }
             _ if self.current == Some(variable) => self.leave_block(goal),
             _ => {
-                let first =
-                    self.timeline.first_definition(variable).map_or(0, |it| it.inst().as_u32());
-                self.queue.push((
-                    u64::from(first) << 32 | u64::from(variable.as_u32()),
-                    self.waiting.len(),
-                ));
+                let first = self.timeline.first_definition(variable).map_or(0, Point::position);
+                let key = (first as u64) << 32 | u64::from(variable.as_u32());
+                self.queue.push((key, self.waiting.len()));
                 self.waiting.push(goal);
             }
         }
@@ -455,12 +476,17 @@ impl<'a> Prover<'a> {
 
     /// Goes on from the top of a block in its predecessors, unless that has been done.
     fn leave_block(&mut self, Goal { block, claim, read, .. }: Goal) {
-        if self.visits.insert(block.index(), self.top(block), claim) {
-            self.function
-                .cfg()
-                .preds(block)
-                .iter()
-                .for_each(|&pred| self.open_at_end(pred, claim, read));
+        let order = self.subject.order;
+        if !self.visits.insert(block.index(), order.top(block), claim) {
+            return;
+        }
+        let mut edges = order.edges_into(block);
+        while let [earlier @ .., edge] = edges {
+            let goal = self.at_end(edge.source, claim, read);
+            self.open.push(goal);
+            // From the predecessors that this goal hops over, the claim would go the same way.
+            let gate = if earlier.len() > 1 { self.hop(goal).block } else { edge.source };
+            edges = &earlier[..earlier.partition_point(|edge| edge.source < gate)];
         }
     }
 }

@@ -66,10 +66,8 @@ impl<'a> Variables<'a> {
     }
 
     pub(crate) fn lane(&self, variable: Variable) -> u8 {
-        match self.content(variable) {
-            Content::Lane(_, lane) => lane,
-            _ => 0,
-        }
+        let later = variable.index().checked_sub(PReg::COUNT + self.function.value_count());
+        later.map_or(0, |n| (n % LATER_LANES + 1) as u8)
     }
 }
 
