@@ -1,9 +1,10 @@
 //! Each kind of value whose liveness is hard to find, thousands of times over, and live through
 //! thousands of blocks. A walk over the blocks for each value takes quadratic time on all of them.
 
+use cranelift_entity::EntityRef;
 use regsplit_machine_ir::aarch64::GPR64;
 use regsplit_machine_ir::{
-    Footprint, Function, MemoryEffect, Operand, Remat, RematCost, Storage, Value,
+    Block, Extent, Footprint, Function, MemoryEffect, Operand, Remat, RematCost, Value,
 };
 
 use super::ends::{finish, start};
@@ -111,22 +112,98 @@ pub(super) fn values_around_a_side_entry(insts: usize) -> Function {
     finish(sketch, &values)
 }
 
-/// Loads may be rematerialised after a row of diamonds, which store to another alias region.
-pub(super) fn repeatable_loads_across_stores(insts: usize) -> Function {
+/// Defines `before` values, opens `depth` loops that define `each` more, and reads all of them in
+/// the innermost.
+fn nest(before: usize, depth: usize, each: usize) -> Function {
+    let (mut sketch, condition) = start();
+    let (mut values, headers) = (sketch.ints(before), Vec::from_iter((1..=depth).map(Block::new)));
+    for &header in &headers {
+        sketch.jump(header, &[]);
+        values.extend(sketch.ints(each));
+    }
+    sketch.read_each(&values);
+    headers.iter().rev().for_each(|&header| sketch.repeat(condition, header, &[]));
+    finish(sketch, &[])
+}
+
+/// As many values as there are loops in a nest are defined before it, and read in the innermost.
+pub(super) fn values_through_a_deep_nest(insts: usize) -> Function {
+    nest(insts / 5, insts / 5, 0)
+}
+
+/// Each loop of a nest defines a value that the innermost reads.
+pub(super) fn values_from_each_level_of_a_nest(insts: usize) -> Function {
+    nest(0, insts / 5, 1)
+}
+
+/// Variables are assigned in a row of blocks. Each has a cold block at the end of the layout, which
+/// jumps back to the block that `target` gives for the number of the next one.
+fn past_cold_blocks(insts: usize, target: impl Fn(usize) -> usize) -> Function {
+    let ((mut sketch, condition), mut dice) = (start(), Dice::from_seed(0));
+    let variables = sketch.ints(insts / 8);
+    let steps = 2 * variables.len();
+    sketch.jump(Block::new(1), &[]);
+    for step in 1..=steps {
+        assign_any(&mut sketch, &mut dice, &variables);
+        sketch.branch(condition, [step + 1, steps + 1 + step].map(Block::new));
+    }
+    sketch.read_each(&variables);
+    sketch.ret(&[]);
+    for step in 1..=steps {
+        sketch.set_cold();
+        sketch.jump(Block::new(target(step + 1)), &[]);
+    }
+    sketch.finish()
+}
+
+/// The cold blocks rejoin the row where they left it.
+pub(super) fn variables_past_slow_paths(insts: usize) -> Function {
+    past_cold_blocks(insts, |next| next)
+}
+
+/// The cold blocks all lead back to the start of the row.
+pub(super) fn variables_past_many_latches(insts: usize) -> Function {
+    past_cold_blocks(insts, |_| 1)
+}
+
+/// Loads of `read` may be rematerialised after a row of diamonds. The stores in those take turns
+/// among `written`, and miss it. The address of each access is its operand 1.
+fn loads_across_stores(insts: usize, read: Footprint, written: &[Footprint]) -> Function {
     let (mut sketch, pointer) = start();
-    let region =
-        |region| Footprint { storage: Storage::Unknown, region: Some(region), extent: None };
-    let mut loaded = Vec::new();
+    let (mut loaded, mut written) = (Vec::new(), written.iter().cycle());
     for _ in 0..insts / 6 {
         let load = sketch.next_inst();
         sketch.add_remat(Remat::new(load, RematCost::Load));
         loaded.push(sketch.op(&[pointer]));
-        sketch.set_memory_effect(MemoryEffect::Read { footprint: region(0), may_fault: false });
+        sketch.set_memory_effect(MemoryEffect::Read { footprint: read, may_fault: false });
     }
     diamonds(&mut sketch, pointer, loaded.len(), |sketch| {
-        sketch.read(&[pointer]);
-        sketch.set_memory_effect(MemoryEffect::Write(region(1)));
+        sketch.read(&[pointer, pointer]);
+        sketch.set_memory_effect(MemoryEffect::Write(*written.next().expect("it is a cycle")));
     });
     sketch.read_each(&loaded);
     finish(sketch, &[pointer])
+}
+
+fn in_region(region: u32) -> Footprint {
+    Footprint { region: Some(region), ..Footprint::default() }
+}
+
+/// The stores go to another alias region.
+pub(super) fn repeatable_loads_across_stores(insts: usize) -> Function {
+    loads_across_stores(insts, in_region(0), &[in_region(1)])
+}
+
+/// They alternate between two others.
+pub(super) fn repeatable_loads_across_regions(insts: usize) -> Function {
+    loads_across_stores(insts, in_region(0), &[1, 2].map(in_region))
+}
+
+/// They go to the words on both sides of the one that is loaded.
+pub(super) fn repeatable_loads_across_offsets(insts: usize) -> Function {
+    let word = |offset| {
+        let extent = Some(Extent { base: Some(1), offset, bytes: 8 });
+        Footprint { extent, ..Footprint::default() }
+    };
+    loads_across_stores(insts, word(0), &[-8, 8].map(word))
 }

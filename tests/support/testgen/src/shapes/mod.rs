@@ -80,7 +80,13 @@ impl Shape {
         long_lived::parameters_across_returns,
         long_lived::terminator_results_across_returns,
         long_lived::values_around_a_side_entry,
+        long_lived::values_through_a_deep_nest,
+        long_lived::values_from_each_level_of_a_nest,
+        long_lived::variables_past_slow_paths,
+        long_lived::variables_past_many_latches,
         long_lived::repeatable_loads_across_stores,
+        long_lived::repeatable_loads_across_regions,
+        long_lived::repeatable_loads_across_offsets,
     ];
 
     /// The shape called `name`.
