@@ -211,3 +211,93 @@ fn right_read_in_one_arm_proves_nothing_of_the_other() {
     });
     assert_eq!(cause, Cause::DefinedElsewhere(inst(0), x(0), x(1)));
 }
+
+#[test]
+fn write_after_the_read_in_any_loop_of_a_deep_nest_is_seen() {
+    const DEPTH: u32 = 20;
+    for guilty in 1..=DEPTH {
+        let cause = cause(|case, damaged| {
+            let [a, b] = case.ints();
+            case.def(a, x(0));
+            (1..=DEPTH).for_each(|header| case.branch(&[(header, &[])]));
+            case.read(a, x(0));
+            case.branch(&[(DEPTH + 1, &[])]);
+            for (header, next) in (1..=DEPTH).rev().zip(DEPTH + 2..) {
+                case.def(b, x(if damaged && header == guilty { 0 } else { 1 }));
+                case.branch(&[(header, &[]), (next, &[])]);
+            }
+            case.def(b, x(0));
+        });
+        assert!(matches!(cause, Cause::Overwritten(..)));
+    }
+}
+
+/// A value is reloaded after a row of blocks. Each of those has a cold block that comes last in
+/// the layout, and jumps to what `target` makes of the next in the row.
+fn assert_write_in_any_cold_block_is_seen(target: fn(u32) -> u32) {
+    const STEPS: u32 = 20;
+    for guilty in 1..=STEPS {
+        let cause = cause(|case, damaged| {
+            let ([a, b], slot) = (case.ints(), case.slot(8));
+            case.def(a, x(0));
+            case.mov(x(0), slot);
+            case.branch(&[(1, &[])]);
+            for step in 1..=STEPS {
+                case.branch(&[(step + 1, &[]), (STEPS + 1 + step, &[])]);
+            }
+            case.mov(slot, x(0));
+            case.read(a, x(0));
+            case.branch(&[(2 * STEPS + 2, &[])]);
+            for step in 1..=STEPS {
+                case.def(b, x(1));
+                if damaged && step == guilty {
+                    case.mov(x(1), slot);
+                }
+                case.branch(&[(target(step + 1), &[])]);
+            }
+        });
+        assert!(matches!(cause, Cause::Overwritten(..)));
+    }
+}
+
+#[test]
+fn write_on_any_of_many_slow_paths_is_seen() {
+    assert_write_in_any_cold_block_is_seen(|next| next);
+}
+
+#[test]
+fn write_in_any_of_many_latches_is_seen() {
+    assert_write_in_any_cold_block_is_seen(|_| 1);
+}
+
+#[test]
+fn parameter_must_arrive_whole_on_every_edge() {
+    for guilty in 0..3 {
+        let cause = cause(|case, damaged| {
+            let [a, p] = case.ints();
+            case.def(a, x(0));
+            case.branch(&[(1, &[]), (2, &[]), (3, &[])]);
+            for arm in 0..3 {
+                case.move_bytes(x(0), x(1), if damaged && arm == guilty { 4 } else { 8 });
+                case.branch(&[(4, &[a])]);
+            }
+            case.builder.add_params([p]);
+            case.read(p, x(1));
+        });
+        assert!(matches!(cause, Cause::Truncated(_, 4)));
+    }
+}
+
+#[test]
+fn parameter_must_arrive_on_the_back_edge_where_it_did_at_first() {
+    let cause = cause(|case, damaged| {
+        let [a, b, p] = case.ints();
+        case.def(a, x(0));
+        case.branch(&[(1, &[a])]);
+        case.builder.add_params([p]);
+        case.read(p, x(0));
+        case.def(b, x(damaged.into()));
+        case.branch(&[(1, &[b]), (2, &[])]);
+    });
+    assert_eq!(cause, Cause::DefinedElsewhere(inst(3), x(1), x(0)));
+}
