@@ -1,10 +1,14 @@
 //! Dominators and loops of an editable body.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::Block;
 use regsplit_machine_ir::analysis::{Cfg, DepthFirst, Dominators, Loop, Loops};
 use regsplit_machine_ir::editable::{BlockId, Body};
 use smallvec::SmallVec;
+
+use crate::tables::refill;
 
 /// The control flow of a body at one moment. Blocks added later are in no loop and dominate nothing.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +18,7 @@ pub struct Flow {
     cfg: Cfg,
     order: DepthFirst,
     dominators: Dominators,
+    scopes: SecondaryMap<BlockId, Range<u32>>,
     loops: Loops,
     /// By loop, in reverse postorder, its own blocks and the headers of the loops directly in it.
     members: SecondaryMap<Loop, SmallVec<[BlockId; 8]>>,
@@ -34,21 +39,38 @@ impl Flow {
     pub(crate) fn compute(&mut self, body: &Body) {
         self.ids.clear();
         self.ids.reserve(body.block_id_count());
-        self.numbers.clear();
-        self.numbers.resize(body.block_id_count());
+        refill(&mut self.numbers, body.block_id_count());
         body.blocks().for_each(|id| self.numbers[id] = self.ids.push(id).into());
         let succs = |&id| body.edges(id).iter().map(|edge| self.number(edge.target));
         self.cfg = Cfg::from_succs(self.ids.values().map(succs)).expect("all targets are numbered");
         self.order.compute(&self.cfg);
         self.dominators.compute(&self.cfg, &self.order);
+        self.find_scopes(body);
         self.loops.compute(&self.cfg, &self.order);
-        self.members.clear();
-        self.members.resize(self.loops.iter().len());
+        refill(&mut self.members, self.loops.iter().len());
         for &block in self.order.rpo() {
             let Some(inner) = self.loops.innermost(block) else { continue };
             let outer = self.loops.parent(inner).filter(|_| self.loops.header(inner) == block);
             outer.into_iter().chain([inner]).for_each(|id| self.members[id].push(self.ids[block]));
         }
+    }
+
+    fn find_scopes(&mut self, body: &Body) {
+        refill(&mut self.scopes, body.block_id_count());
+        for (start, &block) in self.dominators.preorder().iter().enumerate().rev() {
+            let scope = &mut self.scopes[self.ids[block]];
+            let end = scope.end.max(start as u32 + 1);
+            *scope = start as u32..end;
+            if let Some(idom) = self.dominators.idom(block) {
+                let outer = &mut self.scopes[self.ids[idom]];
+                outer.end = outer.end.max(end);
+            }
+        }
+    }
+
+    /// The positions in the [preorder](Flow::preorder) of the blocks that `block` dominates.
+    pub(crate) fn scope(&self, block: BlockId) -> Range<u32> {
+        self.scopes[block].clone()
     }
 
     /// Whether `body` has got a block since it was analysed.
@@ -62,8 +84,8 @@ impl Flow {
 
     /// Whether every path from the entry to `block` passes through or ends at `dominator`.
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
-        let numbers = self.numbers[dominator].expand().zip(self.numbers[block].expand());
-        numbers.is_some_and(|(dominator, block)| self.dominators.dominates(dominator, block))
+        let (outer, inner) = (self.scope(dominator), self.scope(block));
+        outer.contains(&inner.start) && !inner.is_empty()
     }
 
     pub(crate) fn strictly_dominates(&self, dominator: BlockId, block: BlockId) -> bool {
@@ -77,8 +99,10 @@ impl Flow {
 
     /// The lower of two blocks on one branch of the dominator tree; `None` is above all.
     pub(crate) fn lower(&self, a: Option<BlockId>, b: Option<BlockId>) -> Option<BlockId> {
-        let depth = |block: &BlockId| self.dominators.preorder_number(self.number(*block));
-        a.into_iter().chain(b).max_by_key(depth)
+        match (a, b) {
+            (Some(first), Some(second)) if self.scope(first).start > self.scope(second).start => a,
+            _ => b.or(a),
+        }
     }
 
     pub(crate) fn in_layout_order(&self, mut blocks: Vec<BlockId>) -> Vec<BlockId> {
@@ -166,16 +190,21 @@ impl<'a> LoopView<'a> {
 }
 
 /// Follows a preorder of the dominator tree, and says how far to unwind a stack at each block.
-#[derive(Default)]
-pub(crate) struct Scopes(Vec<(BlockId, usize)>);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scopes(Vec<(u32, usize)>);
 
 impl Scopes {
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Of a stack that is `height` tall, how much was pushed by the dominators of `block`.
     pub(crate) fn enter(&mut self, flow: &Flow, block: BlockId, mut height: usize) -> usize {
-        while let Some((_, below)) = self.0.pop_if(|(above, _)| !flow.dominates(*above, block)) {
+        let scope = flow.scope(block);
+        while let Some((_, below)) = self.0.pop_if(|&mut (end, _)| end <= scope.start) {
             height = below;
         }
-        self.0.push((block, height));
+        self.0.push((scope.end, height));
         height
     }
 }

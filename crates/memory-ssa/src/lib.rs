@@ -3,7 +3,8 @@
 //! [`optimize`] removes redundant loads, hoists invariant ones, keeps reductions in registers and
 //! checks address ranges in front of loops. Then it tells the allocator where each load can be
 //! rematerialised, so that a hoisted value is reloaded from its source when registers run short.
-//! [`optimize_marked`] does only what the marks of each load allow, and suits any program.
+//! [`optimize_marked`] does only what the marks of each load allow, and suits any program. To
+//! compile many functions, keep an [`Optimizer`].
 //!
 //! ```
 //! use regsplit_machine_ir::text;
@@ -62,7 +63,7 @@ pub use alias::Aliases;
 pub use flow::Flow;
 pub use graph::{AccessId, AccessKind, MemorySsa, Updater, VerifyError};
 pub use listing::Listing;
-pub use passes::{optimize, optimize_marked, optimize_module};
+pub use passes::{Optimizer, optimize, optimize_marked, optimize_module};
 pub use reach::Pred;
 pub use stats::Stats;
 pub use walker::{Analyses, Walker};

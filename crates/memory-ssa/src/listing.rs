@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::editable::{BlockId, Body, FreezeError, Module, Symbol};
 use regsplit_machine_ir::text;
 
+use crate::values::{Origins, Renamer, Simplifier};
 use crate::{AccessId, AccessKind, Aliases, Analyses, Flow, MemorySsa, Walker, values};
 
 /// A function's instructions with their memory accesses.
@@ -40,7 +41,10 @@ impl Listing {
         body.remove_unreachable_blocks();
         let flow = Flow::new(&body);
         if values::can_normalize(&body) {
-            values::normalize(&mut body, &flow);
+            let mut origins = Origins::default();
+            origins.compute(&body, &flow);
+            Renamer::default().run(&mut body, &flow, &mut origins);
+            Simplifier::default().run(&mut body, &flow, &mut origins);
         }
         let (ssa, aliases) = (MemorySsa::new(&body), Aliases::new(&body, &flow, module));
         let (view, mut walker) =

@@ -91,8 +91,10 @@ impl<D: EntityRef> Reaching<D> {
                 }),
             }
         }
-        if !self.defs.is_empty() {
-            self.solve();
+        match self.defs[..] {
+            [] => {}
+            [only] => self.spread(only),
+            _ => self.solve(),
         }
     }
 
@@ -134,6 +136,17 @@ impl<D: EntityRef> Reaching<D> {
             new
         });
         &mut self.nodes[number.index() - 1]
+    }
+
+    /// One definition needs no phi, wherever it reaches.
+    fn spread(&mut self, def: Block) {
+        let found = Some(self.nodes[def.index() - 1].stands_for);
+        while let Some(number) = self.defs.pop() {
+            let node = &mut self.nodes[number.index() - 1];
+            if std::mem::replace(&mut node.found, found).is_none() {
+                node.succs.iter().for_each(|&succ| self.defs.push(succ));
+            }
+        }
     }
 
     fn solve(&mut self) {

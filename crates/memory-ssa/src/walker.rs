@@ -1,5 +1,6 @@
 //! Finds the version that last may have changed what a load reads.
 
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
@@ -8,6 +9,7 @@ use regsplit_machine_ir::editable::{BlockId, InstId};
 
 use crate::alias::Location;
 use crate::flow::Scopes;
+use crate::tables::empty;
 use crate::{AccessId, AccessKind, Aliases, Flow, MemorySsa};
 
 /// How many versions one question may look at. Too few leave loads in loops that have many stores;
@@ -41,6 +43,10 @@ pub struct Walker {
     /// For each version, the latest phi whose region was found to hold it.
     seen: SecondaryMap<AccessId, PackedOption<AccessId>>,
     open: Vec<AccessId>,
+    /// The versions that dominate the current access, in a walk of the dominator tree.
+    stack: Vec<AccessId>,
+    scopes: Scopes,
+    searched: HashMap<Location, Option<Progress>>,
 }
 
 /// What lies on the paths from the immediate dominator of a phi to the phi. It is the same for every
@@ -62,7 +68,7 @@ impl Default for Walker {
 }
 
 /// How far the stack of versions has been searched for one location.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Progress {
     /// The top of the stack at the time, and its position.
     top: (usize, AccessId),
@@ -72,8 +78,16 @@ struct Progress {
 impl Walker {
     /// A walker that looks at no more than `budget` versions for each question.
     pub fn with_budget(budget: usize) -> Self {
-        let (clobbers, regions, writers, seen, open) = Default::default();
-        Self { budget, clobbers, regions, writers, seen, open }
+        let (clobbers, regions, writers, seen, open, stack, scopes, searched) = Default::default();
+        Self { budget, clobbers, regions, writers, seen, open, stack, scopes, searched }
+    }
+
+    /// Starts afresh.
+    pub(crate) fn forget(&mut self) {
+        self.clobbers.clear();
+        self.regions.clear();
+        self.writers.clear();
+        self.seen.clear();
     }
 
     /// The clobber of a use or a definition. That of a fence is the version just before it.
@@ -97,17 +111,26 @@ impl Walker {
     /// The versions that dominate the current access are kept on a stack. Each location remembers
     /// how high the stack was when it was last searched, so that only newer versions are looked at.
     pub fn optimize_uses(&mut self, view: Analyses) {
-        let (mut stack, mut scopes) = (vec![AccessId::LIVE_ON_ENTRY], Scopes::default());
-        let count = view.ssa.id_count();
-        let mut searched = HashMap::with_capacity(count / 2);
-        self.clobbers.resize(count);
+        self.optimize_some_uses(view, |_| true);
+    }
+
+    /// The same for the uses that are `wanted`.
+    pub(crate) fn optimize_some_uses(&mut self, view: Analyses, wanted: impl Fn(AccessId) -> bool) {
+        let (mut stack, mut searched) = (take(&mut self.stack), take(&mut self.searched));
+        stack.clear();
+        stack.push(AccessId::LIVE_ON_ENTRY);
+        empty(&mut searched, view.ssa.id_count());
+        self.scopes.clear();
+        self.clobbers.resize(view.ssa.id_count());
         for block in view.flow.preorder() {
-            stack.truncate(scopes.enter(view.flow, block, stack.len()));
-            stack.extend(view.ssa.phi(block));
+            stack.truncate(self.scopes.enter(view.flow, block, stack.len()));
+            view.ssa.phi(block).inspect(|&phi| stack.push(phi));
             for access in view.ssa.accesses(block) {
                 if view.ssa.is_def(access) {
                     stack.push(access);
-                } else if let Some(location) = location_of(view, access) {
+                } else if wanted(access)
+                    && let Some(location) = location_of(view, access)
+                {
                     let progress = searched.entry(location).or_insert(None);
                     let clobber = self.search_stack(view, &stack, location, *progress);
                     let top = (stack.len() - 1, stack[stack.len() - 1]);
@@ -116,6 +139,7 @@ impl Walker {
                 }
             }
         }
+        (self.stack, self.searched) = (stack, searched);
     }
 
     fn search_stack(
@@ -202,8 +226,8 @@ impl Walker {
             for &version in ssa.operands(access) {
                 if ssa.block(version).is_none_or(|home| flow.strictly_dominates(home, block)) {
                     above = Some(version);
-                } else if std::mem::replace(&mut self.seen[version], phi.into()) != phi.into() {
-                    self.writers.extend(ssa.inst(version));
+                } else if replace(&mut self.seen[version], phi.into()) != phi.into() {
+                    ssa.inst(version).inspect(|&inst| self.writers.push(inst));
                     self.open.push(version);
                 }
             }
@@ -215,5 +239,5 @@ impl Walker {
 }
 
 fn location_of(view: Analyses, access: AccessId) -> Option<Location> {
-    view.aliases.location(view.ssa.inst(access)?)
+    view.aliases.location(view.ssa.inst(access)?).copied()
 }

@@ -15,7 +15,7 @@ use regsplit_machine_ir::editable::{
 pub(crate) use self::sums::{Atom, Base, Sum, Sums};
 use crate::Flow;
 use crate::flow::LoopView;
-use crate::tables::table;
+use crate::tables::refill;
 use crate::values::{Origins, ValueGraph};
 
 /// The bits of an address that select memory. The processor ignores the top byte, which may be a tag.
@@ -83,33 +83,52 @@ impl Location {
 
 /// Where each load and store of a body points.
 ///
-/// Two accesses are apart if their addresses differ by a constant that clears their sizes, top
-/// byte aside, if they derive from different symbols or stack objects, if one is to a stack object whose address is
-/// never taken, if their regions differ, or if one reads constant memory. An address that is
-/// computed by adding to that of a symbol or a stack object must stay within it.
+/// Two accesses are apart if their addresses differ by a constant that clears their sizes, top byte
+/// aside, if they derive from different symbols or stack objects, if one is to a stack object whose
+/// address is never taken, if their regions differ, or if one reads constant memory. An address that
+/// is computed by adding to that of a symbol or a stack object must stay within it.
 #[derive(Clone, Debug)]
 pub struct Aliases {
     pub(crate) sums: Sums,
-    locations: SecondaryMap<InstId, Option<Location>>,
+    locations: Vec<Location>,
+    /// The position among those plus 1, or 0 for none.
+    numbers: SecondaryMap<InstId, u32>,
 }
 
 impl Aliases {
     /// Analyses a valid body that refers to the symbols of `module`.
     /// Values that are not in SSA form count as unknown addresses.
     pub fn new(body: &Body, flow: &Flow, module: &Module) -> Self {
-        Self::of(ValueGraph { body, flow, origins: &Origins::new(body, flow) }, module)
+        let (mut origins, mut aliases) = (Origins::default(), Self::empty());
+        origins.compute(body, flow);
+        aliases.compute(ValueGraph { body, flow, origins: &origins }, module, body.all_insts());
+        aliases
     }
 
-    pub(crate) fn of(graph: ValueGraph, module: &Module) -> Self {
+    /// Buffers for [`Aliases::compute`].
+    pub(crate) fn empty() -> Self {
+        let (sums, locations, numbers) = Default::default();
+        Self { sums, locations, numbers }
+    }
+
+    /// Analyses a body, all of whose loads and stores are among `insts`.
+    pub(crate) fn compute(
+        &mut self,
+        graph: ValueGraph,
+        module: &Module,
+        insts: impl Iterator<Item = InstId>,
+    ) {
         let body = graph.body;
-        let mut aliases = Self { sums: Sums::new(body), locations: table(body.inst_id_count()) };
+        self.sums.reset(body);
+        self.locations.clear();
+        refill(&mut self.numbers, body.inst_id_count());
         let effects = LazyCell::new(|| Effects::new(body));
-        for (inst, data) in body.all_insts().map(|inst| (inst, &body[inst])) {
+        for (inst, data) in insts.map(|inst| (inst, &body[inst])) {
             let Some(role @ (MemoryRole::Load | MemoryRole::Store)) = data.memory_role() else {
                 continue;
             };
-            let (address, bytes) = aliases.address(graph, data);
-            let object = address.and_then(|address| aliases.object(address));
+            let (address, bytes) = self.address(graph, data);
+            let object = address.and_then(|address| self.object(address));
             let (size, is_constant) = match object {
                 Some(Object::Symbol(symbol)) => match module.definition(symbol) {
                     Definition::Data(data) => (data.size, !data.writable),
@@ -122,10 +141,10 @@ impl Aliases {
                 _ => (0, false),
             };
             let fits = |address: Sum| {
-                aliases.sums.terms(address.base).len() == 1
+                self.sums.terms(address.base).len() == 1
                     && (0..=i64::from(size) - i64::from(bytes)).contains(&address.offset)
             };
-            aliases.locations[inst] = Some(Location {
+            self.locations.push(Location {
                 address,
                 bytes,
                 object,
@@ -134,27 +153,28 @@ impl Aliases {
                 is_read_only: role == MemoryRole::Load && (is_constant || data.memory.read_only),
                 is_in_bounds: address.is_some_and(fits),
             });
+            self.numbers[inst] = self.locations.len() as u32;
         }
-        aliases
     }
 
     /// Whether two instructions that access memory may touch the same byte, if no value that their
     /// addresses depend on is defined again between them.
     pub fn may_overlap(&self, a: InstId, b: InstId) -> bool {
         match (self.location(a), self.location(b)) {
-            (Some(location), _) => self.may_write(b, &location),
-            (None, location) => location.is_none_or(|location| self.may_write(a, &location)),
+            (Some(location), _) => self.may_write(b, location),
+            (None, location) => location.is_none_or(|location| self.may_write(a, location)),
         }
     }
 
     /// Where a plain load or store points.
-    pub(crate) fn location(&self, inst: InstId) -> Option<Location> {
-        self.locations[inst]
+    pub(crate) fn location(&self, inst: InstId) -> Option<&Location> {
+        self.locations.get((self.numbers[inst] as usize).wrapping_sub(1))
     }
 
     /// Whether the store or fence `inst` may change `location`.
+    #[inline]
     pub(crate) fn may_write(&self, inst: InstId, location: &Location) -> bool {
-        match &self.locations[inst] {
+        match self.location(inst) {
             Some(written) => written.may_overlap(location),
             None => !location.is_private && !location.is_read_only,
         }

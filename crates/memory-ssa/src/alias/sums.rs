@@ -13,7 +13,7 @@ use regsplit_machine_ir::{Access, Bank, Constraint, Operand, Value};
 use smallvec::SmallVec;
 
 use crate::Flow;
-use crate::tables::table;
+use crate::tables::{KEPT_ENTRIES, refill};
 use crate::values::{Origin, ValueGraph, is_zero};
 
 /// The most terms in a sum. Fewer lose the addresses of many-dimensional arrays; without a limit,
@@ -100,7 +100,7 @@ struct BaseData {
 ///
 /// A sum is found on first need, since most values have no part in an address. Equal atoms and
 /// equal bases are stored once.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Sums {
     atoms: PrimaryMap<AtomId, AtomData>,
     bases: PrimaryMap<Base, BaseData>,
@@ -116,21 +116,17 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
-    pub(crate) fn new(body: &Body) -> Self {
-        /// How many atoms and bases there is room for at first: enough for a small function.
-        const ROOM: usize = 28;
-        let mut bases = PrimaryMap::with_capacity(2 * ROOM);
-        bases.push(BaseData::default());
-        Self {
-            atoms: PrimaryMap::with_capacity(ROOM),
-            bases,
-            terms: Vec::with_capacity(4 * ROOM),
-            atom_index: HashTable::with_capacity(ROOM),
-            base_index: HashTable::with_capacity(ROOM),
-            hasher: DefaultHashBuilder::default(),
-            values: table(body.values().len()),
-            open: Vec::new(),
-        }
+    /// Forgets everything, to start on `body`.
+    pub(crate) fn reset(&mut self, body: &Body) {
+        self.atoms.clear();
+        self.bases.clear();
+        self.bases.push(BaseData::default());
+        self.terms.clear();
+        self.atom_index.clear();
+        self.atom_index.shrink_to(KEPT_ENTRIES, |it| it.0);
+        self.base_index.clear();
+        self.base_index.shrink_to(KEPT_ENTRIES, |it| it.0);
+        refill(&mut self.values, body.values().len());
     }
 
     /// Whether anything that has been found may depend on how `value` is defined.
@@ -139,7 +135,12 @@ impl Sums {
     }
 
     /// The sum of `value`, if that is a stable integer.
+    #[inline]
     pub(crate) fn of(&mut self, graph: ValueGraph, value: Value) -> Option<Sum> {
+        self.values[value].or_else(|| self.find(graph, value))
+    }
+
+    fn find(&mut self, graph: ValueGraph, value: Value) -> Option<Sum> {
         let ValueGraph { body, flow, origins } = graph;
         let is_missing = |sums: &Self, value: Value| {
             sums.values[value].is_none() && origins.is_stable(value) && {
@@ -152,7 +153,9 @@ impl Sums {
             let mut sum = None;
             if let Origin::Inst(inst) = origins.of(value) {
                 let data = &body[inst];
-                let mut inputs = data.read_values().filter(|_| depends_on_inputs(data));
+                let operands = if depends_on_inputs(data) { &data.operands[..] } else { &[] };
+                let reads = operands.iter().filter(|operand| operand.access().reads());
+                let mut inputs = reads.filter_map(|operand| operand.value());
                 if let Some(input) = inputs.find(|&input| is_missing(self, input)) {
                     self.open.push(value);
                     next = Some(input);
@@ -258,23 +261,27 @@ impl Sums {
             return Some(Sum { offset, ..a });
         }
         let [mut left, right] = [a, b].map(|sum| &self.terms[self.bases[sum.base].terms.clone()]);
-        let mut terms = SmallVec::<[Term; 2 * MAX_TERMS]>::new();
+        let (mut terms, mut count) = ([(AtomId(0), 0); 2 * MAX_TERMS], 0);
+        let mut push = |term| {
+            terms[count] = term;
+            count += 1;
+        };
         for &(atom, times) in right {
             let mut times = times.wrapping_mul(factor);
             while let Some((&term, rest)) = left.split_first().filter(|it| it.0.0 <= atom) {
                 if term.0 == atom {
                     times = times.wrapping_add(term.1)
                 } else {
-                    terms.push(term)
+                    push(term)
                 }
                 left = rest;
             }
             if times != 0 {
-                terms.push((atom, times));
+                push((atom, times));
             }
         }
-        left.iter().for_each(|&term| terms.push(term));
-        (terms.len() <= MAX_TERMS).then(|| Sum { base: self.base(flow, &terms), offset })
+        left.iter().for_each(|&term| push(term));
+        (count <= MAX_TERMS).then(|| Sum { base: self.base(flow, &terms[..count]), offset })
     }
 
     /// The result of an instruction that is not linear, unless it nests too deeply.

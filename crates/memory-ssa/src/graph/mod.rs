@@ -14,7 +14,7 @@ use self::resolve::Trust;
 pub use self::update::Updater;
 pub use self::verify::VerifyError;
 use crate::reach::Reaching;
-use crate::tables::table;
+use crate::tables::refill;
 use crate::{Flow, Pred};
 
 /// The room between the ranks of neighbouring accesses. Too little, and insertions often renumber
@@ -94,19 +94,31 @@ pub struct MemorySsa {
 impl MemorySsa {
     /// The graph of `body`, all of whose blocks must be reachable.
     pub fn new(body: &Body) -> Self {
-        let mut ssa = Self {
-            nodes: PrimaryMap::with_capacity(body.inst_id_count() / 2),
-            blocks: table(body.block_id_count()),
-            by_inst: table(body.inst_id_count()),
-            found: Reaching::default(),
-        };
-        ssa.new_node(AccessKind::LiveOnEntry, None);
-        body.entry().inspect(|&entry| ssa.blocks[entry].preds.push(None));
-        for block in body.blocks() {
-            targets(body, block).into_iter().for_each(|succ| ssa.link_blocks(block, succ));
-        }
-        ssa.fill_blocks(body, body.blocks(), Trust::None);
+        let mut ssa = Self::empty();
+        ssa.compute(body);
         ssa
+    }
+
+    /// Buffers for [`MemorySsa::compute`].
+    pub(crate) fn empty() -> Self {
+        let (nodes, blocks, by_inst, found) = Default::default();
+        Self { nodes, blocks, by_inst, found }
+    }
+
+    /// Becomes the graph of `body`.
+    pub(crate) fn compute(&mut self, body: &Body) {
+        self.nodes.clear();
+        self.nodes.reserve(body.inst_id_count() / 2);
+        refill(&mut self.blocks, body.block_id_count());
+        refill(&mut self.by_inst, body.inst_id_count());
+        self.new_node(AccessKind::LiveOnEntry, None);
+        body.entry().inspect(|&entry| self.blocks[entry].preds.push(None));
+        for block in body.blocks() {
+            let succs = targets(body, block);
+            succs.iter().for_each(|&succ| self.blocks[succ].preds.push(Some(block)));
+            self.blocks[block].succs = succs;
+        }
+        self.fill_blocks(body, body.blocks(), Trust::None);
     }
 
     /// What `access` stands for.
@@ -140,6 +152,11 @@ impl MemorySsa {
     /// The uses and definitions of `block`, in order.
     pub fn accesses(&self, block: BlockId) -> impl Iterator<Item = AccessId> {
         successors(self.blocks[block].first.expand(), |&access| self.nodes[access].next.expand())
+    }
+
+    /// The instructions that touch memory, in layout order.
+    pub(crate) fn insts(&self, body: &Body) -> impl Iterator<Item = InstId> {
+        body.blocks().flat_map(|block| self.accesses(block)).filter_map(|access| self.inst(access))
     }
 
     /// The version just before a use or a definition. For the others it is live-on-entry.
@@ -287,6 +304,7 @@ impl MemorySsa {
     }
 }
 
+#[inline]
 fn kind_of(body: &Body, inst: InstId) -> Option<AccessKind> {
     body[inst].memory_role().map(|role| match role {
         MemoryRole::Load => AccessKind::Use(inst),
@@ -296,7 +314,8 @@ fn kind_of(body: &Body, inst: InstId) -> Option<AccessKind> {
 
 /// The successors of `block`, ascending and each once.
 fn targets(body: &Body, block: BlockId) -> SmallVec<[BlockId; 2]> {
-    let mut targets: SmallVec<_> = body.edges(block).iter().map(|edge| edge.target).collect();
+    let mut targets = SmallVec::new();
+    body.edges(block).iter().for_each(|edge| targets.push(edge.target));
     targets.sort_unstable();
     targets.dedup();
     targets

@@ -1,6 +1,7 @@
 //! Finds the version that is current at a place, adding phis where needed and folding spare ones.
 
 use regsplit_machine_ir::editable::{BlockId, Body};
+use smallvec::SmallVec;
 
 use super::{AccessId, AccessKind, MemorySsa, kind_of};
 use crate::Pred;
@@ -23,7 +24,7 @@ impl MemorySsa {
         blocks: impl Iterator<Item = BlockId>,
         trust: Trust,
     ) {
-        let mut open = Vec::new();
+        let mut open = SmallVec::<[_; 32]>::new();
         for block in blocks {
             let (mut prev, mut def) = (None, None);
             for inst in body.insts(block) {
@@ -45,7 +46,10 @@ impl MemorySsa {
         match prev {
             Some(prev) if self.is_def(prev) => prev,
             Some(prev) => self.defining(prev),
-            None => self.versions_entering(&[block])[0],
+            None => {
+                self.search_above([block]);
+                self.version_entering(block)
+            }
         }
     }
 
@@ -54,18 +58,23 @@ impl MemorySsa {
         self.version_after(block, self.blocks[block].last.expand())
     }
 
-    /// The version at the top of each of `blocks`, after its phi.
-    pub(crate) fn versions_entering(&mut self, blocks: &[BlockId]) -> Vec<AccessId> {
-        let known = |ssa: &Self, block: BlockId| {
-            ssa.blocks[block]
-                .first
-                .map(|first| ssa.defining(first))
-                .or(ssa.phi(block))
-                .or(ssa.cached(block))
-        };
-        let open: Vec<_> = blocks.iter().copied().filter(|&b| known(self, b).is_none()).collect();
-        self.search(open, Trust::All);
-        blocks.iter().map(|&block| known(self, block).unwrap_or_else(|| self.top(block))).collect()
+    /// Prepares [`MemorySsa::version_entering`] for `blocks`.
+    pub(crate) fn search_above(&mut self, blocks: impl IntoIterator<Item = BlockId>) {
+        let mut open = SmallVec::<[_; 32]>::new();
+        blocks.into_iter().filter(|&it| self.known_top(it).is_none()).for_each(|it| open.push(it));
+        if !open.is_empty() {
+            self.search(open.iter().copied(), Trust::All);
+        }
+    }
+
+    /// The version at the top of a block of the latest search, after its phi.
+    pub(crate) fn version_entering(&self, block: BlockId) -> AccessId {
+        self.known_top(block).unwrap_or_else(|| self.top(block))
+    }
+
+    fn known_top(&self, block: BlockId) -> Option<AccessId> {
+        let first = self.blocks[block].first.map(|first| self.defining(first));
+        first.or(self.phi(block)).or_else(|| self.cached(block))
     }
 
     /// Looks again at everything that names `old`, after a new definition or edge has come between
@@ -162,7 +171,7 @@ impl MemorySsa {
             |pred| self.leaving(pred, trust),
         );
         self.found = found;
-        let phis = Vec::from(self.found.phis());
+        let phis = SmallVec::<[_; 16]>::from_slice(self.found.phis());
         for &block in &phis {
             self.blocks[block].phi = self.new_node(AccessKind::Phi, Some(block)).into();
         }

@@ -83,8 +83,8 @@ fn test_of(
         }
         opcode => (opcode, false),
     };
+    graph.chain(cycle, &data.operands)?;
     let inputs = data.input_positions().map(|position| data.operands[position]);
-    graph.chain(cycle, inputs.clone().filter_map(|input| input.value()))?;
     let inputs = inputs.map(|input| sums.of_operand(graph, input)).collect::<Option<_>>()?;
     let imms = data.imms.iter().copied().chain(cond).collect();
     Some((Test { opcode, inputs, imms }, is_inverted))

@@ -103,7 +103,7 @@ impl Groups {
             let guard = guards.get(&block).copied().unwrap_or_default();
             for access in ssa.accesses(block) {
                 let inst = ssa.inst(access)?;
-                let location = aliases.location(inst);
+                let location = aliases.location(inst).copied();
                 let range = checked.ranges.get(&inst).filter(|it| it.0 == header).map(|it| it.1);
                 let is_same =
                     |it: &Member| it.location == location && (it.guard, it.range) == (guard, range);

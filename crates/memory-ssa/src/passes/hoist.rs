@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{InstData, InstId};
+use smallvec::SmallVec;
 
 use super::motion::{Motion, Speculated};
 use super::subject::{Facts, Subject};
@@ -19,9 +20,10 @@ const MAX_LEVELS: u8 = 8;
 
 /// Says whether a load has moved.
 pub(super) fn run(subject: &mut Subject, checked: &Checked, stats: &mut Stats) -> bool {
-    let Subject { edit, facts: Facts { flow, origins, aliases }, .. } = subject;
+    let Subject { edit, facts: Facts { flow, origins, aliases }, walker, .. } = subject;
     let (hoisted_before, merged_before) = (stats.loads_hoisted, stats.loads_merged);
-    let (walker, speculated, moves) = Default::default();
+    let (speculated, moves) = Default::default();
+    walker.forget();
     let mut pass = Hoister { aliases, checked, stats, walker, speculated, moves };
     for cycle in flow.loops() {
         pass.hoist_from(edit, origins, cycle);
@@ -41,7 +43,7 @@ struct Hoister<'a> {
     aliases: &'a mut Aliases,
     checked: &'a Checked,
     stats: &'a mut Stats,
-    walker: Walker,
+    walker: &'a mut Walker,
     speculated: Speculated,
     /// The results of the loads that have moved, and how often.
     moves: HashMap<Value, u8>,
@@ -62,15 +64,16 @@ impl Hoister<'_> {
     fn hoist_from(&mut self, edit: &mut Updater, origins: &Origins, cycle: LoopView) {
         let ssa = edit.ssa();
         let accesses = cycle.own_blocks().flat_map(|block| ssa.accesses(block));
-        let loads = accesses.filter_map(|access| match ssa.kind(access) {
+        let uses = accesses.filter_map(|access| match ssa.kind(access) {
             AccessKind::Use(load) => Some(load),
             _ => None,
         });
-        let (mut loads, mut progress) = (Vec::from_iter(loads), Progress::default());
+        let (mut loads, mut progress) = (SmallVec::<[_; 16]>::new(), Progress::default());
+        uses.for_each(|load| loads.push(load));
         let Some(motion) = &loads.first().and_then(|_| Motion::new(edit, origins, cycle)) else {
             return;
         };
-        loads.retain(|&load| self.try_load(edit, motion, &mut progress, load).is_none());
+        loads.retain(|&mut load| self.try_load(edit, motion, &mut progress, load).is_none());
         if !progress.classes.is_empty() {
             loads.into_iter().for_each(|load| _ = self.try_load(edit, motion, &mut progress, load));
         }
@@ -83,12 +86,12 @@ impl Hoister<'_> {
         progress: &mut Progress,
         load: InstId,
     ) -> Option<()> {
-        let (body, location) = (&*edit.body, self.aliases.location(load)?);
+        let (body, location) = (&*edit.body, *self.aliases.location(load)?);
         let data = Some(&body[load]).filter(|data| motion.origins.has_stable_operands(data))?;
         if data.written_values().any(|result| self.moves.get(&result) == Some(&MAX_LEVELS)) {
             return None;
         }
-        let mut chain = motion.chain(body, data.read_values())?;
+        let mut chain = motion.chain(body, &data.operands)?;
         let typed = location.address.zip(LoadType::of(body, data));
         let class = typed.map(|(address, (ty, result))| ((address, ty), result));
         let earlier =

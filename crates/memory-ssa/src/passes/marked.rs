@@ -8,10 +8,10 @@ use regsplit_machine_ir::editable::{
     Body, FrameArea, InstData, InstId, MemoryRole, Module, Op, RematMark,
 };
 
-use super::subject::{can_analyse, transform};
+use super::subject::{Workspace, can_analyse};
 use super::{forward, hoist, remat};
 use crate::groups::Checked;
-use crate::{MemorySsa, Stats, Updater, values};
+use crate::{Stats, values};
 
 /// Prepares `body` for [`Body::freeze`] so that every load and store happens as and when it is
 /// written, unless its own marks allow more.
@@ -56,8 +56,7 @@ fn move_loads(module: &Module, body: &mut Body, stats: &mut Stats) {
     };
     let pinned = Vec::from_iter(body.all_insts().filter(needs_pin));
     pinned.iter().for_each(|&inst| body[inst].memory.volatile = true);
-    let mut ssa = MemorySsa::new(body);
-    transform(Updater::new(body, &mut ssa), module, |subject| {
+    Workspace::default().transform(module, body, |subject| {
         hoist::run(subject, &Checked::default(), stats);
         forward::run(subject, stats);
     });
@@ -70,7 +69,10 @@ fn pin_reads_of_arguments(body: &mut Body) {
     if body.incoming_bytes == 0 {
         return;
     }
-    let reads_argument = |data: &InstData| matches!(data.op, Op::FrameLoad { place, .. } if place.area == FrameArea::Incoming);
+    let reads_argument = |data: &InstData| match data.op {
+        Op::FrameLoad { place, .. } => place.area == FrameArea::Incoming,
+        _ => false,
+    };
     let receives = |&inst: &InstId| {
         let data = &body[inst];
         reads_argument(data) || data.memory_role().is_none() && !data.is_terminator()

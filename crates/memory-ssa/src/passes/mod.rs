@@ -16,16 +16,20 @@ mod promote;
 mod ranges;
 mod remat;
 mod rotate;
+mod stretches;
 mod subject;
 mod transfer;
 mod version;
 
-use regsplit_machine_ir::editable::{Body, MemoryRole, Module};
+use std::fmt;
+
+use regsplit_machine_ir::editable::{Body, InstId, MemoryRole, Module};
 
 pub use self::marked::optimize_marked;
-use self::subject::{Facts, Subject, can_analyse, transform};
+use self::remat::Marker;
+use self::subject::{Subject, Workspace, can_analyse};
 use crate::groups::Checked;
-use crate::{MemorySsa, Stats, Updater, values};
+use crate::{Stats, values};
 
 /// How often loads are forwarded in a row. Each round makes the addresses that were loaded in the
 /// last one equal, so this is the length of the longest chain of pointers that is merged.
@@ -33,10 +37,10 @@ const FORWARD_ROUNDS: usize = 3;
 
 /// Applies [`optimize`] to every function of `module`.
 pub fn optimize_module(module: &mut Module) -> Stats {
-    let mut stats = Stats::default();
+    let (mut optimizer, mut stats) = (Optimizer::new(), Stats::default());
     for symbol in module.symbols() {
         if let Some(mut body) = module.body(symbol).cloned() {
-            stats += &optimize(module, &mut body);
+            stats += &optimizer.optimize(module, &mut body);
             module.redefine(symbol, body.into());
         }
     }
@@ -53,20 +57,45 @@ pub fn optimize_module(module: &mut Module) -> Stats {
 /// A body that is not valid is left for `freeze` to refuse. One with edges that cannot be split, or
 /// with watched values, only gets the marks, and one that returns twice gets nothing.
 pub fn optimize(module: &Module, body: &mut Body) -> Stats {
-    let mut stats = Stats::default();
-    let has_load = body.all_insts().any(|inst| body[inst].memory_role() == Some(MemoryRole::Load));
-    if !has_load || !can_analyse(body) {
-        return stats;
+    Optimizer::new().optimize(module, body)
+}
+
+/// Does what [`optimize`] does, and reuses its buffers from one function to the next.
+#[derive(Default)]
+pub struct Optimizer {
+    workspace: Workspace,
+    marker: Marker,
+}
+
+impl Optimizer {
+    /// An optimizer that has no buffers yet.
+    pub fn new() -> Self {
+        Self::default()
     }
-    body.remove_unreachable_blocks();
-    let (mut ssa, is_free) = (MemorySsa::new(body), values::can_normalize(body));
-    let facts = if is_free {
-        transform(Updater::new(body, &mut ssa), module, |it| all_passes(it, &mut stats))
-    } else {
-        Facts::of(body, module)
-    };
-    remat::attach(body, &mut ssa, &facts.aliases, &mut stats);
-    stats
+
+    /// See [`optimize`].
+    pub fn optimize(&mut self, module: &Module, body: &mut Body) -> Stats {
+        let mut stats = Stats::default();
+        let is_load = |inst: InstId| body[inst].memory_role() == Some(MemoryRole::Load);
+        if !body.all_insts().any(is_load) || !can_analyse(body) {
+            return stats;
+        }
+        body.remove_unreachable_blocks();
+        if values::can_normalize(body) {
+            self.workspace.transform(module, body, |subject| all_passes(subject, &mut stats));
+        } else {
+            self.workspace.analyse(module, body);
+        }
+        let Workspace { ssa, facts, .. } = &mut self.workspace;
+        self.marker.run(body, ssa, &facts.aliases, &mut stats);
+        stats
+    }
+}
+
+impl fmt::Debug for Optimizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Optimizer").finish_non_exhaustive()
+    }
 }
 
 fn all_passes(subject: &mut Subject, stats: &mut Stats) {

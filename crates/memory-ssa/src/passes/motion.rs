@@ -1,12 +1,12 @@
 //! What may move to a loop's preheader, whatever memory holds.
 
 use cranelift_entity::EntitySet;
-use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{BlockId, Body, InstId, MemoryRole, Position};
+use regsplit_machine_ir::{Operand, Value};
 use smallvec::SmallVec;
 
 use crate::flow::LoopView;
-use crate::values::{Origin, Origins, ValueGraph};
+use crate::values::{Chain, Origin, Origins, ValueGraph};
 use crate::{MemorySsa, Updater};
 
 /// The values that now exist where they might not have been computed.
@@ -69,13 +69,9 @@ impl<'a> Motion<'a> {
         body[load].memory.cannot_fault && body[load].read_values().all(is_settled)
     }
 
-    /// The pure instructions that must move, in order, for `values` to be ready in the preheader.
-    pub(super) fn chain(
-        &self,
-        body: &Body,
-        values: impl Iterator<Item = Value>,
-    ) -> Option<Vec<InstId>> {
-        self.graph(body).chain(self.cycle, values)
+    /// The pure instructions that must move for what `operands` read to be ready in the preheader.
+    pub(super) fn chain(&self, body: &Body, operands: &[Operand]) -> Option<Chain> {
+        self.graph(body).chain(self.cycle, operands)
     }
 
     /// Moves `insts` to the end of the preheader.

@@ -20,6 +20,7 @@ use super::subject::{Facts, Subject};
 use super::transfer::{LoadType, Stored};
 use crate::flow::LoopView;
 use crate::groups::{Checked, Groups, MAX_SIZE, Member};
+use crate::values::Chain;
 use crate::{Aliases, MemorySsa, Stats, Updater};
 
 /// The most blocks in a loop whose exits are looked for, and the most exits. Each gets a store for
@@ -94,7 +95,7 @@ pub(super) fn plan(
     motion: &Motion,
     exits: &[Exit],
     member: &Member,
-) -> Option<(LoadType, Vec<InstId>)> {
+) -> Option<(LoadType, Chain)> {
     let Member { loads, writes, .. } = member;
     let location = member.location.filter(|_| member.is_invariant && !member.is_guarded())?;
     let (&load, &store) = loads.first().zip(writes.first())?;
@@ -113,9 +114,9 @@ pub(super) fn plan(
         || writes.iter().any(|&it| motion.is_certain(body, it));
     let may_load =
         location.is_in_bounds || loads.iter().chain(writes).any(|&it| motion.is_certain(body, it));
-    let address = body[load].operands[1..].iter().chain(&body[store].operands[1..]);
-    let is_stable = address.clone().all(|operand| operand.value().is_some());
-    let chain = motion.chain(body, address.filter_map(|operand| operand.value()));
+    let address = [&body[load].operands[1..], &body[store].operands[1..]].concat();
+    let is_stable = address.iter().all(|operand| operand.value().is_some());
+    let chain = motion.chain(body, &address);
     Some((ty, chain.filter(|_| is_uniform && is_stable && may_store && may_load)?))
 }
 

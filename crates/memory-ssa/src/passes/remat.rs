@@ -2,72 +2,167 @@
 //!
 //! From the version that a load sees, the search goes forwards over the definitions that miss its
 //! bytes, and over the phis whose operands have all been reached. The load may be rematerialised
-//! wherever one of those versions is current. Overlap is judged by [`Effects`], which is also all that the
-//! checker will know.
+//! wherever one of those versions [is current](super::stretches). Overlap is judged by [`Effects`],
+//! which is also all that the checker will know.
 
 use std::ops::Range;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use regsplit_machine_ir::editable::{
-    BlockId, Body, Effects, FrameArea, InstData, Op, RematMark, Span,
+    BlockId, Body, Effects, FrameArea, InstData, InstId, Op, RematMark, Span,
 };
 use regsplit_machine_ir::limits::MAX_REMAT_INPUTS;
 use regsplit_machine_ir::{
     Access, Constraint, Footprint, MemoryEffect, Operand, RematCost, Storage, Value,
 };
-use smallvec::SmallVec;
 
-use crate::tables::table;
+use super::stretches::Stretches;
+use crate::tables::refill;
 use crate::values::for_each_read;
-use crate::{AccessId, AccessKind, Aliases, MemorySsa, Stats};
+use crate::{AccessId, Aliases, MemorySsa, Stats};
 
-/// The most versions that are searched for one load, and the most spans in its remat. Too few
-/// spill a value that lives through many stores; too many cost time for every load.
-const MAX_VERSIONS: usize = 48;
-const MAX_SPANS: usize = 32;
+#[derive(Clone, Copy, Default)]
+struct Life {
+    /// The block of the latest definition.
+    home: PackedOption<BlockId>,
+    /// A position from which on it is not read: after its last reader if it stays in one block, and
+    /// else the highest.
+    horizon: u32,
+}
 
-pub(super) fn attach(body: &mut Body, ssa: &mut MemorySsa, aliases: &Aliases, stats: &mut Stats) {
-    let (mut insts, mut loads) = (Vec::with_capacity(body.inst_id_count()), Vec::new());
-    body.all_insts().for_each(|inst| insts.push(inst));
-    for (position, &inst) in insts.iter().enumerate() {
-        let Some(access) = ssa.access(inst).filter(|&access| !ssa.is_def(access)) else { continue };
-        loads.push((position, inst, access));
-        if let Some(location) = aliases.location(inst)
-            && (location.is_read_only || location.is_in_bounds)
-            && body[inst].opcode().is_some()
-        {
-            let data = &mut body[inst];
-            data.memory.read_only |= location.is_read_only;
-            data.memory.cannot_fault |= location.is_in_bounds;
+struct Load {
+    inst: InstId,
+    access: AccessId,
+    position: u32,
+}
+
+/// Marks the loads that may be rematerialised. Positions are those of instructions in the layout.
+#[derive(Default)]
+pub(super) struct Marker {
+    /// By position.
+    insts: Vec<InstId>,
+    loads: Vec<Load>,
+    /// The definitions, each with the position after it.
+    defs: Vec<(AccessId, u32)>,
+    /// The blocks, each with the position after it.
+    blocks: Vec<(BlockId, u32)>,
+    lives: SecondaryMap<Value, Life>,
+    stretches: Stretches,
+    /// What each definition writes, found on first need.
+    footprints: SecondaryMap<AccessId, Option<Footprint>>,
+}
+
+impl Marker {
+    pub(super) fn run(
+        &mut self,
+        body: &mut Body,
+        ssa: &mut MemorySsa,
+        aliases: &Aliases,
+        stats: &mut Stats,
+    ) {
+        self.survey(body, ssa);
+        let Self { insts, loads, defs, blocks, lives, stretches, footprints } = self;
+        loads.iter().for_each(|load| note_what_is_known(body, aliases, load.inst));
+        let horizon = |result: Value| lives[result].horizon.min(insts.len() as u32);
+        // Nothing is reloaded directly after its definition.
+        loads.retain(|load| {
+            let result = rematerialisable_result(body, &body[load.inst]);
+            body[load.inst].remat.is_none()
+                && result.is_some_and(|it| load.position + 2 < horizon(it))
+        });
+        if loads.is_empty() {
+            return;
+        }
+        let effects = Effects::new(body);
+        stretches.compute(ssa, blocks, defs);
+        refill(footprints, ssa.id_count());
+        // Freezing rematerialises a stack argument that never changes.
+        let keeps_incoming = body.incoming_bytes > 0
+            && effects.is_private(FrameArea::Incoming)
+            && !defs.iter().filter_map(|def| ssa.inst(def.0)).any(|it| is_incoming(&body[it]));
+        for &Load { inst, access, position } in &*loads {
+            let Some(MemoryEffect::Read { footprint, .. }) = effects.of(body, inst) else {
+                continue;
+            };
+            let data = &body[inst];
+            if keeps_incoming && is_incoming(data) {
+                continue;
+            }
+            let spans = (footprint.storage != Storage::Constant).then(|| {
+                let result = data.operands[0].value().expect("the load has a result");
+                let is_harmless = |def| {
+                    let store = ssa.inst(def).expect("a definition has an instruction");
+                    let written =
+                        footprints[def].get_or_insert_with(|| match effects.of(body, store) {
+                            Some(MemoryEffect::Write(written)) => written,
+                            _ => unreachable!("a definition writes"),
+                        });
+                    !footprint.may_overlap(&data.operands, written, &body[store].operands)
+                };
+                let span = |range: &Range<u32>| Span {
+                    start: Some(insts[range.start as usize]),
+                    end: insts.get(range.end as usize).copied(),
+                };
+                let within = position + 1..horizon(result);
+                let unchanged = stretches.unchanged(ssa, ssa.defining(access), within, is_harmless);
+                Vec::from_iter(unchanged.iter().map(span))
+            });
+            if spans.as_ref().is_none_or(|spans| !spans.is_empty()) {
+                body[inst].remat = Some(RematMark { cost: RematCost::Load, valid: spans });
+                stats.load_remats += 1;
+            }
         }
     }
-    let (effects, horizons) = (Effects::new(body), horizons(body));
-    let mut versions = Versions::new(body, ssa, &effects);
-    let keeps_incoming = body.incoming_bytes > 0 && effects.is_private(FrameArea::Incoming)
-        && !insts.iter().any(|&it| matches!(body[it].op, Op::FrameStore { place, .. } if place.area == FrameArea::Incoming));
-    for (position, inst, access) in loads {
-        let data = &body[inst];
-        // Freezing rematerialises a stack argument that never changes.
-        let is_implied = keeps_incoming
-            && matches!(data.op, Op::FrameLoad { place, .. } if place.area == FrameArea::Incoming);
-        let result = rematerialisable_result(body, data);
-        let Some(result) = result.filter(|_| !is_implied && data.remat.is_none()) else { continue };
-        let Some(MemoryEffect::Read { footprint, .. }) = effects.of(body, inst) else { continue };
-        // Nothing is reloaded directly after its definition.
-        let wanted = position + 2..horizons[result].min(insts.len());
-        let spans = (footprint.storage != Storage::Constant && !wanted.is_empty()).then(|| {
-            let unchanged =
-                versions.unchanged(body, ssa, ssa.defining(access), data, &footprint, wanted.end);
-            let span = |range: Range<usize>| Span {
-                start: Some(insts[range.start]),
-                end: insts.get(range.end).copied(),
-            };
-            Vec::from_iter(versions.stretches_of(&unchanged, position + 1..wanted.end).map(span))
-        });
-        if !wanted.is_empty() && spans.as_ref().is_none_or(|spans| !spans.is_empty()) {
-            body[inst].remat = Some(RematMark { cost: RematCost::Load, valid: spans });
-            stats.load_remats += 1;
+
+    fn survey(&mut self, body: &Body, ssa: &MemorySsa) {
+        let Self { insts, loads, defs, blocks, lives, .. } = self;
+        insts.clear();
+        insts.reserve(body.inst_id_count());
+        loads.clear();
+        defs.clear();
+        blocks.clear();
+        refill(lives, body.values().len());
+        for block in body.blocks() {
+            for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
+                let position = insts.len() as u32;
+                insts.push(inst);
+                match ssa.access(inst) {
+                    Some(def) if ssa.is_def(def) => defs.push((def, position + 1)),
+                    Some(access) => loads.push(Load { inst, access, position }),
+                    None => {}
+                }
+                let passes_on = data.edges.iter().any(|edge| !edge.args.is_empty());
+                let end =
+                    if matches!(data.op, Op::Copy) || passes_on { u32::MAX } else { position + 1 };
+                for_each_read(data, |value| {
+                    let Life { home, horizon } = &mut lives[value];
+                    *horizon = if *home == block.into() { end.max(*horizon) } else { u32::MAX };
+                });
+                data.written_values().for_each(|value| lives[value].home = block.into());
+            }
+            blocks.push((block, insts.len() as u32));
         }
+    }
+}
+
+/// Hands on to the checker what the analysis of addresses knows of a load.
+fn note_what_is_known(body: &mut Body, aliases: &Aliases, load: InstId) {
+    let (Some(location), Some(_)) = (aliases.location(load), body[load].opcode()) else { return };
+    let mut marks = body[load].memory;
+    marks.read_only |= location.is_read_only;
+    marks.cannot_fault |= location.is_in_bounds;
+    if marks != body[load].memory {
+        body[load].memory = marks;
+    }
+}
+
+/// Whether `data` loads or stores a stack argument.
+fn is_incoming(data: &InstData) -> bool {
+    match data.op {
+        Op::FrameLoad { place, .. } | Op::FrameStore { place, .. } => {
+            place.area == FrameArea::Incoming
+        }
+        _ => false,
     }
 }
 
@@ -86,152 +181,4 @@ pub(super) fn rematerialisable_result(body: &Body, data: &InstData) -> Option<Va
             .iter()
             .all(|input| is_simple(input, Access::Read) && input.value() != result.value());
     result.value().filter(|_| has_shape)
-}
-
-/// For each value, a position in the layout from which on it is not read: after its last reader if
-/// it stays in one block, and else the highest.
-fn horizons(body: &Body) -> SecondaryMap<Value, usize> {
-    let mut horizons = table::<Value, usize>(body.values().len());
-    let mut homes = table::<Value, PackedOption<BlockId>>(body.values().len());
-    let mut position = 0;
-    for block in body.blocks() {
-        for data in body.insts(block).map(|inst| &body[inst]) {
-            position += 1;
-            let goes_on =
-                matches!(data.op, Op::Copy) || data.edges.iter().any(|edge| !edge.args.is_empty());
-            for_each_read(data, |value| {
-                let end =
-                    if homes[value] == block.into() && !goes_on { position } else { usize::MAX };
-                horizons[value] = horizons[value].max(end);
-            });
-            data.written_values().for_each(|value| homes[value] = block.into());
-        }
-    }
-    horizons
-}
-
-#[derive(Default)]
-struct Version {
-    /// The definitions and phis that name it.
-    next: SmallVec<[AccessId; 4]>,
-    /// The versions that it names, each once.
-    previous: SmallVec<[AccessId; 4]>,
-    /// The positions before which it is current, ascending.
-    stretches: SmallVec<[Range<usize>; 2]>,
-    written: Footprint,
-    is_reached: bool,
-}
-
-struct Versions(PrimaryMap<AccessId, Version>);
-
-impl Versions {
-    fn new(body: &Body, ssa: &mut MemorySsa, effects: &Effects) -> Self {
-        let blocks: Vec<_> = body.blocks().collect();
-        let entering = ssa.versions_entering(&blocks);
-        let mut versions = Self((0..ssa.id_count()).map(|_| Version::default()).collect());
-        let mut position = 0;
-        for (block, mut current) in blocks.into_iter().zip(entering) {
-            ssa.phi(block).inspect(|&phi| versions.link(ssa, phi));
-            let mut start = position;
-            for inst in body.insts(block) {
-                position += 1;
-                if let Some(def) = ssa.access(inst).filter(|&access| ssa.is_def(access)) {
-                    if let Some(MemoryEffect::Write(written)) = effects.of(body, inst) {
-                        versions.0[def].written = written;
-                    }
-                    versions.link(ssa, def);
-                    versions.add_stretch(current, start..position);
-                    (current, start) = (def, position);
-                }
-            }
-            versions.add_stretch(current, start..position);
-        }
-        versions
-    }
-
-    fn link(&mut self, ssa: &MemorySsa, version: AccessId) {
-        for &earlier in ssa.operands(version) {
-            if self.0[earlier].next.last() != Some(&version) {
-                self.0[earlier].next.push(version);
-                self.0[version].previous.push(earlier);
-            }
-        }
-    }
-
-    fn add_stretch(&mut self, version: AccessId, stretch: Range<usize>) {
-        let stretches = &mut self.0[version].stretches;
-        match stretches.last_mut() {
-            _ if stretch.is_empty() => {}
-            Some(last) if last.end == stretch.start => last.end = stretch.end,
-            _ => stretches.push(stretch),
-        }
-    }
-
-    /// Versions in which what `load` reads is as it was in `start`. Those that first become current
-    /// at `horizon` or later are of no interest.
-    fn unchanged(
-        &mut self,
-        body: &Body,
-        ssa: &MemorySsa,
-        start: AccessId,
-        load: &InstData,
-        read: &Footprint,
-        horizon: usize,
-    ) -> SmallVec<[AccessId; 32]> {
-        let (mut reached, mut done) = (SmallVec::from_slice(&[start]), 0);
-        self.0[start].is_reached = true;
-        while let Some(&version) = reached.get(done) {
-            for index in 0..self.0[version].next.len().min(MAX_VERSIONS) {
-                let next = self.0[version].next[index];
-                let Version { stretches, written, is_reached, .. } = &self.0[next];
-                let is_harmless = match ssa.kind(next) {
-                    AccessKind::Def(store) => {
-                        !read.may_overlap(&load.operands, written, &body[store].operands)
-                    }
-                    _ => true,
-                };
-                let is_wanted = stretches.first().is_some_and(|first| first.start < horizon);
-                if is_harmless && is_wanted && !is_reached && reached.len() < MAX_VERSIONS {
-                    self.0[next].is_reached = true;
-                    reached.push(next);
-                }
-            }
-            done += 1;
-        }
-        // Phis were taken on trust, so that loops are crossed.
-        let mut count = 0;
-        while std::mem::replace(&mut count, reached.len()) != reached.len() {
-            reached.retain(|&mut version| {
-                let holds = version == start
-                    || self.0[version].previous.iter().all(|&it| self.0[it].is_reached);
-                self.0[version].is_reached = holds;
-                holds
-            });
-        }
-        reached.iter().for_each(|&version| self.0[version].is_reached = false);
-        reached
-    }
-
-    /// The first positions in `within` before which one of `versions` is current.
-    fn stretches_of(
-        &self,
-        versions: &[AccessId],
-        within: Range<usize>,
-    ) -> impl Iterator<Item = Range<usize>> + use<> {
-        let mut found = Vec::with_capacity(versions.len());
-        for &version in versions {
-            let all = &self.0[version].stretches;
-            let later =
-                all[all.partition_point(|it| it.end <= within.start)..].iter().take(MAX_SPANS);
-            let clipped = later.map(|it| it.start.max(within.start)..it.end.min(within.end));
-            found.extend(clipped.take_while(|it| !it.is_empty()));
-        }
-        found.sort_unstable_by_key(|range| range.start);
-        found.dedup_by(|next, last| {
-            let is_adjacent = last.end == next.start;
-            last.end = if is_adjacent { next.end } else { last.end };
-            is_adjacent
-        });
-        found.into_iter().take(MAX_SPANS)
-    }
 }

@@ -53,7 +53,7 @@ fn has_work(ssa: &MemorySsa, facts: &Facts, cycle: LoopView) -> bool {
     cycle.own_blocks().skip(1).flat_map(|block| ssa.accesses(block)).any(|access| {
         ssa.inst(access).and_then(|inst| facts.aliases.location(inst)).is_some_and(|location| {
             (ssa.is_def(access) || !location.is_in_bounds)
-                && facts.aliases.is_invariant(&location, cycle)
+                && facts.aliases.is_invariant(location, cycle)
         })
     })
 }

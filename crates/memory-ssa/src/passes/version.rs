@@ -48,20 +48,21 @@ struct Plan {
 pub(super) fn run(subject: &mut Subject, checked: &mut Checked, stats: &mut Stats) -> bool {
     let Subject { edit, facts: Facts { flow, origins, aliases }, .. } = subject;
     let body = &*edit.body;
-    let (mut room, mut plans) = (MIN_GROWTH.max(body.all_insts().count() / 2), Vec::new());
+    let (mut room, mut plans) = (None, Vec::new());
     for cycle in flow.loops().filter(|cycle| cycle.is_innermost() && !body[cycle.header()].cold) {
         if !has_candidate(edit.ssa(), aliases, cycle) {
             continue;
         }
         let size = cycle.own_blocks().flat_map(|block| body.insts(block)).count();
-        if size <= room.min(MAX_LOOP_INSTS)
+        let room = room.get_or_insert_with(|| MIN_GROWTH.max(body.all_insts().count() / 2));
+        if size <= MAX_LOOP_INSTS.min(*room)
             && flags::are_dead_at(body, cycle.header())
             && let Some(motion) = Motion::new(edit, origins, cycle)
             && let Some(groups) =
                 Groups::new(motion.graph(body), edit.ssa(), aliases, cycle, checked, stats)
             && let Some(plan) = plan(body, &motion, &groups.members, &mut aliases.sums)
         {
-            room -= size;
+            *room -= size;
             plans.push(plan);
         }
     }
@@ -85,7 +86,7 @@ fn has_candidate(ssa: &MemorySsa, aliases: &Aliases, cycle: LoopView) -> bool {
             && let Some(Sum { base, .. }) = location.address
         {
             has_two_bases |= *first.get_or_insert(base) != base;
-            has_load = has_load || !ssa.is_def(access) && aliases.is_invariant(&location, cycle);
+            has_load = has_load || !ssa.is_def(access) && aliases.is_invariant(location, cycle);
         }
     }
     has_two_bases && has_load
@@ -99,7 +100,7 @@ fn gain(body: &Body, motion: &Motion, member: &Member) -> Option<usize> {
         let can_move = |&load: &InstId| {
             (location.is_in_bounds || motion.is_certain(body, load))
                 && motion.origins.has_stable_operands(&body[load])
-                && motion.chain(body, body[load].read_values()).is_some()
+                && motion.chain(body, &body[load].operands).is_some()
         };
         member.loads.iter().any(can_move).then_some(member.loads.len())
     } else {

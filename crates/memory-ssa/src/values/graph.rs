@@ -1,7 +1,8 @@
 //! Follows values to their definitions.
 
-use regsplit_machine_ir::Value;
 use regsplit_machine_ir::editable::{Body, InstId};
+use regsplit_machine_ir::{Operand, Value};
+use smallvec::SmallVec;
 
 use super::{Origin, Origins};
 use crate::Flow;
@@ -10,6 +11,9 @@ use crate::flow::LoopView;
 /// The most instructions that move along with one access, to compute its address. Too few leave
 /// loads behind; without a limit a long chain takes quadratic time.
 const MAX_CHAIN: usize = 24;
+
+/// Pure instructions, each after those that it reads.
+pub(crate) type Chain = SmallVec<[InstId; 8]>;
 
 /// A body with what it takes to go from the use of a value to its definition.
 #[derive(Clone, Copy)]
@@ -25,34 +29,32 @@ impl ValueGraph<'_> {
         self.origins.block(self.body, value).is_some_and(|block| !cycle.contains(block))
     }
 
-    /// The pure instructions that must move, in order, for `values` to be ready in front of `cycle`.
-    pub(crate) fn chain(
-        self,
-        cycle: LoopView,
-        mut values: impl Iterator<Item = Value>,
-    ) -> Option<Vec<InstId>> {
-        let (mut chain, mut budget) = (Vec::new(), MAX_CHAIN);
-        values.try_for_each(|value| self.extend(cycle, value, &mut chain, &mut budget))?;
+    /// The pure instructions that must move, in order, for what `operands` read to be ready in
+    /// front of `cycle`.
+    pub(crate) fn chain(self, cycle: LoopView, operands: &[Operand]) -> Option<Chain> {
+        let (mut chain, mut budget) = (Chain::new(), MAX_CHAIN);
+        self.extend(cycle, operands, &mut chain, &mut budget)?;
         Some(chain)
     }
 
     fn extend(
         self,
         cycle: LoopView,
-        value: Value,
-        chain: &mut Vec<InstId>,
+        operands: &[Operand],
+        chain: &mut Chain,
         budget: &mut usize,
     ) -> Option<()> {
-        match self.origins.of(value) {
-            _ if self.is_outside(cycle, value) => {}
-            Origin::Inst(inst) if chain.contains(&inst) => {}
-            Origin::Inst(inst) if self.origins.is_pure(&self.body[inst]) => {
-                *budget = budget.checked_sub(1)?;
-                let mut inputs = self.body[inst].read_values();
-                inputs.try_for_each(|input| self.extend(cycle, input, chain, budget))?;
-                chain.push(inst);
+        for value in operands.iter().filter(|it| it.access().reads()).filter_map(|it| it.value()) {
+            match self.origins.of(value) {
+                _ if self.is_outside(cycle, value) => {}
+                Origin::Inst(inst) if chain.contains(&inst) => {}
+                Origin::Inst(inst) if self.origins.is_pure(&self.body[inst]) => {
+                    *budget = budget.checked_sub(1)?;
+                    self.extend(cycle, &self.body[inst].operands, chain, budget)?;
+                    chain.push(inst);
+                }
+                _ => return None,
             }
-            _ => return None,
         }
         Some(())
     }

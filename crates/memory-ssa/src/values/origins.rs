@@ -1,13 +1,13 @@
 //! Which values are in SSA form, and what defines them.
 
-use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::SecondaryMap;
 use regsplit_machine_ir::aarch64::{Opcode, ZR};
 use regsplit_machine_ir::editable::{BlockId, Body, InstData, InstId, Op};
 use regsplit_machine_ir::{Access, Constraint, Operand, Value};
 
 use super::for_each_read;
 use crate::Flow;
-use crate::tables::table;
+use crate::tables::refill;
 
 /// Where a value comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,23 +25,29 @@ pub(crate) enum Origin {
 
 /// The origin of each value. Those of an instruction or a parameter are *stable*: they mean one
 /// thing wherever they are read.
-pub(crate) struct Origins(SecondaryMap<Value, Origin>);
+#[derive(Default)]
+pub(crate) struct Origins {
+    origins: SecondaryMap<Value, Origin>,
+    /// Where the [scope](Flow::scope) of the block of each value's latest definition ends.
+    scope_ends: SecondaryMap<Value, u32>,
+    /// If not, there is no need to look for variables.
+    may_have_unstable: bool,
+}
 
 impl Origins {
-    pub(crate) fn new(body: &Body, flow: &Flow) -> Self {
-        let mut origins = Self(table(body.values().len()));
-        // The block of each value's latest definition.
-        let mut homes = table::<Value, PackedOption<BlockId>>(body.values().len());
+    pub(crate) fn compute(&mut self, body: &Body, flow: &Flow) {
+        refill(&mut self.origins, body.values().len());
+        refill(&mut self.scope_ends, body.values().len());
+        self.may_have_unstable = false;
         for block in flow.preorder() {
+            let scope = flow.scope(block);
             for (&param, position) in body[block].params.iter().zip(0..) {
-                origins.define(param, Origin::Param(block, position));
-                homes[param] = block.into();
+                self.define(param, Origin::Param(block, position), scope.end);
             }
             for (inst, data) in body.insts(block).map(|inst| (inst, &body[inst])) {
                 for_each_read(data, |value| {
-                    let home = homes[value].expand();
-                    if !home.is_some_and(|home| home == block || flow.dominates(home, block)) {
-                        origins.define(value, Origin::Variable);
+                    if self.scope_ends[value] <= scope.start {
+                        self.unsettle(value, Origin::Variable);
                     }
                 });
                 for operand in &data.operands {
@@ -51,44 +57,51 @@ impl Origins {
                         Access::Def | Access::EarlyDef
                             if operand.lanes().is_none() && !data.is_terminator() =>
                         {
-                            origins.define(value, Origin::Inst(inst));
-                            homes[value] = block.into();
+                            self.define(value, Origin::Inst(inst), scope.end);
                         }
-                        _ => origins.0[value] = Origin::Pinned,
+                        _ => self.unsettle(value, Origin::Pinned),
                     }
                 }
             }
         }
-        origins
     }
 
-    fn define(&mut self, value: Value, origin: Origin) {
-        self.0[value] = match self.0[value] {
-            Origin::Unknown => origin,
-            Origin::Pinned => Origin::Pinned,
-            _ => Origin::Variable,
-        };
+    #[inline(always)]
+    fn define(&mut self, value: Value, origin: Origin, scope_end: u32) {
+        self.scope_ends[value] = scope_end;
+        match &mut self.origins[value] {
+            first @ Origin::Unknown => *first = origin,
+            _ => self.unsettle(value, Origin::Variable),
+        }
+    }
+
+    #[cold]
+    fn unsettle(&mut self, value: Value, origin: Origin) {
+        self.may_have_unstable = true;
+        if self.origins[value] != Origin::Pinned {
+            self.origins[value] = origin;
+        }
     }
 
     pub(super) fn set(&mut self, value: Value, origin: Origin) {
-        self.0[value] = origin;
+        self.origins[value] = origin;
     }
 
     /// Notes the positions of the parameters of `block`, after some have been removed.
     pub(super) fn renumber_params(&mut self, block: BlockId, params: &[Value]) {
         for (&param, position) in params.iter().zip(0..) {
             if self.is_stable(param) {
-                self.0[param] = Origin::Param(block, position);
+                self.origins[param] = Origin::Param(block, position);
             }
         }
     }
 
     pub(super) fn has_variables(&self) -> bool {
-        self.0.values().any(|origin| matches!(origin, Origin::Variable))
+        self.may_have_unstable && self.origins.values().any(|it| matches!(it, Origin::Variable))
     }
 
     pub(crate) fn of(&self, value: Value) -> Origin {
-        self.0[value]
+        self.origins[value]
     }
 
     pub(crate) fn is_stable(&self, value: Value) -> bool {
@@ -105,6 +118,7 @@ impl Origins {
     }
 
     /// Whether `data` names only stable values and the zero register, none in a fixed place.
+    #[inline]
     pub(crate) fn has_stable_operands(&self, data: &InstData) -> bool {
         data.operands.iter().all(|&operand| match operand.value() {
             Some(value) => {
@@ -115,6 +129,7 @@ impl Origins {
     }
 
     /// Whether `data` computes stable values from stable values, and does nothing else.
+    #[inline]
     pub(crate) fn is_pure(&self, data: &InstData) -> bool {
         let computes = match data.op {
             Op::Machine(opcode) => opcode.desc().is_pure() || opcode == Opcode::LDR_GOT,

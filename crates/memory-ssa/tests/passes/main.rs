@@ -5,4 +5,5 @@ mod forward;
 mod hoist;
 mod promote;
 mod remat;
+mod reuse;
 mod version;
