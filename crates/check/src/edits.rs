@@ -1,7 +1,5 @@
 //! Rules that each inserted instruction must obey, whatever it carries.
 
-use core::cell::LazyCell;
-
 use regsplit_contract::{
     Allocation, Bank, Constraint, Edit, EditKind, Function, Inst, InstKind, Location, Operand,
     PReg, RegSet,
@@ -13,13 +11,18 @@ use crate::{CheckError, Fault, Site};
 
 pub(crate) fn check_edits(function: &Function, allocation: &Allocation) -> Result<(), CheckError> {
     let rules = Rules { function, allocation, widest: widest_bytes(function.reg_file()) };
-    let (own, mut index) = (function.reg_file().allocatable | function.reg_file().scratch, 0);
-    for gap in allocation.edits.chunk_by(|a, b| a.before == b.before) {
-        let filled = LazyCell::new(|| filled_before(function, gap[0].before));
-        let is_writable = |reg| own.contains(reg) || filled.contains(reg);
-        for edit in gap {
-            rules.check(edit, is_writable).map_err(|f| f.at(Site::Edit(edit.before, index)))?;
-            index += 1;
+    let own = function.reg_file().allocatable | function.reg_file().scratch;
+    let mut filled = (None, RegSet::EMPTY);
+    for (edit, index) in allocation.edits.iter().zip(0..) {
+        let site = Site::Edit(edit.before, index);
+        let written = rules.check(edit).map_err(|fault| fault.at(site))?;
+        if let Some(reg) = written.filter(|&reg| !own.contains(reg)) {
+            if filled.0 != Some(edit.before) {
+                filled = (Some(edit.before), filled_before(function, edit.before));
+            }
+            if !filled.1.contains(reg) {
+                return Err(Fault::ReservedWrite(reg).at(site));
+            }
         }
     }
     Ok(())
@@ -47,39 +50,40 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    fn check(&self, edit: &Edit, is_writable: impl Fn(PReg) -> bool) -> Result<(), Fault> {
-        let written = match edit.kind {
+    /// Returns the register that `edit` writes.
+    #[inline]
+    fn check(&self, edit: &Edit) -> Result<Option<PReg>, Fault> {
+        match edit.kind {
             EditKind::Move { from, to, bytes } => {
-                self.check_move(from, to, bytes)?;
-                to.reg()
+                self.check_move(from, to, bytes).map(|()| to.reg())
             }
             EditKind::Remat { inst, to, inputs } => {
-                self.check_remat(edit.before, inst, to, &inputs)?;
-                Some(to)
+                self.check_remat(edit.before, inst, to, &inputs).map(|()| Some(to))
             }
-        };
-        match written {
-            Some(reg) if !is_writable(reg) => Err(Fault::ReservedWrite(reg)),
-            _ => Ok(()),
         }
     }
 
+    #[inline]
     fn check_move(&self, from: Location, to: Location, bytes: u16) -> Result<(), Fault> {
-        check_location(self.function.reg_file(), self.allocation, from, bytes)?;
-        check_location(self.function.reg_file(), self.allocation, to, bytes)?;
-        let memory = self.function.reg_file().memory;
-        let is_reg = |reg: &PReg| !memory.contains(*reg);
-        let reg =
-            from.reg().filter(is_reg).or(to.reg().filter(is_reg)).ok_or(Fault::MemoryToMemory)?;
-        if from.reg().zip(to.reg()).is_some_and(|(from, to)| from.bank() != to.bank()) {
-            return Err(Fault::CrossBankMove);
-        }
+        let file = self.function.reg_file();
+        let check_slot = |slot| check_location(file, self.allocation, slot, bytes);
+        let reg = match (from.reg(), to.reg()) {
+            (Some(from), Some(to)) if file.memory.contains(from) && file.memory.contains(to) => {
+                None
+            }
+            (Some(from), Some(to)) if from.bank() != to.bank() => return Err(Fault::CrossBankMove),
+            (Some(from), Some(to)) => Some(if file.memory.contains(from) { to } else { from }),
+            (Some(reg), None) => check_slot(to).map(|()| Some(reg))?,
+            (None, reg) => check_slot(from).and_then(|()| check_slot(to)).map(|()| reg)?,
+        };
+        let reg = reg.filter(|&reg| !file.memory.contains(reg)).ok_or(Fault::MemoryToMemory)?;
         if !bytes.is_power_of_two() || bytes > self.widest[reg.bank().index()] {
             return Err(Fault::BadMoveSize(bytes));
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn check_remat(
         &self,
         before: Inst,

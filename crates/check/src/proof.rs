@@ -35,7 +35,7 @@ use regsplit_contract::{Clobbers, EditKind, Inst, InstKind, Location};
 
 use crate::arrivals::Arrivals;
 use crate::memory::Writes;
-use crate::order::Rank;
+use crate::order::{Edge, Rank};
 use crate::point::{Event, Nearest, Point};
 use crate::scan::Subject;
 use crate::sharing::SlotOwners;
@@ -149,6 +149,8 @@ pub(crate) struct Prover<'a> {
     /// With a read whose claim is [lost](Source::Lost) goes the reason.
     reads: Vec<(Read, Option<Cause>)>,
     open: Vec<Goal>,
+    /// Goals at the tops of blocks, each with the edges along which it has yet to go back.
+    leaving: Vec<(Goal, &'a [Edge<'a>])>,
     /// The claims that have crossed a copy or a parameter, by variable, or else an edit.
     derived: Seen,
     /// The claims that have left a block by its edges. Only those of one variable are followed
@@ -173,6 +175,7 @@ impl<'a> Prover<'a> {
             slot_owners: function.returns_twice().then(|| SlotOwners::new(function, allocation)),
             reads: Vec::new(),
             open: Vec::new(),
+            leaving: Vec::new(),
             derived: Seen::new(variables.len() + allocation.edits.len()),
             visits: Seen::new(function.block_count()),
             current: None,
@@ -216,6 +219,7 @@ impl<'a> Prover<'a> {
     /// Drops all open claims, and all that was assumed while they were.
     pub(crate) fn reset(&mut self) {
         self.open.clear();
+        self.leaving.clear();
         self.queue.clear();
         self.waiting.clear();
         self.reads.clear();
@@ -245,8 +249,8 @@ impl<'a> Prover<'a> {
     }
 
     fn follow_open(&mut self) -> Result<(), CheckError> {
-        while let Some(goal) = self.open.pop() {
-            let Err(cause) = self.step(goal) else { continue };
+        while let Some((goal, hop)) = self.next_step() {
+            let Err(cause) = self.step(goal, hop) else { continue };
             let (read, claim) = (self.reads[goal.read].0, goal.claim);
             let is_lane =
                 matches!(self.subject.variables.content(claim.variable), Content::Lane(..));
@@ -260,6 +264,25 @@ impl<'a> Prover<'a> {
             self.reads.push((read, Some(cause)));
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn next_step(&mut self) -> Option<(Goal, Hop)> {
+        if let Some(goal) = self.open.pop() {
+            return Some((goal, self.hop(goal)));
+        }
+        let (top, edges) = self.leaving.pop()?;
+        let (edge, mut earlier) = edges.split_last().expect("there is an edge left");
+        let goal = self.at_end(edge.source, top.claim, top.read);
+        let hop = self.hop(goal);
+        // From the predecessors that it hops over, the claim would go the same way.
+        if earlier.last().is_some_and(|edge| edge.source >= hop.block) {
+            earlier = &earlier[..earlier.partition_point(|edge| edge.source < hop.block)];
+        }
+        if !earlier.is_empty() {
+            self.leaving.push((top, earlier));
+        }
+        Some((goal, hop))
     }
 
     /// Finds the last event that concerns a claim, if every path meets that, and else a block at
@@ -304,8 +327,8 @@ impl<'a> Prover<'a> {
     }
 
     /// Takes a claim back by one hop, and over the event that it meets there.
-    fn step(&mut self, goal: Goal) -> Result<(), Cause> {
-        let (order, Hop { block, event }) = (self.subject.order, self.hop(goal));
+    fn step(&mut self, goal: Goal, Hop { block, event }: Hop) -> Result<(), Cause> {
+        let order = self.subject.order;
         if let Source::Place(place) = goal.claim.source {
             let gap = Point::before_edits(goal.point.position());
             let is_brief = matches!(event, Some(Stop::Change(change)) if change >= gap);
@@ -475,18 +498,11 @@ impl<'a> Prover<'a> {
     }
 
     /// Goes on from the top of a block in its predecessors, unless that has been done.
-    fn leave_block(&mut self, Goal { block, claim, read, .. }: Goal) {
-        let order = self.subject.order;
-        if !self.visits.insert(block.index(), order.top(block), claim) {
-            return;
-        }
-        let mut edges = order.edges_into(block);
-        while let [earlier @ .., edge] = edges {
-            let goal = self.at_end(edge.source, claim, read);
-            self.open.push(goal);
-            // From the predecessors that this goal hops over, the claim would go the same way.
-            let gate = if earlier.len() > 1 { self.hop(goal).block } else { edge.source };
-            edges = &earlier[..earlier.partition_point(|edge| edge.source < gate)];
+    fn leave_block(&mut self, goal: Goal) {
+        let (order, Goal { block, claim, .. }) = (self.subject.order, goal);
+        let edges = order.edges_into(block);
+        if !edges.is_empty() && self.visits.insert(block.index(), order.top(block), claim) {
+            self.leaving.push((goal, edges));
         }
     }
 }
