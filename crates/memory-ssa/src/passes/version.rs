@@ -1,4 +1,5 @@
-//! Loop versioning: copies a loop, and runs the copy when the address ranges that it touches are disjoint.
+//! Loop versioning: copies a loop, and runs the copy when the address ranges that it touches are
+//! disjoint.
 //!
 //! ```text
 //!     too few or too many iterations? ──┐
@@ -27,8 +28,8 @@ pub(super) const MAX_LOOP_INSTS: usize = 120;
 const MIN_GROWTH: usize = 300;
 /// The most pairs of ranges compared in front of one loop.
 const MAX_CHECKS: usize = 8;
-/// About how many instructions the checks take: once, and for each condition. A run that is too short to
-/// win that back takes the original.
+/// About how many instructions the checks take: once, and for each condition. A run that is too
+/// short to win that back takes the original.
 const FIXED_COST: usize = 6;
 const CONDITION_COST: usize = 3;
 
