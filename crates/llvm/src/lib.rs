@@ -9,7 +9,8 @@
 //! The plug-in and the reader of [`mir`] each describe a [`machine::MachineFunction`]. Its
 //! [`Lowering`] is a flat function for the allocator, and turns the result into [`rewrite::Code`].
 //! [`Lowered`] takes a function of MIR through these steps. Functions are independent, so they can
-//! be taken on any thread.
+//! be taken on any thread. A [`Lowerer`] and a [`rewrite::Rewriter`] keep their memory from one to
+//! the next.
 //!
 //! ```
 //! use regsplit_llvm::{Lowered, Options, mir::Module};
@@ -47,11 +48,13 @@ mod lower;
 pub mod machine;
 pub mod mir;
 mod opcodes;
+mod range;
 mod registers;
 pub mod rewrite;
 pub mod target;
 
-pub use lower::{Lowering, Options};
+pub use lower::{Lowerer, Lowering, Options};
 pub use mir::error::Error;
 pub use mir::linker_hints::hint_listing;
 pub use mir::lowered::{Lowered, Origin};
+pub use range::IndexRange;

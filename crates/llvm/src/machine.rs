@@ -1,29 +1,46 @@
 //! One of LLVM's machine functions just before register allocation, with every name resolved.
 //!
 //! The reader of MIR and the plug-in each fill in a [`MachineFunction`]. All that follows is shared.
+//! Its records have C's layout, so that the plug-in's C++ writes them as they are.
 
-use std::ops::Range;
-
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use regsplit_machine_ir::{RegSet, RematCost};
 
+use crate::IndexRange;
+use crate::opcodes::Family;
 pub use crate::opcodes::Opcode;
 use crate::registers::is_scalable;
 pub use crate::registers::{Class, P_BYTES, PREDICATES, Part, Preserved, Span, Z_BYTES};
 
 /// A virtual register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct Virtual(u32);
 entity_impl!(Virtual, "%");
 
-/// The register that an operand names.
+/// The position of an instruction in [`MachineFunction::insts`] as it was given. Lowering moves some.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct InstId(u32);
+entity_impl!(InstId, "id");
+
+/// One of [`MachineFunction::masks`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Mask(u32);
+entity_impl!(Mask, "mask");
+
+/// One of [`MachineFunction::pieces`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Piece(u32);
+entity_impl!(Piece, "piece");
+
+/// A register that takes part in allocation: not the flags, `xzr`, `noreg` or a reserved one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Register {
-    /// `wzr` or `xzr`.
-    Zero,
-    /// One that the allocator leaves alone: the flags, a reserved register, or `noreg`.
-    Reserved,
-    /// Any other physical register.
+    /// A physical register.
     Physical(Span),
     /// Part of a virtual register, or all of it.
     Virtual(Virtual, Part),
@@ -31,6 +48,7 @@ pub enum Register {
 
 /// How an instruction accesses a register.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct RegisterFlags {
     /// The instruction writes it.
     pub def: bool,
@@ -47,33 +65,49 @@ pub struct RegisterFlags {
 impl RegisterFlags {
     /// Whether it is an input whose contents matter.
     pub(crate) fn reads(self) -> bool {
-        !self.def && !self.undef
+        !self.def & !self.undef
     }
 }
 
-/// An operand of an instruction.
+/// An operand that names a [`Register`]. Its [`MachineInst`] sums up the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MachineOperand {
-    /// A register.
-    Register(Register, RegisterFlags),
-    /// An integer.
-    Immediate(i64),
-    /// A symbol, a block, a stack object, a mask, metadata or the like.
-    Other,
+#[repr(C)]
+pub struct MachineOperand {
+    /// None for a physical register.
+    pub(crate) virtual_register: PackedOption<Virtual>,
+    /// A physical register counts as part of the register file, in which its lane is its index.
+    pub(crate) part: Part,
+    pub(crate) position: u16,
+    pub(crate) flags: RegisterFlags,
 }
 
 impl MachineOperand {
-    /// The virtual register, if it names one.
-    pub(crate) fn virtual_register(self) -> Option<(Virtual, RegisterFlags)> {
-        match self {
-            Self::Register(Register::Virtual(register, _), flags) => Some((register, flags)),
-            _ => None,
+    /// The operand at `position` among all of its instruction's.
+    pub fn new(position: u16, register: Register, flags: RegisterFlags) -> Self {
+        let (virtual_register, part) = match register {
+            Register::Physical(Span { first, count, bytes }) => {
+                (None, Part { lane: first.index() as u8, count, bytes })
+            }
+            Register::Virtual(register, part) => (Some(register), part),
+        };
+        Self { virtual_register: virtual_register.into(), part, position, flags }
+    }
+
+    pub(crate) fn register(&self) -> Register {
+        match self.virtual_register.expand() {
+            Some(register) => Register::Virtual(register, self.part),
+            None => Register::Physical(self.part.at_index(0)),
         }
+    }
+
+    pub(crate) fn names(&self, register: Virtual) -> bool {
+        self.virtual_register == register.into()
     }
 }
 
 /// What an instruction does to memory, as far as rematerialisation cares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Memory {
     /// None of the following.
     #[default]
@@ -91,75 +125,109 @@ pub enum Memory {
 }
 
 /// The piece of a source variable that a debug instruction sets.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct DebugVariable {
     /// Tells the function's variables apart, and each inlined copy of one.
     pub id: u32,
     /// The bits of the variable.
-    pub bits: Range<u32>,
+    pub bits: IndexRange,
 }
 
 impl DebugVariable {
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.id == other.id && self.bits.start < other.bits.end && other.bits.start < self.bits.end
+        let (bits, others) = (self.bits, other.bits);
+        self.id == other.id && bits.start() < others.end() && others.start() < bits.end()
     }
 }
 
 /// An instruction.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct MachineInst {
+    /// Its last integer operand, if it [has one](Self::has_immediate).
+    pub immediate: i64,
+    /// Its part of [`MachineFunction::operands`].
+    pub operands: IndexRange,
+    /// The number of its operands of all kinds.
+    pub operand_count: u32,
+    /// Its register mask, if it is a call.
+    pub mask: PackedOption<Mask>,
+    /// What it sets, if it is a `DBG_VALUE` or a `DBG_VALUE_LIST`.
+    pub piece: PackedOption<Piece>,
     /// Its opcode.
     pub opcode: Opcode,
-    /// Its part of the function's operands.
-    pub operands: Range<usize>,
+    /// What it does to memory.
+    pub memory: Memory,
     /// Whether it only carries debug information.
     pub is_debug: bool,
     /// Whether it belongs to the run that ends its block. An invoke or an `asm goto` starts one.
     pub is_terminator: bool,
     /// Whether a register that it reads and writes may have to stay in one place.
     pub has_ties: bool,
-    /// Its register mask, if it is a call.
-    pub preserved: Option<Preserved>,
-    /// The cost of rematerialising it, where LLVM vouches that this is possible anywhere.
-    pub remat: Option<RematCost>,
-    /// What it does to memory.
-    pub memory: Memory,
-    /// What it sets, if it is a `DBG_VALUE` or a `DBG_VALUE_LIST`.
-    pub variable: Option<DebugVariable>,
+    /// Whether LLVM vouches that it can be rematerialised anywhere.
+    pub is_rematerializable: bool,
+    /// Whether that is as cheap as a move.
+    pub is_cheap: bool,
+    /// Whether any operand is an integer.
+    pub has_immediate: bool,
+    /// Whether it reads a register that the allocator leaves alone: the flags, a reserved one, or
+    /// `noreg`.
+    pub reads_reserved: bool,
+    /// Whether it writes such a register.
+    pub writes_reserved: bool,
+    /// Whether the operand at position 1 reads `wzr` or `xzr`.
+    pub starts_from_zero: bool,
+    /// Whether any operand writes one of those.
+    pub writes_zero: bool,
+}
+
+impl MachineInst {
+    pub(crate) fn immediate(&self) -> Option<i64> {
+        self.has_immediate.then_some(self.immediate)
+    }
+
+    /// What rematerialising it costs, where LLVM vouches for that.
+    pub(crate) fn remat(&self) -> Option<RematCost> {
+        let cost = if self.is_cheap { RematCost::Move } else { RematCost::Load };
+        self.is_rematerializable.then_some(cost)
+    }
+
+    /// Whether it only computes registers that are allocated, from others and constants.
+    pub(crate) fn is_pure(&self) -> bool {
+        self.opcode.is_pure & !self.reads_reserved & !self.writes_reserved
+    }
+
+    /// Whether it is a `COPY` from the zero register.
+    pub(crate) fn copies_zero(&self) -> bool {
+        self.opcode.family == Family::Copy && self.starts_from_zero
+    }
 }
 
 /// An edge to another block.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Successor {
     /// The position in [`MachineFunction::blocks`].
-    pub block: usize,
-    /// The chance that it is taken, in units of 2^-31, where that is known.
-    pub probability: Option<u32>,
+    pub block: u32,
+    /// The chance that it is taken, relative to the block's other edges. It counts as at least 1.
+    pub weight: u32,
 }
 
 /// A basic block. Control leaves it only at its terminators.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct MachineBlock {
     /// Its part of [`MachineFunction::insts`].
-    pub insts: Range<usize>,
-    /// Its successors.
-    pub successors: Vec<Successor>,
-    /// The [physical](Register::Physical) registers that are live on entry. The unwinder writes
-    /// those of a landing pad.
-    pub live_ins: Vec<Span>,
+    pub insts: IndexRange,
+    /// Its part of [`MachineFunction::successors`].
+    pub successors: IndexRange,
+    /// Its part of [`MachineFunction::live_ins`].
+    pub live_ins: IndexRange,
     /// If it is a landing pad, the registers that the unwinder restores.
-    pub landing_pad: Option<Preserved>,
+    pub landing_pad: PackedOption<Mask>,
     /// Whether the client can put a block on each of its edges, which have different targets.
     pub can_split_edges: bool,
-}
-
-impl MachineBlock {
-    /// The chance of going to each successor.
-    pub(crate) fn chances(&self) -> impl Iterator<Item = f32> + Clone {
-        let weights = self.successors.iter().map(|it| it.probability.unwrap_or(1).max(1) as f32);
-        let total: f32 = weights.clone().sum();
-        weights.map(move |weight| weight / total)
-    }
 }
 
 /// A function.
@@ -167,12 +235,21 @@ impl MachineBlock {
 pub struct MachineFunction {
     /// The blocks in layout order; at least one.
     pub blocks: Vec<MachineBlock>,
+    /// The edges of all blocks, in order.
+    pub successors: Vec<Successor>,
+    /// The [physical](Register::Physical) registers that are live into all blocks. The unwinder
+    /// writes those of a landing pad.
+    pub live_ins: Vec<Span>,
     /// The instructions of all blocks, in order.
     pub insts: Vec<MachineInst>,
-    /// The operands of all instructions.
+    /// The operands of all instructions, each one's by position.
     pub operands: Vec<MachineOperand>,
     /// The class of each virtual register.
     pub classes: PrimaryMap<Virtual, Class>,
+    /// The register masks of calls and of landing pads.
+    pub masks: PrimaryMap<Mask, Preserved>,
+    /// What the debug instructions set.
+    pub pieces: PrimaryMap<Piece, DebugVariable>,
     /// The registers that the allocator must not hand out.
     pub reserved: RegSet,
     /// The registers that the epilogue restores, if the function writes them.
@@ -182,28 +259,34 @@ pub struct MachineFunction {
 }
 
 impl MachineFunction {
-    /// The operands of `inst`, results first.
-    #[inline]
     pub(crate) fn operands(&self, inst: &MachineInst) -> &[MachineOperand] {
-        &self.operands[inst.operands.clone()]
+        &self.operands[inst.operands]
     }
 
-    /// Whether `inst` only computes registers that are allocated, from others and constants.
-    pub(crate) fn is_pure(&self, inst: &MachineInst) -> bool {
-        let is_reserved = |it: &_| matches!(it, MachineOperand::Register(Register::Reserved, _));
-        inst.opcode.is_pure && !self.operands(inst).iter().any(is_reserved)
+    /// The destination and the source, if `inst` is a `COPY` with no other operands.
+    pub(crate) fn copy_sides(&self, inst: &MachineInst) -> Option<&[MachineOperand; 2]> {
+        if inst.opcode.family != Family::Copy || inst.operand_count != 2 {
+            return None;
+        }
+        self.operands(inst).as_array()
+    }
+
+    /// What `inst` sets, if it is a `DBG_VALUE` or a `DBG_VALUE_LIST`.
+    pub(crate) fn variable(&self, inst: &MachineInst) -> Option<&DebugVariable> {
+        inst.piece.map(|piece| &self.pieces[piece])
     }
 
     /// Whether any operand is a Z or a P register.
     pub(crate) fn uses_sve(&self) -> bool {
-        let insts = self.insts.iter().filter(|inst| !inst.is_debug);
-        insts.flat_map(|inst| self.operands(inst)).any(|operand| match *operand {
-            MachineOperand::Register(Register::Physical(span), _) => is_scalable(span.bytes),
-            MachineOperand::Register(Register::Virtual(register, _), _) => {
-                is_scalable(self.classes[register].bytes)
-            }
-            _ => false,
-        })
+        let bytes = |operand: &MachineOperand| match operand.register() {
+            Register::Physical(span) => span.bytes,
+            Register::Virtual(register, _) => self.classes[register].bytes,
+        };
+        let operands = self.insts.iter().filter(|it| !it.is_debug).flat_map(|it| self.operands(it));
+        // A union of widths is quick to take, and rules most functions out.
+        let parts = self.operands.iter().fold(0, |all, operand| all | operand.part.bytes);
+        is_scalable(self.classes.values().fold(parts, |all, class| all | class.bytes))
+            && operands.map(bytes).any(is_scalable)
     }
 }
 

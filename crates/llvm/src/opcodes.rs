@@ -4,6 +4,7 @@ use regsplit_machine_ir::{Exclusive, RematCost};
 
 /// What is known about one of LLVM's opcodes. Reading a name is slow, so keep the result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Opcode {
     pub(crate) family: Family,
     /// Whether it computes its results from its operands, and does nothing else.
@@ -149,13 +150,14 @@ pub(crate) fn has_no_ties(name: &str) -> bool {
 
 /// Whether it is one of the common operations on integers. None has a tie.
 fn is_arithmetic(name: &str) -> bool {
-    const OPERATIONS: [&str; 22] = [
-        "ADD", "ADDS", "SUB", "SUBS", "AND", "ANDS", "ORR", "EOR", "BIC", "ORN", "UBFM", "SBFM",
-        "CSEL", "CSINC", "CSINV", "CSNEG", "MADD", "MSUB", "EXTR", "LSLV", "LSRV", "ASRV",
-    ];
     let sized = name.trim_end_matches(|c: char| c.is_ascii_lowercase());
-    matches!(sized, "UMULH" | "SMULH" | "UMADDL" | "SMADDL")
-        || sized.strip_suffix(['W', 'X']).is_some_and(|operation| OPERATIONS.contains(&operation))
+    let Some(operation) = sized.strip_suffix(['W', 'X']) else {
+        return matches!(sized, "UMULH" | "SMULH" | "UMADDL" | "SMADDL");
+    };
+    matches!(operation, "ADD" | "ADDS" | "SUB" | "SUBS" | "MADD" | "MSUB")
+        || matches!(operation, "AND" | "ANDS" | "ORR" | "EOR" | "BIC" | "ORN")
+        || matches!(operation, "UBFM" | "SBFM" | "EXTR" | "LSLV" | "LSRV" | "ASRV")
+        || matches!(operation, "CSEL" | "CSINC" | "CSINV" | "CSNEG")
 }
 
 fn is_plain_load(name: &str) -> bool {

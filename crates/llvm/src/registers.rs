@@ -13,6 +13,16 @@ pub const P_BYTES: u16 = 32;
 pub(crate) const ALL_REGS: RegSet =
     RegSet::new(RegMask::range(0, 30), RegMask::range(0, 31), RegMask::range(0, 15));
 
+/// The register with each [`PReg::index`]. A look-up is quicker than checking a bank and a number.
+static BY_INDEX: [PReg; 256] = {
+    let (mut regs, mut index) = ([PReg::new(Bank::INT, 0); 256], 0);
+    while index < PReg::COUNT {
+        regs[index] = PReg::new(Bank::ALL[index / PReg::PER_BANK], (index % PReg::PER_BANK) as u8);
+        index += 1;
+    }
+    regs
+};
+
 /// Whether this width stands for a register of SVE.
 pub(crate) fn is_scalable(bytes: u16) -> bool {
     bytes >= P_BYTES
@@ -20,6 +30,7 @@ pub(crate) fn is_scalable(bytes: u16) -> bool {
 
 /// The low `bytes` of `count` consecutive registers: what one name such as `w3` or `q0_q1` covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Span {
     /// The first register.
     pub first: PReg,
@@ -38,10 +49,16 @@ impl Span {
     pub(crate) fn units(self) -> impl Iterator<Item = PReg> {
         (0..self.count).map(move |lane| self.first.lane(lane))
     }
+
+    /// The same registers as a mask of their bank.
+    pub(crate) fn mask(self) -> RegMask {
+        RegMask(((1 << self.count) - 1) << self.first.number())
+    }
 }
 
 /// The low `bytes` of `count` lanes of a value: what a sub-register index selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Part {
     /// The first lane.
     pub lane: u8,
@@ -54,12 +71,19 @@ pub struct Part {
 impl Part {
     /// Where this part of a value is, when the value starts at `first`.
     pub(crate) fn at(self, first: PReg) -> Span {
-        Span { first: first.lane(self.lane), count: self.count, bytes: self.bytes }
+        self.at_index(first.index() as u8)
+    }
+
+    /// The same for the register whose [`PReg::index`] is `first`.
+    pub(crate) fn at_index(self, first: u8) -> Span {
+        let first = BY_INDEX[usize::from(first + self.lane)];
+        Span { first, count: self.count, bytes: self.bytes }
     }
 }
 
 /// A register class: the shape of its values, and the registers at which they may start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Class {
     /// The bank of its registers.
     pub bank: Bank,
@@ -95,6 +119,7 @@ impl Class {
 ///
 /// Most masks preserve the link register, which the call writes through an operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Preserved {
     /// The X, Z and P registers.
     pub whole: RegSet,

@@ -108,7 +108,8 @@ void Describer::step(const MachineInstr &MI, State &Now) const {
   }
   Saved Copied;
   if (To && From) {
-    Copied = Now[From->First].Bytes ? Now[From->First] : Saved{FirstRegister + From->First, 8};
+    Copied =
+        Now[From->number()].Bytes ? Now[From->number()] : Saved{FirstRegister + From->number(), 8};
     Copied.Bytes = std::min<unsigned>(Copied.Bytes, To->Bytes);
   }
   auto Forget = [&](int Slot) {
@@ -124,13 +125,14 @@ void Describer::step(const MachineInstr &MI, State &Now) const {
   for (const MachineOperand &MO : MI.operands()) {
     if (MO.isRegMask()) {
       for (auto [Number, Known] : enumerate(Now))
-        if (Known.Bytes && (Known.Slot >= FirstRegister ||
-                            MO.clobbersPhysReg(Regs.named({abi::Integers, uint8_t(Number), 1, 8}))))
+        if (Known.Bytes &&
+            (Known.Slot >= FirstRegister ||
+             MO.clobbersPhysReg(Regs.named(abi::Span::single(abi::Integers, Number, 8)))))
           Known = {};
       HasMask = true;
     } else if (MO.isReg() && MO.isDef() && MO.getReg()) {
-      if (abi::Span Span = Regs[MO.getReg()].Span; Span.Bank == abi::Integers && Span.Count)
-        for_each(seq<unsigned>(Span.First, Span.First + Span.Count), Overwrite);
+      if (abi::Span Span = Regs[MO.getReg()].Span; Span.bank() == abi::Integers && Span.Count)
+        for_each(seq<unsigned>(Span.number(), Span.number() + Span.Count), Overwrite);
       else if (!Span.Count && Regs[MO.getReg()].IsInBank)
         Now = {};
     }
@@ -142,14 +144,14 @@ void Describer::step(const MachineInstr &MI, State &Now) const {
     if (std::optional<int> Slot = Access->isStore() ? slotOf(*Access) : std::nullopt)
       Forget(*Slot);
 
-  if (Copied.Bytes && Copied.Slot != FirstRegister + To->First)
-    Now[To->First] = Copied;
+  if (Copied.Bytes && Copied.Slot != FirstRegister + To->number())
+    Now[To->number()] = Copied;
   for (auto [Position, Slot] : enumerate(slotsMovedBy(MI)))
     if (std::optional<abi::Span> Moved = integer(MI.getOperand(Position).getReg())) {
       for (Saved &Known : Now)
-        if (Known.Slot == FirstRegister + Moved->First)
+        if (Known.Slot == FirstRegister + Moved->number())
           Known = {Slot, std::min<unsigned>(Known.Bytes, Moved->Bytes)};
-      Now[Moved->First] = {Slot, Moved->Bytes};
+      Now[Moved->number()] = {Slot, Moved->Bytes};
     }
 }
 
@@ -178,7 +180,7 @@ std::optional<int> Describer::slotOf(const MachineMemOperand &Access) const {
 
 std::optional<abi::Span> Describer::integer(Register Reg) const {
   abi::Span Span = Regs[Reg].Span;
-  return Span.Bank == abi::Integers && Span.Count == 1 ? std::optional(Span) : std::nullopt;
+  return Span.bank() == abi::Integers && Span.Count == 1 ? std::optional(Span) : std::nullopt;
 }
 
 void Describer::describe(MachineInstr &Call, const State &Now) {
@@ -188,9 +190,10 @@ void Describer::describe(MachineInstr &Call, const State &Now) {
   static const unsigned Scaled = opcodeNamed(TII, "LDRXui"), Unscaled = opcodeNamed(TII, "LDURXi");
   for (const auto &Argument : Site->second.ArgRegPairs) {
     std::optional<abi::Span> Span = integer(Argument.Reg);
-    if (!Span || Now[Span->First].Bytes < Span->Bytes || Now[Span->First].Slot >= FirstRegister)
+    if (!Span || Now[Span->number()].Bytes < Span->Bytes ||
+        Now[Span->number()].Slot >= FirstRegister)
       continue;
-    int Slot = Now[Span->First].Slot;
+    int Slot = Now[Span->number()].Slot;
     Register Base;
     StackOffset Place =
         MF.getSubtarget().getFrameLowering()->getFrameIndexReference(MF, Slot, Base);
@@ -202,7 +205,7 @@ void Describer::describe(MachineInstr &Call, const State &Now) {
     };
     Build(TargetOpcode::KILL);
     Build(isInt<9>(Offset) ? Unscaled : Scaled)
-        .addDef(Regs.named({abi::Integers, Span->First, 1, 8}))
+        .addDef(Regs.named(abi::Span::single(abi::Integers, Span->number(), 8)))
         .addReg(Base)
         .addImm(isInt<9>(Offset) ? Offset : Offset / 8)
         .addMemOperand(MF.getMachineMemOperand(MachinePointerInfo::getFixedStack(MF, Slot),

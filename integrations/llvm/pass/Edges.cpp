@@ -27,7 +27,7 @@ static const MachineOperand *findJumpTable(const MachineBasicBlock &MBB) {
 }
 
 bool canSplitEdges(const MachineBasicBlock &MBB) {
-  if (MBB.succ_size() < 2 || MBB.hasEHPadSuccessor() || MBB.mayHaveInlineAsmBr())
+  if (MBB.succ_size() < 2 || any_of(MBB.successors(), isSideTarget))
     return false;
   return all_of(MBB.terminators(), [&](const MachineInstr &MI) {
     if (!MI.isIndirectBranch())

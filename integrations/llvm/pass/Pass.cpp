@@ -2,6 +2,7 @@
 
 #include "CallSites.h"
 #include "Description.h"
+#include "Names.h"
 #include "Rewriter.h"
 #include "SideExits.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
@@ -28,14 +29,17 @@ namespace {
 
 std::string toString(abi::Text Text) { return std::string(StringRef(Text.Data, Text.Size)); }
 
-/// What rules out a function before its code is looked at.
-std::optional<Refusal> screen(const MachineFunction &MF) {
-  const std::string &Triple = MF.getTarget().getTargetTriple().str();
+std::optional<Refusal> screenTarget(const TargetMachine &Target) {
+  const std::string &Triple = Target.getTargetTriple().str();
   abi::Text Cause;
   abi::regsplit_check_target(abi::slice(Triple), &Cause);
   if (Cause.Size)
     return Refusal{"the target " + Triple + " " + toString(Cause)};
-  for (Attribute Attr : MF.getFunction().getAttributes().getFnAttrs()) {
+  return std::nullopt;
+}
+
+std::optional<Refusal> screenAttributes(const Function &F) {
+  for (Attribute Attr : F.getAttributes().getFnAttrs()) {
     StringRef Name = Attr.isStringAttribute() ? Attr.getKindAsString() : "";
     if (Name.starts_with("aarch64_") &&
         (Name.contains("_pstate_sm") || Name.contains("_za") || Name.contains("_zt0")))
@@ -85,8 +89,7 @@ public:
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     MF.getRegInfo().freezeReservedRegs();
-    std::optional<Refusal> Why = screen(MF);
-    if (Why || (Why = allocate(MF)))
+    if (std::optional<Refusal> Why = allocate(MF))
       refuse(MF, *Why);
     MF.getRegInfo().clearVirtRegs();
     return true;
@@ -100,34 +103,44 @@ public:
 private:
   std::optional<Refusal> allocate(MachineFunction &MF) {
     if (!Session) {
+      if (std::optional<Refusal> Why = screenTarget(MF.getTarget()))
+        return Why;
       Session.reset(abi::regsplit_open());
-      Regs.emplace(*MF.getSubtarget().getRegisterInfo());
-      Descriptions.emplace(MF.getSubtarget(), *Regs);
+      Described.emplace(Regs.emplace(*MF.getSubtarget().getRegisterInfo()));
     }
+    if (std::optional<Refusal> Why = screenAttributes(MF.getFunction()))
+      return Why;
     cutAtSideExits(MF);
-    Description &Described = *Descriptions;
-    Described.describe(MF);
-    if (Described.Obstacle)
-      return Described.Obstacle;
-    if (abi::regsplit_wants_sources(Session.get()))
-      Described.addSources();
+    Described->describe(MF);
+    if (Described->Obstacle)
+      return Described->Obstacle;
+    std::optional<Names> Named;
+    if (abi::regsplit_wants_names(Session.get()))
+      Named.emplace(MF, *Described);
 
-    abi::Function View = Described.view();
+    abi::Function View = Described->view();
     abi::Outcome Outcome;
-    abi::regsplit_allocate(Session.get(), &View, &Outcome);
-    if (Outcome.Refusal.Size) {
-      bool HasPlace = Outcome.RefusedInst != abi::None;
-      return Refusal{toString(Outcome.Refusal),
-                     HasPlace ? Described.Instrs[Outcome.RefusedInst] : nullptr};
-    }
-    rewrite(MF, *Regs, Described.Instrs, Outcome);
+    abi::regsplit_allocate(Session.get(), &View, Named ? &Named->View : nullptr, &Outcome);
+    if (Outcome.Refusal.Size)
+      return refusalOf(MF, Outcome);
+    rewrite(MF, *Regs, *Described, Outcome);
     return std::nullopt;
+  }
+
+  Refusal refusalOf(const MachineFunction &MF, const abi::Outcome &Outcome) const {
+    Refusal Why = {toString(Outcome.Refusal)};
+    if (Outcome.RefusedInst != abi::None)
+      Why.At = Described->Instrs[Outcome.RefusedInst];
+    if (Why.At && Outcome.NeedsOpcode) {
+      StringRef Opcode = MF.getSubtarget().getInstrInfo()->getName(Why.At->getOpcode());
+      Why.Cause = "at " + Opcode.str() + ", " + Why.Cause;
+    }
+    return Why;
   }
 
   std::unique_ptr<abi::Session, void (*)(abi::Session *)> Session{nullptr, abi::regsplit_close};
   std::optional<Registers> Regs;
-  /// It keeps its memory from one function to the next.
-  std::optional<Description> Descriptions;
+  std::optional<Description> Described;
 };
 
 char Allocator::ID;

@@ -4,7 +4,7 @@
 #define REGSPLIT_REGISTERS_H
 
 #include "Abi.h"
-#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/bit.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include <vector>
@@ -21,6 +21,8 @@ struct RegisterInfo {
   bool IsCounter = false;
   /// Whether it is part of SME's matrix or table.
   bool IsMatrix = false;
+  /// Whether the rest is filled in.
+  bool IsKnown = false;
 };
 
 /// What regsplit makes of a register class.
@@ -28,25 +30,48 @@ struct ClassInfo {
   abi::Class Class = {};
   /// A member that has a span; none if the class is not modelled.
   llvm::MCRegister Sample;
+  bool IsKnown = false;
 };
 
+/// A module meets few of the tuples and classes, so each is examined when it is first asked for.
 class Registers {
 public:
   explicit Registers(const llvm::TargetRegisterInfo &TRI);
 
-  const RegisterInfo &operator[](llvm::MCRegister Reg) const { return Infos[Reg.id()]; }
+  const RegisterInfo &operator[](llvm::MCRegister Reg) const {
+    if (!Infos[Reg.id()].IsKnown)
+      examine(Reg);
+    return Infos[Reg.id()];
+  }
+
   const ClassInfo &operator[](const llvm::TargetRegisterClass &RC) const {
+    if (!Classes[RC.getID()].IsKnown)
+      examine(RC);
     return Classes[RC.getID()];
   }
 
-  /// The register with this span.
-  llvm::MCRegister named(abi::Span Span, bool AsCounter = false) const {
-    return Names.lookup(key(Span, AsCounter));
+  /// The register with this span. A predicate has another name as a counter.
+  llvm::MCRegister named(abi::Span Span) const {
+    if (Span.Count > 1)
+      return tupleNamed(Span);
+    return Singles[widthIndex(Span.Bytes)][Span.Index];
   }
+
+  llvm::MCRegister counter(unsigned Number) const { return Counters[Number]; }
 
   /// The class of the single registers with this bank and width.
   const llvm::TargetRegisterClass &classOf(uint8_t Bank, uint16_t Bytes) const {
-    return *Singles.lookup(key({Bank, 0, 1, Bytes}, false));
+    return *SingleClasses[Bank][widthIndex(Bytes)];
+  }
+
+  /// The numbers of the single registers with this bank and width that pass \p Test.
+  template <typename Predicate>
+  uint64_t select(abi::Bank Bank, uint16_t Bytes, Predicate Test) const {
+    const llvm::MCPhysReg *Row = &Singles[widthIndex(Bytes)][Bank * abi::PerBank];
+    uint64_t Numbers = 0;
+    for (unsigned Number = 0; Row[Number]; ++Number)
+      Numbers |= uint64_t(Test(Row[Number])) << Number;
+    return Numbers;
   }
 
   abi::Preserved preservedBy(const uint32_t *Mask) const;
@@ -54,22 +79,26 @@ public:
   llvm::MCRegister WZR, XZR;
 
 private:
-  static uint64_t key(abi::Span Span, bool AsCounter) {
-    return uint64_t(AsCounter) << 40 | uint64_t(Span.Bytes) << 24 | Span.Count << 16 |
-           Span.First << 8 | Span.Bank;
-  }
+  static constexpr unsigned WidthCount = llvm::ConstantLog2<abi::ZBytes>() + 1;
 
-  void addSingles(const llvm::TargetRegisterInfo &TRI);
-  void addTuples(const llvm::TargetRegisterInfo &TRI);
+  static unsigned widthIndex(uint16_t Bytes) { return llvm::countr_zero(Bytes); }
 
-  std::vector<RegisterInfo> Infos;
-  std::vector<ClassInfo> Classes;
-  llvm::DenseMap<uint64_t, llvm::MCRegister> Names;
-  llvm::DenseMap<uint64_t, const llvm::TargetRegisterClass *> Singles;
+  void addSingles(const llvm::TargetRegisterClass &RC, abi::Bank Bank, uint16_t Bytes,
+                  bool AreCounters);
+  void examine(llvm::MCRegister Reg) const;
+  void examine(const llvm::TargetRegisterClass &RC) const;
+  llvm::MCRegister tupleNamed(abi::Span Span) const;
+
+  const llvm::TargetRegisterInfo &TRI;
+  mutable std::vector<RegisterInfo> Infos;
+  mutable std::vector<ClassInfo> Classes;
+  llvm::MCPhysReg Singles[WidthCount][abi::BankCount * abi::PerBank] = {};
+  llvm::MCPhysReg Counters[abi::PerBank] = {};
+  const llvm::TargetRegisterClass *SingleClasses[abi::BankCount][WidthCount] = {};
 };
 
-/// The target's opcode with this name, found by a slow search. LLVM installs no header that has
-/// them.
+/// The target's opcode with this name, which is no pseudo-instruction. LLVM installs no header that
+/// has them.
 unsigned opcodeNamed(const llvm::TargetInstrInfo &TII, llvm::StringRef Name);
 
 } // namespace regsplit

@@ -11,7 +11,7 @@ using namespace llvm;
 namespace regsplit {
 namespace {
 
-using Assignments = ArrayRef<abi::Assignment>;
+using Position = MachineBasicBlock::iterator;
 
 /// Goes through each block line by line. An instruction that no line names is deleted.
 class Rewriter {
@@ -27,12 +27,11 @@ public:
 private:
   void createSlots();
   void setLiveIns(MachineBasicBlock &MBB, ArrayRef<abi::Span> LiveIns);
-  MachineBasicBlock::iterator place(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
-                                    const abi::Line &Line);
-  MachineInstr &insert(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
-                       const abi::Line &Line, Assignments Operands);
+  MachineInstr &place(MachineBasicBlock &MBB, Position Next, const abi::Line &Line);
+  MachineInstr &keep(MachineBasicBlock &MBB, Position Next, uint32_t Id);
+  MachineInstr &insert(MachineBasicBlock &MBB, Position Next, const abi::Line &Line);
   void assign(MachineInstr &MI, const abi::Assignment &Operand);
-  void assignDebug(MachineInstr &MI, const abi::Assignment &Operand);
+  void assign(MachineInstr &MI, const abi::DebugOperand &Operand);
   MCRegister registerFor(const MachineOperand &MO, abi::Span Span) const;
 
   MachineFunction &MF;
@@ -42,14 +41,12 @@ private:
   const Registers &Regs;
   ArrayRef<MachineInstr *> Instrs;
   const abi::Outcome &Code;
-  std::vector<bool> IsPlaced;
+  BitVector IsPlaced;
   /// The instructions from this position on have not been passed yet.
   uint32_t FirstAhead = 0;
-  uint32_t NextOperand = 0;
-  const uint32_t *LatestMask = nullptr;
-  std::vector<int> Slots;
+  SmallVector<int, 32> Slots;
   /// The duplicates that lines still need, the next one last.
-  std::vector<MachineInstr *> Duplicates;
+  SmallVector<MachineInstr *, 32> Duplicates;
 };
 
 void Rewriter::run() {
@@ -59,30 +56,32 @@ void Rewriter::run() {
     if (Line.Kind == abi::LineKind::Remat || Line.Kind == abi::LineKind::DebugAgain)
       Duplicates.push_back(MF.CloneMachineInstr(Instrs[Line.Subject]));
 
-  SmallVector<MachineBasicBlock *, 32> Blocks(make_pointer_range(MF));
-  uint32_t NextLine = 0, NextLiveIn = 0;
-  for (auto [Position, Block] : enumerate(*Code.Blocks)) {
-    auto [From, To] = Block.Edge;
-    MachineBasicBlock &MBB =
-        From == abi::None ? *Blocks[Position] : splitEdge(*Blocks[From], *Blocks[To]);
-    setLiveIns(MBB, (*Code.LiveIns).slice(NextLiveIn, Block.LiveInEnd - NextLiveIn));
-    MachineBasicBlock::iterator Next = MBB.begin();
-    for (; NextLine < Block.LineEnd; ++NextLine)
-      Next = std::next(place(MBB, Next, (*Code.Lines)[NextLine]));
-    NextLiveIn = Block.LiveInEnd;
+  SmallVector<MachineBasicBlock *, 128> Blocks;
+  for (MachineBasicBlock &MBB : MF)
+    Blocks.push_back(&MBB);
+  for (auto [Index, Block] : enumerate(*Code.Blocks)) {
+    MachineBasicBlock &MBB = Block.Source == abi::None
+                                 ? *Blocks[Index]
+                                 : splitEdge(*Blocks[Block.Source], *Blocks[Block.Target]);
+    setLiveIns(MBB, Code.LiveIns[Block.LiveIns]);
+    Position Next = MBB.begin();
+    for (const abi::Line &Line : Code.Lines[Block.Lines])
+      Next = std::next(place(MBB, Next, Line).getIterator());
   }
-  for (auto [MI, Stays] : zip_equal(Instrs, IsPlaced))
-    if (!Stays)
-      MI->eraseFromParent();
+  for (unsigned Id : IsPlaced.flip().set_bits())
+    Instrs[Id]->eraseFromParent();
 }
 
-MachineBasicBlock::iterator
-Rewriter::place(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next, const abi::Line &Line) {
-  Assignments Operands = (*Code.Assignments).slice(NextOperand, Line.AssignmentEnd - NextOperand);
-  NextOperand = Line.AssignmentEnd;
-  MachineInstr &MI = insert(MBB, Next, Line, Operands);
-  for (const abi::Assignment &Operand : Operands)
-    MI.isDebugInstr() ? assignDebug(MI, Operand) : assign(MI, Operand);
+MachineInstr &Rewriter::place(MachineBasicBlock &MBB, Position Next, const abi::Line &Line) {
+  MachineInstr &MI =
+      Line.Kind == abi::LineKind::Input ? keep(MBB, Next, Line.Subject) : insert(MBB, Next, Line);
+  if (Line.Kind == abi::LineKind::Debug || Line.Kind == abi::LineKind::DebugAgain) {
+    for (const abi::DebugOperand &Operand : Code.DebugOperands[Line.Operands])
+      assign(MI, Operand);
+  } else {
+    for (const abi::Assignment &Operand : Code.Operands[Line.Operands])
+      assign(MI, Operand);
+  }
   if (Line.LocatedAt != abi::None)
     MI.setDebugLoc(Instrs[Line.LocatedAt]->getDebugLoc());
   return MI;
@@ -98,42 +97,45 @@ void Rewriter::createSlots() {
 }
 
 void Rewriter::setLiveIns(MachineBasicBlock &MBB, ArrayRef<abi::Span> LiveIns) {
-  for (auto Old = MBB.livein_begin(); Old != MBB.livein_end();) {
-    bool IsReplaced = Regs[Old->PhysReg].Span.Count && !MRI.isReserved(Old->PhysReg);
-    Old = IsReplaced ? MBB.removeLiveIn(Old) : std::next(Old);
-  }
+  if (LiveIns.empty() && MBB.livein_empty())
+    return;
+  // The block swaps its list for this one, and so needs to allocate no more.
+  std::vector<MachineBasicBlock::RegisterMaskPair> Old;
+  Old.reserve(LiveIns.size());
+  MBB.clearLiveIns(Old);
+  for (const auto &LiveIn : Old)
+    if (!Regs[LiveIn.PhysReg].Span.Count || MRI.isReserved(LiveIn.PhysReg))
+      MBB.addLiveIn(LiveIn);
   for (abi::Span Span : LiveIns)
     MBB.addLiveIn(Regs.named(Span));
-  MBB.sortUniqueLiveIns();
 }
 
-/// Puts the instruction of \p Line in front of \p Next, unless it is further on in the block.
-MachineInstr &Rewriter::insert(MachineBasicBlock &MBB, MachineBasicBlock::iterator Next,
-                               const abi::Line &Line, Assignments Operands) {
-  auto Reg = [&](unsigned Index) { return Regs.named(Operands[Index].Registers); };
+/// Moves an instruction of the input in front of \p Next, unless it is further on in the block.
+inline MachineInstr &Rewriter::keep(MachineBasicBlock &MBB, Position Next, uint32_t Id) {
+  MachineInstr &MI = *Instrs[Id];
+  IsPlaced.set(Id);
+  if (MI.getParent() == &MBB && Id >= FirstAhead)
+    FirstAhead = Id + 1;
+  else
+    MBB.splice(Next, MI.getParent(), MI.getIterator());
+  return MI;
+}
+
+/// Puts the instruction of \p Line in front of \p Next.
+MachineInstr &Rewriter::insert(MachineBasicBlock &MBB, Position Next, const abi::Line &Line) {
+  auto Span = [&](unsigned Index) { return Code.Operands[Line.Operands][Index].Registers; };
+  auto Reg = [&](unsigned Index) { return Regs.named(Span(Index)); };
   auto Build = [&](unsigned Opcode) {
     return BuildMI(MBB, Next, DebugLoc(), TII.get(Opcode), Reg(0));
   };
-  auto Class = [&] {
-    return &Regs.classOf(Operands[0].Registers.Bank, Operands[0].Registers.Bytes);
-  };
+  auto Class = [&] { return &Regs.classOf(Span(0).bank(), Span(0).Bytes); };
   switch (Line.Kind) {
   case abi::LineKind::Kill:
     Instrs[Line.Subject]->setDesc(TII.get(TargetOpcode::KILL));
     [[fallthrough]];
   case abi::LineKind::Input:
-  case abi::LineKind::Debug: {
-    MachineInstr &MI = *Instrs[Line.Subject];
-    IsPlaced[Line.Subject] = true;
-    if (MI.getParent() == &MBB && Line.Subject >= FirstAhead)
-      FirstAhead = Line.Subject + 1;
-    else
-      MBB.splice(Next, MI.getParent(), MI.getIterator());
-    for (const MachineOperand &MO : MI.operands())
-      if (MO.isRegMask() && MO.getRegMask() != std::exchange(LatestMask, MO.getRegMask()))
-        MRI.addPhysRegsUsedFromRegMask(MO.getRegMask());
-    return MI;
-  }
+  case abi::LineKind::Debug:
+    return keep(MBB, Next, Line.Subject);
   case abi::LineKind::Remat:
   case abi::LineKind::DebugAgain:
     MBB.insert(Next, Duplicates.back());
@@ -165,8 +167,8 @@ MachineInstr &Rewriter::insert(MachineBasicBlock &MBB, MachineBasicBlock::iterat
   return *std::prev(Next);
 }
 
-void Rewriter::assign(MachineInstr &MI, const abi::Assignment &Operand) {
-  if (Operand.Position == abi::None) {
+inline void Rewriter::assign(MachineInstr &MI, const abi::Assignment &Operand) {
+  if (Operand.Position == abi::Assignment::Added) {
     MI.addOperand(MF, MachineOperand::CreateReg(Regs.named(Operand.Registers), true, true));
     return;
   }
@@ -176,39 +178,40 @@ void Rewriter::assign(MachineInstr &MI, const abi::Assignment &Operand) {
     MO.setSubReg(0);
   }
   MO.setIsRenamable(Operand.IsRenamable);
-  if (MO.isDef()) {
-    MO.setIsUndef(false);
-    MO.setIsDead(Operand.IsLast);
-  } else {
-    MO.setIsKill(Operand.IsLast);
-  }
+  MO.setIsUndef(MO.isUndef() && !Operand.Writes);
+  bool IsLast = (Operand.Writes || Operand.Reads) && !Operand.LiveBytes;
+  Operand.Writes ? MO.setIsDead(IsLast) : MO.setIsKill(IsLast);
 }
 
-void Rewriter::assignDebug(MachineInstr &MI, const abi::Assignment &Operand) {
+void Rewriter::assign(MachineInstr &MI, const abi::DebugOperand &Operand) {
   MachineOperand &MO = MI.getOperand(Operand.Position);
   // A list may name one register twice, and then both are in the slot already.
   if (!MO.isReg())
     return;
-  if (Operand.Slot != abi::None && MI.isDebugValue())
+  if (Operand.Location == abi::DebugOperand::InSlot && MI.isDebugValue())
     return updateDbgValueForSpill(MI, Slots[Operand.Slot], MO.getReg());
-  MO.setReg(Operand.Registers.Count ? Regs.named(Operand.Registers) : MCRegister());
+  bool IsInRegisters = Operand.Location == abi::DebugOperand::InRegisters;
+  MO.setReg(IsInRegisters ? Regs.named(Operand.Registers) : MCRegister());
   MO.setSubReg(0);
 }
 
 /// A predicate has two names, and the class of \p MO tells which it takes.
-MCRegister Rewriter::registerFor(const MachineOperand &MO, abi::Span Span) const {
-  if (Span.Bank != abi::Predicates)
-    return Regs.named(Span);
-  MCRegister Sample = Regs[*MRI.getRegClass(MO.getReg())].Sample;
-  return Regs.named(
-      Span, Regs[MO.getSubReg() ? TRI.getSubReg(Sample, MO.getSubReg()) : Sample].IsCounter);
+inline MCRegister Rewriter::registerFor(const MachineOperand &MO, abi::Span Span) const {
+  if (Span.bank() == abi::Predicates) {
+    MCRegister Sample = Regs[*MRI.getRegClass(MO.getReg())].Sample;
+    if (Regs[MO.getSubReg() ? TRI.getSubReg(Sample, MO.getSubReg()) : Sample].IsCounter)
+      return Regs.counter(Span.number());
+  }
+  return Regs.named(Span);
 }
 
 } // namespace
 
-void rewrite(MachineFunction &MF, const Registers &Regs, ArrayRef<MachineInstr *> Instrs,
+void rewrite(MachineFunction &MF, const Registers &Regs, const Description &Described,
              const abi::Outcome &Code) {
-  Rewriter(MF, Regs, Instrs, Code).run();
+  Rewriter(MF, Regs, Described.Instrs, Code).run();
+  for (const uint32_t *Mask : Described.CallMasks)
+    MF.getRegInfo().addPhysRegsUsedFromRegMask(Mask);
 }
 
 } // namespace regsplit

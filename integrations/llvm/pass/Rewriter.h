@@ -3,14 +3,14 @@
 #ifndef REGSPLIT_REWRITER_H
 #define REGSPLIT_REWRITER_H
 
-#include "Registers.h"
+#include "Description.h"
 #include "llvm/CodeGen/MachineFunction.h"
 
 namespace regsplit {
 
-/// Applies \p Code, whose lines know the instructions of \p MF by their positions in \p Instrs.
-void rewrite(llvm::MachineFunction &MF, const Registers &Regs,
-             llvm::ArrayRef<llvm::MachineInstr *> Instrs, const abi::Outcome &Code);
+/// Applies \p Code, whose lines know the instructions of \p MF as \p Described does.
+void rewrite(llvm::MachineFunction &MF, const Registers &Regs, const Description &Described,
+             const abi::Outcome &Code);
 
 } // namespace regsplit
 

@@ -9,7 +9,7 @@ using namespace llvm;
 namespace regsplit {
 
 MachineInstr *findSideExit(MachineBasicBlock &MBB) {
-  if (!MBB.hasEHPadSuccessor() && !MBB.mayHaveInlineAsmBr())
+  if (none_of(MBB.successors(), isSideTarget))
     return nullptr;
   // An invoke is the last call before the label that ends its range.
   bool IsInRange = false;

@@ -1,12 +1,18 @@
 //! What the C++ and the Rust halves hand each other. `pass/Abi.h` declares the same.
 //!
-//! Lists of lists are flat: a field named `*_end` is where an item's part of another list ends, and
-//! that of the item before is where it starts.
+//! The lists hold the records of [`regsplit_llvm::machine`] and [`regsplit_llvm::rewrite`] as they
+//! are, so nothing is translated on the way.
 
 use std::marker::PhantomData;
 
-/// The absence of an index.
-pub(crate) const NONE: u32 = u32::MAX;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use regsplit_llvm::machine::{
+    Class, DebugVariable, InstId, MachineBlock, MachineFunction, MachineInst, MachineOperand,
+    Opcode, Preserved, Refusal, Site, Span, Successor,
+};
+use regsplit_llvm::rewrite::{Assignment, Code, CodeBlock, DebugOperand, Line};
+use regsplit_machine_ir::{Bank, PReg, RegSet};
 
 /// Borrowed items. The pointer of an empty one may be null.
 #[repr(C)]
@@ -32,200 +38,144 @@ impl<'a, T> Slice<'a, T> {
     }
 }
 
-/// Consecutive registers; none if the count is 0.
-#[derive(Clone, Copy, Default)]
+impl<T> Default for Slice<'_, T> {
+    fn default() -> Self {
+        Self::new(&[])
+    }
+}
+
+impl<T: Copy> Slice<'_, T> {
+    fn copy_to(&self, list: &mut Vec<T>) {
+        list.clear();
+        list.extend_from_slice(self.get());
+    }
+
+    fn copy_to_map<K: EntityRef>(&self, map: &mut PrimaryMap<K, T>) {
+        map.clear();
+        map.extend(self.get().iter().copied());
+    }
+}
+
+/// A [`MachineFunction`] in the pass's memory.
 #[repr(C)]
-pub(crate) struct Span {
-    pub(crate) bank: u8,
-    pub(crate) first: u8,
-    pub(crate) count: u8,
-    pub(crate) bytes: u16,
+pub(crate) struct Function<'a> {
+    blocks: Slice<'a, MachineBlock>,
+    successors: Slice<'a, Successor>,
+    live_ins: Slice<'a, Span>,
+    insts: Slice<'a, MachineInst>,
+    operands: Slice<'a, MachineOperand>,
+    classes: Slice<'a, Class>,
+    masks: Slice<'a, Preserved>,
+    pieces: Slice<'a, DebugVariable>,
+    reserved: RegSet,
+    callee_saved: RegSet,
+    returns_twice: bool,
 }
 
-#[repr(C)]
-pub(crate) struct Class {
-    /// That of any member.
-    pub(crate) shape: Span,
-    pub(crate) starts: u64,
+impl Function<'_> {
+    pub(crate) fn copy_to(&self, machine: &mut MachineFunction) {
+        self.blocks.copy_to(&mut machine.blocks);
+        self.successors.copy_to(&mut machine.successors);
+        self.live_ins.copy_to(&mut machine.live_ins);
+        self.insts.copy_to(&mut machine.insts);
+        self.operands.copy_to(&mut machine.operands);
+        self.classes.copy_to_map(&mut machine.classes);
+        self.masks.copy_to_map(&mut machine.masks);
+        self.pieces.copy_to_map(&mut machine.pieces);
+        machine.reserved = self.reserved;
+        machine.callee_saved = self.callee_saved;
+        machine.returns_twice = self.returns_twice;
+    }
 }
 
-#[repr(C)]
-pub(crate) struct Preserved {
-    pub(crate) whole: [u32; 3],
-    pub(crate) quads: u32,
-    pub(crate) doubles: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(u8)]
-#[expect(dead_code, reason = "the pass makes them")]
-pub(crate) enum OperandKind {
-    Other,
-    Immediate,
-    Zero,
-    Reserved,
-    Physical,
-    Virtual,
-}
-
-#[repr(C)]
-pub(crate) struct Operand {
-    pub(crate) kind: OperandKind,
-    pub(crate) is_def: bool,
-    pub(crate) is_implicit: bool,
-    pub(crate) is_dead: bool,
-    pub(crate) is_undef: bool,
-    pub(crate) is_early_clobber: bool,
-    /// For a virtual register, its lanes.
-    pub(crate) registers: Span,
-    /// An immediate, or the index of a virtual register.
-    pub(crate) number: i64,
-}
-
-#[derive(Clone, Copy)]
-#[repr(u8)]
-#[expect(dead_code, reason = "the pass makes them")]
-pub(crate) enum Memory {
-    Other,
-    ConstantLoad,
-    InvariantLoad,
-    ArgumentLoad,
-    ArgumentStore,
-    Ordered,
-}
-
-#[repr(C)]
-pub(crate) struct Inst {
-    /// LLVM's number for it.
-    pub(crate) opcode: u32,
-    pub(crate) operand_end: u32,
-    /// The index of its register mask, or [`NONE`].
-    pub(crate) mask: u32,
-    /// The source variable that it sets, or [`NONE`].
-    pub(crate) variable: u32,
-    pub(crate) first_bit: u32,
-    pub(crate) end_bit: u32,
-    pub(crate) access: Memory,
-    pub(crate) is_debug: bool,
-    pub(crate) is_terminator: bool,
-    pub(crate) has_ties: bool,
-    pub(crate) is_rematerializable: bool,
-    /// Whether it is rematerialisable, and as cheap as a move.
-    pub(crate) is_cheap: bool,
-}
-
-#[repr(C)]
-pub(crate) struct Successor {
-    pub(crate) block: u32,
-    pub(crate) probability: u32,
-}
-
-#[repr(C)]
-pub(crate) struct Block {
-    /// The N of `bb.N`.
-    pub(crate) number: u32,
-    pub(crate) inst_end: u32,
-    pub(crate) successor_end: u32,
-    pub(crate) live_in_end: u32,
-    /// For a landing pad the index of the unwinder's mask, and else [`NONE`].
-    pub(crate) pad_mask: u32,
-    pub(crate) can_split_edges: bool,
-}
-
-/// What a dump tells about an instruction. Each part may be empty or 0.
+/// What a dump tells about an instruction. Each part but the opcode may be empty or 0.
 #[repr(C)]
 pub(crate) struct Source<'a> {
+    pub(crate) opcode: Text<'a>,
     pub(crate) callee: Text<'a>,
     pub(crate) line: u32,
     pub(crate) column: u32,
 }
 
+/// What LLVM calls the parts of a function. Only a dump needs it.
 #[repr(C)]
-pub(crate) struct Function<'a> {
-    pub(crate) name: Text<'a>,
+pub(crate) struct Names<'a> {
+    pub(crate) function: Text<'a>,
     pub(crate) file: Text<'a>,
-    /// By number. Only those of its instructions need be there.
-    pub(crate) opcode_names: Slice<'a, Text<'a>>,
-    pub(crate) blocks: Slice<'a, Block>,
-    pub(crate) successors: Slice<'a, Successor>,
-    pub(crate) live_ins: Slice<'a, Span>,
-    pub(crate) insts: Slice<'a, Inst>,
-    pub(crate) operands: Slice<'a, Operand>,
-    pub(crate) classes: Slice<'a, Class>,
-    pub(crate) masks: Slice<'a, Preserved>,
-    /// One for each instruction, if the session wants them.
-    pub(crate) sources: Slice<'a, Source<'a>>,
-    pub(crate) reserved: [u32; 3],
-    pub(crate) callee_saved: [u32; 3],
-    pub(crate) returns_twice: bool,
+    /// The N of each `bb.N`.
+    pub(crate) blocks: Slice<'a, u32>,
+    /// The N of each `%N`.
+    pub(crate) virtuals: Slice<'a, u32>,
+    pub(crate) insts: Slice<'a, Source<'a>>,
 }
 
-/// As [`regsplit_llvm::rewrite::Kind`].
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub(crate) enum LineKind {
-    Input,
-    Remat,
-    Kill,
-    Debug,
-    DebugAgain,
-    Move,
-    Zero,
-    ZeroExtend,
-    ImplicitDef,
-    Spill,
-    Reload,
-}
-
-#[repr(C)]
-pub(crate) struct Line {
-    pub(crate) kind: LineKind,
-    /// The instruction or the slot that the kind speaks of.
-    pub(crate) subject: u32,
-    /// The instruction whose source location it takes, or [`NONE`].
-    pub(crate) located_at: u32,
-    pub(crate) assignment_end: u32,
-}
-
-#[repr(C)]
-pub(crate) struct Assignment {
-    /// The operand's position, or [`NONE`] for an `implicit-def` to add.
-    pub(crate) position: u32,
-    /// The slot that a debug instruction's operand is in, or [`NONE`].
-    pub(crate) slot: u32,
-    pub(crate) registers: Span,
-    /// Whether it is `dead` or `killed`.
-    pub(crate) is_last: bool,
-    pub(crate) is_renamable: bool,
-}
-
-#[repr(C)]
-pub(crate) struct CodeBlock {
-    pub(crate) line_end: u32,
-    pub(crate) live_in_end: u32,
-    /// For a new block the positions of the source and the target of its edge, and else [`NONE`].
-    pub(crate) edge: [u32; 2],
-}
-
-/// A refusal, or else the finished code.
+/// A refusal, or else the finished [`Code`].
+#[derive(Default)]
 #[repr(C)]
 pub(crate) struct Outcome<'a> {
-    pub(crate) refusal: Text<'a>,
-    /// The instruction at fault, or [`NONE`].
-    pub(crate) refused_inst: u32,
-    pub(crate) blocks: Slice<'a, CodeBlock>,
-    pub(crate) lines: Slice<'a, Line>,
-    pub(crate) assignments: Slice<'a, Assignment>,
-    pub(crate) live_ins: Slice<'a, Span>,
-    /// The width of each spill slot.
-    pub(crate) slots: Slice<'a, u16>,
+    refusal: Text<'a>,
+    /// The instruction at fault.
+    refused_inst: PackedOption<InstId>,
+    needs_opcode: bool,
+    blocks: Slice<'a, CodeBlock>,
+    lines: Slice<'a, Line>,
+    operands: Slice<'a, Assignment>,
+    debug_operands: Slice<'a, DebugOperand>,
+    live_ins: Slice<'a, Span>,
+    slots: Slice<'a, u16>,
 }
 
-const _: () = assert!(
-    size_of::<Operand>() == 24
-        && size_of::<Inst>() == 32
-        && size_of::<Function>() == 208
-        && size_of::<Line>() == 16
-        && size_of::<Assignment>() == 16
-        && size_of::<Outcome>() == 104
-);
+impl<'a> From<&'a Code> for Outcome<'a> {
+    fn from(code: &'a Code) -> Self {
+        Self {
+            blocks: Slice::new(&code.blocks),
+            lines: Slice::new(&code.lines),
+            operands: Slice::new(&code.operands),
+            debug_operands: Slice::new(&code.debug_operands),
+            live_ins: Slice::new(&code.live_ins),
+            slots: Slice::new(code.slots.as_values_slice()),
+            ..Self::default()
+        }
+    }
+}
+
+/// Why a function has no code.
+pub(crate) struct Failure {
+    pub(crate) refusal: Refusal,
+    /// Whether the message must name the opcode of the instruction, which only the pass knows.
+    pub(crate) needs_opcode: bool,
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self { refusal, needs_opcode: false }
+    }
+}
+
+impl<'a> From<&'a Failure> for Outcome<'a> {
+    fn from(&Failure { ref refusal, needs_opcode }: &'a Failure) -> Self {
+        let inst = if let Site::Inst(id) = refusal.site { Some(InstId::new(id)) } else { None };
+        let cause = Slice::new(refusal.cause.as_bytes());
+        Self { refusal: cause, refused_inst: inst.into(), needs_opcode, ..Self::default() }
+    }
+}
+
+// `Abi.h` asserts the same sizes.
+const _: () = {
+    assert!(size_of::<Span>() == 4 && size_of::<Class>() == 16 && size_of::<Preserved>() == 40);
+    assert!(size_of::<Opcode>() == 6 && align_of::<Opcode>() == 1);
+    assert!(size_of::<MachineOperand>() == 16 && size_of::<MachineInst>() == 48);
+    assert!(size_of::<MachineBlock>() == 32 && size_of::<Function>() == 184);
+    assert!(size_of::<Line>() == 28 && size_of::<Assignment>() == 12);
+    assert!(size_of::<DebugOperand>() == 12 && size_of::<CodeBlock>() == 24);
+    assert!(size_of::<Outcome>() == 120);
+};
+
+// The pass takes a bank and a register to be their indices.
+const _: () = {
+    // SAFETY: a bank is one byte, without padding.
+    let bank = unsafe { std::mem::transmute::<Bank, u8>(Bank::FLOAT) };
+    // SAFETY: so is a register.
+    let reg = unsafe { std::mem::transmute::<PReg, u8>(PReg::new(Bank::FLOAT, 3)) };
+    assert!(bank == 1 && reg == 64 + 3);
+};

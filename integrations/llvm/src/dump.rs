@@ -10,16 +10,12 @@ use regsplit_machine_ir::aarch64::Abi;
 use regsplit_machine_ir::editable::{Body, InstData, Module, Op, SourceLoc};
 use regsplit_machine_ir::{Inst, text};
 
-use crate::{abi, read};
+use crate::abi::{Names, Source};
 
 /// Names the file by its contents, so that the order in which threads arrive does not matter.
-pub(crate) fn write(
-    folder: &Path,
-    function: &abi::Function,
-    lowering: &Lowering,
-) -> io::Result<()> {
+pub(crate) fn write(folder: &Path, names: &Names, lowering: &Lowering) -> io::Result<()> {
     let mut module = Module::new(Abi::default());
-    module.define(&String::from_utf8_lossy(function.name.get()), body(function, lowering));
+    module.define(&String::from_utf8_lossy(names.function.get()), body(names, lowering));
     let text = text::print(&module);
     let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
     fs::create_dir_all(folder)?;
@@ -27,28 +23,28 @@ pub(crate) fn write(
 }
 
 /// The flat function, with LLVM's names for its values, blocks and opcodes.
-fn body(function: &abi::Function, lowering: &Lowering) -> Body {
+fn body(names: &Names, lowering: &Lowering) -> Body {
     let mut body = Body::from(lowering.function());
-    let file = String::from_utf8_lossy(function.file.get());
+    let file = String::from_utf8_lossy(names.file.get());
     body.source = (!file.is_empty()).then(|| file.into());
     for value in body.values() {
-        body.set_value_name(value, &lowering.virtual_register(value).index().to_string());
+        let number = names.virtuals.get()[lowering.virtual_register(value).index()];
+        body.set_value_name(value, &number.to_string());
     }
-    for (id, block) in Vec::from_iter(body.blocks()).into_iter().zip(function.blocks.get()) {
-        body[id].name = Some(format!("bb.{}", block.number).into());
+    for (id, number) in Vec::from_iter(body.blocks()).into_iter().zip(names.blocks.get()) {
+        body[id].name = Some(format!("bb.{number}").into());
     }
     for (index, id) in Vec::from_iter(body.all_insts()).into_iter().enumerate() {
         let source = lowering.source(Inst::new(index));
-        describe(&mut body[id], function, source);
+        describe(&mut body[id], source.map(|inst| &names.insts.get()[inst]));
     }
     body
 }
 
-fn describe(data: &mut InstData, function: &abi::Function, source: Option<usize>) {
+fn describe(data: &mut InstData, source: Option<&Source>) {
     let mut name = String::from("FALLTHROUGH");
-    if let Some(inst) = source {
-        let &abi::Source { ref callee, line, column } = &function.sources.get()[inst];
-        name = read::opcode_name(function, &function.insts.get()[inst]).to_owned();
+    if let Some(&Source { ref opcode, ref callee, line, column }) = source {
+        name = String::from_utf8_lossy(opcode.get()).into_owned();
         if !callee.get().is_empty() {
             name += &format!(" @{}", String::from_utf8_lossy(callee.get()));
         }

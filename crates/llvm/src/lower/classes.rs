@@ -68,7 +68,22 @@ impl Classes {
 
     /// The class for the values of `class`.
     pub(super) fn widest(&mut self, class: Class) -> RegClass {
+        if class.is_single_integer() {
+            return aarch64::GPR64;
+        }
         self.intern(Class { starts: class.widest_starts(), ..class })
+    }
+
+    /// Whether an operand of `class` takes one register, and any of its bank will do.
+    pub(super) fn is_unconstrained(&self, class: Class) -> bool {
+        class.lanes == 1
+            && (ALL_REGS[class.bank] - class.starts).is_empty()
+            && self.withheld[class.bank].is_empty()
+    }
+
+    /// Whether [`Options::regs`] keeps any register from the allocator.
+    pub(super) fn withholds(&self) -> bool {
+        !self.withheld.is_empty()
     }
 
     /// The constraint on an operand of `class`, in an instruction that names the `taken` registers.

@@ -4,81 +4,109 @@
 //! `undef %2.sub_32 = COPY %1`, all of `%2` may be read. Such a copy is exact only if the upper
 //! half of `%1` is zero already, or if nothing reads that of `%2`.
 
-use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, InstKind};
 
 use super::links::Role;
-use crate::machine::MachineOperand::{self, Immediate};
-use crate::machine::{Class, MachineFunction, MachineInst, Part, Register, Virtual};
+use crate::machine::{
+    Class, MachineFunction, MachineInst, MachineOperand, Part, Register, Virtual,
+};
 use crate::opcodes::Family;
 
+const PLAIN: (InstKind, Role) = (InstKind::Plain, Role::Plain);
+
 /// What happens to bits 32 to 63 of each virtual integer register, anywhere in the function.
+#[derive(Default)]
 pub(super) struct UpperHalves {
-    may_be_set: BitVec,
-    is_read: BitVec,
+    halves: Vec<Half>,
     drops_extensions: bool,
+    /// The source and the destination of each copy between virtual registers.
+    copies: Vec<(Virtual, Virtual)>,
+    pending: Vec<Virtual>,
+}
+
+#[derive(Clone, Copy)]
+struct Half {
+    may_be_set: bool,
+    is_read: bool,
 }
 
 impl UpperHalves {
-    pub(super) fn new(machine: &MachineFunction, drops_extensions: bool) -> Self {
-        let mut may_be_set: BitVec =
-            machine.classes.values().map(|class| !class.is_single_integer()).collect();
-        let mut is_read = BitVec::repeat(false, machine.classes.len());
-        let mut copies = Vec::new();
+    pub(super) fn compute(&mut self, machine: &MachineFunction, drops_extensions: bool) {
+        let half = |class: &Class| Half { may_be_set: !class.is_single_integer(), is_read: false };
+        self.halves.clear();
+        self.halves.extend(machine.classes.values().map(half));
+        self.copies.clear();
+        self.drops_extensions = drops_extensions;
         for inst in machine.insts.iter().filter(|inst| !inst.is_debug) {
-            let operands = machine.operands(inst);
-            let copy = copied_virtual(inst, operands);
-            copies.extend(copy);
-            for operand in operands {
-                let &MachineOperand::Register(Register::Virtual(register, part), flags) = operand
-                else {
-                    continue;
-                };
-                let is_wide = part.bytes > 4;
-                if !flags.def {
-                    if is_wide && !reads_low_half_only(inst.opcode.family, operands) {
-                        is_read.set(register.index(), true);
-                    }
-                } else if match inst.opcode.family {
-                    Family::Copy => !copies_zero(inst, operands) && copy.is_none(),
-                    _ => is_wide || inst.opcode.may_keep_upper_half,
-                } {
-                    may_be_set.set(register.index(), true);
+            // Whether a write sets the upper half if it is narrow, and if it is wide.
+            let (mut narrow_sets, mut wide_sets) = (inst.opcode.may_keep_upper_half, true);
+            if inst.opcode.family == Family::Copy {
+                let copy = copied_virtual(machine, inst);
+                self.copies.extend(copy);
+                narrow_sets = copy.is_none() && !inst.copies_zero();
+                wide_sets = narrow_sets;
+            }
+            let wide_reads = !reads_low_half_only(inst);
+            for operand in machine.operands(inst) {
+                let Some(register) = operand.virtual_register.expand() else { continue };
+                let (half, is_wide) = (&mut self.halves[register.index()], operand.part.bytes > 4);
+                half.is_read |= !operand.flags.def & is_wide & wide_reads;
+                half.may_be_set |= operand.flags.def & (narrow_sets | is_wide & wide_sets);
+            }
+        }
+        self.propagate();
+    }
+
+    /// Carries set upper halves along the copies.
+    fn propagate(&mut self) {
+        let Self { halves, copies, pending, .. } = self;
+        copies.retain(|(_, to)| !halves[to.index()].may_be_set);
+        copies.sort_unstable();
+        let sources = copies.chunk_by(|a, b| a.0 == b.0).map(|same_source| same_source[0].0);
+        pending.extend(sources.filter(|source| halves[source.index()].may_be_set));
+        while let Some(register) = pending.pop() {
+            let first = copies.partition_point(|&(from, _)| from < register);
+            for &(_, to) in copies[first..].iter().take_while(|(from, _)| *from == register) {
+                if !std::mem::replace(&mut halves[to.index()].may_be_set, true) {
+                    pending.push(to);
                 }
             }
         }
-        propagate(&mut may_be_set, copies);
-        Self { may_be_set, is_read, drops_extensions }
     }
 
     /// Says what the allocator may assume about an instruction, and how it is written back.
+    #[inline]
     pub(super) fn classify(
         &self,
         machine: &MachineFunction,
         inst: &MachineInst,
     ) -> (InstKind, Role) {
-        const PLAIN: (InstKind, Role) = (InstKind::Plain, Role::Plain);
-        let operands = machine.operands(inst);
-        let (to, from) = match (inst.opcode.family, operands) {
-            (Family::Copy, &[to, from]) => (Side::new(machine, to), Side::new(machine, from)),
-            (Family::OrWords, _) if self.is_needless_extension(machine, operands) => {
-                return (InstKind::Copy, Role::Copy);
+        match inst.opcode.family {
+            Family::Copy if inst.operand_count == 2 => self.classify_copy(machine, inst),
+            Family::OrWords if self.is_needless_extension(machine, inst) => {
+                (InstKind::Copy, Role::Copy)
             }
-            (Family::SubregToReg, _) => return (InstKind::Hinted, Role::Plain),
-            _ => return PLAIN,
-        };
-        let Some(to) = to.filter(|to| to.is_written) else { return PLAIN };
-        if copies_zero(inst, operands) && to.bank == Bank::INT {
+            Family::SubregToReg => (InstKind::Hinted, Role::Plain),
+            _ => PLAIN,
+        }
+    }
+
+    fn classify_copy(&self, machine: &MachineFunction, inst: &MachineInst) -> (InstKind, Role) {
+        let side = |index| Side::new(machine, machine.operands(inst).get(index)?);
+        let Some(to) = side(0).filter(|to| to.is_written) else { return PLAIN };
+        if inst.copies_zero() && to.bank == Bank::INT {
             return (InstKind::Plain, Role::Zero);
         }
         let alike = |from: &Side| {
             (from.bank, from.part.count, from.part.bytes) == (to.bank, to.part.count, to.part.bytes)
         };
-        let Some(from) = from.filter(|from| from.is_read && alike(from)) else { return PLAIN };
+        let Some(from) = side(1).filter(|from| from.is_read && alike(from)) else { return PLAIN };
 
         let widens = to.value.is_some_and(|(register, class)| {
-            to.bank == Bank::INT && to.part.bytes < class.bytes && self.is_read[register.index()]
+            to.bank == Bank::INT
+                && to.part.bytes < class.bytes
+                && self.halves[register.index()].is_read
         });
         let is_whole = to.is_whole() && from.is_whole();
         if widens && !(is_whole && self.is_zero_in(&from)) {
@@ -91,17 +119,14 @@ impl UpperHalves {
     }
 
     fn is_zero_in(&self, side: &Side) -> bool {
-        side.value.is_some_and(|(register, _)| !self.may_be_set[register.index()])
+        side.value.is_some_and(|(register, _)| !self.halves[register.index()].may_be_set)
     }
 
-    /// Whether these are the operands of LLVM's zero extension, `%1 = ORRWrs $wzr, %0, 0`, and the
-    /// upper half of its input is zero already.
-    fn is_needless_extension(
-        &self,
-        machine: &MachineFunction,
-        operands: &[MachineOperand],
-    ) -> bool {
-        let &[to, MachineOperand::Register(Register::Zero, _), from, Immediate(0)] = operands
+    /// Whether this `ORRWrs` is LLVM's zero extension, `%1 = ORRWrs $wzr, %0, 0`, and the upper half
+    /// of its input is zero already.
+    fn is_needless_extension(&self, machine: &MachineFunction, inst: &MachineInst) -> bool {
+        let ([to, from], 4, true, Some(0)) =
+            (machine.operands(inst), inst.operand_count, inst.starts_from_zero, inst.immediate())
         else {
             return false;
         };
@@ -115,46 +140,23 @@ impl UpperHalves {
     }
 }
 
-/// Carries set upper halves along `copies`, each of which is a source and a destination.
-fn propagate(may_be_set: &mut BitVec, mut copies: Vec<(Virtual, Virtual)>) {
-    copies.sort_unstable();
-    let sources = copies.chunk_by(|a, b| a.0 == b.0).map(|same_source| same_source[0].0);
-    let mut pending = Vec::from_iter(sources.filter(|source| may_be_set[source.index()]));
-    while let Some(register) = pending.pop() {
-        let first = copies.partition_point(|&(from, _)| from < register);
-        for &(_, to) in copies[first..].iter().take_while(|(from, _)| *from == register) {
-            if !may_be_set.replace(to.index(), true) {
-                pending.push(to);
-            }
-        }
-    }
-}
-
 /// The source and the destination, if the instruction copies one virtual register to another.
-fn copied_virtual(inst: &MachineInst, operands: &[MachineOperand]) -> Option<(Virtual, Virtual)> {
-    let (Family::Copy, [to, from]) = (inst.opcode.family, operands) else { return None };
-    let ((to, to_flags), (from, from_flags)) = (to.virtual_register()?, from.virtual_register()?);
-    (to_flags.def && from_flags.reads()).then_some((from, to))
+fn copied_virtual(machine: &MachineFunction, inst: &MachineInst) -> Option<(Virtual, Virtual)> {
+    let [to, from] = machine.copy_sides(inst)?;
+    let registers = from.virtual_register.expand().zip(to.virtual_register.expand());
+    registers.filter(|_| to.flags.def && from.flags.reads())
 }
 
-fn reads_low_half_only(family: Family, operands: &[MachineOperand]) -> bool {
-    match (family, operands) {
-        (Family::BitfieldMove, [_, _, _, Immediate(top_bit), ..]) => (0..32).contains(top_bit),
+fn reads_low_half_only(inst: &MachineInst) -> bool {
+    match (inst.opcode.family, inst.immediate()) {
+        (Family::BitfieldMove, Some(top_bit)) => (0..32).contains(&top_bit),
         // Bit 12 says that the mask is one rotated run of ones across all 64 bits.
-        (Family::AndImmediate, &[_, _, Immediate(code), ..]) => {
+        (Family::AndImmediate, Some(code)) => {
             let mask = (u64::MAX >> (63 - (code & 63))).rotate_right((code >> 6 & 63) as u32);
             code >> 12 == 1 && mask >> 32 == 0
         }
         _ => false,
     }
-}
-
-/// Whether the instruction is a `COPY` from the zero register.
-pub(super) fn copies_zero(inst: &MachineInst, operands: &[MachineOperand]) -> bool {
-    matches!(
-        (inst.opcode.family, operands),
-        (Family::Copy, [_, MachineOperand::Register(Register::Zero, _), ..])
-    )
 }
 
 /// One side of a copy.
@@ -168,9 +170,8 @@ struct Side {
 }
 
 impl Side {
-    fn new(machine: &MachineFunction, operand: MachineOperand) -> Option<Self> {
-        let MachineOperand::Register(register, flags) = operand else { return None };
-        let (bank, part, value) = match register {
+    fn new(machine: &MachineFunction, operand: &MachineOperand) -> Option<Self> {
+        let (bank, part, value) = match operand.register() {
             Register::Physical(span) if span.count == 1 => {
                 (span.first.bank(), Part { lane: 0, count: 1, bytes: span.bytes }, None)
             }
@@ -178,9 +179,15 @@ impl Side {
                 let class = machine.classes[register];
                 (class.bank, part, Some((register, class)))
             }
-            _ => return None,
+            Register::Physical(_) => return None,
         };
-        Some(Self { bank, part, is_read: flags.reads(), is_written: flags.def, value })
+        Some(Self {
+            bank,
+            part,
+            is_read: operand.flags.reads(),
+            is_written: operand.flags.def,
+            value,
+        })
     }
 
     /// Whether the copy can be taken to cover the whole value.

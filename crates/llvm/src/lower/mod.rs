@@ -14,18 +14,63 @@
 mod classes;
 mod copies;
 mod flatten;
+mod frequencies;
 mod links;
 mod operands;
 mod pairs;
 mod passing;
 mod remat;
 mod sink;
+mod survey;
 
 pub use classes::Options;
-pub(crate) use links::{Links, Role};
-use regsplit_machine_ir::{Function, FunctionBuilder, Inst, Place, Value};
+use cranelift_entity::EntityRef;
+pub(crate) use links::{Call, Links, Role, Step};
+use regsplit_machine_ir::{Function, Inst, Place, Value};
 
-use crate::machine::{MachineFunction, MachineInst, Refusal, Site, Virtual};
+use self::survey::Survey;
+use crate::machine::{MachineFunction, Refusal, Site, Virtual};
+
+/// Lowers one function after another. It keeps its buffers, so reusing it is faster.
+#[derive(Default)]
+pub struct Lowerer {
+    links: Links,
+    moved: Vec<usize>,
+    buffers: flatten::Buffers,
+}
+
+impl Lowerer {
+    /// Lowers `machine`, or says what in it is not supported.
+    ///
+    /// # Panics
+    /// If an index in `machine` is out of range.
+    pub fn lower(
+        &mut self,
+        mut machine: MachineFunction,
+        options: &Options,
+    ) -> Result<Lowering, Refusal> {
+        let survey = Survey::new(&machine)?;
+        let mut links = std::mem::take(&mut self.links);
+        links.reset(&machine);
+        if options.peepholes {
+            sink::sink_to_copies(&mut machine, &mut links.ids, &mut self.moved);
+            pairs::hoist_to_neighbours(&mut machine, &mut links.ids);
+        }
+        if survey.has_debug {
+            links.invert_ids();
+        }
+        let function = self.buffers.flatten(&mut machine, survey, options, &mut links)?;
+        let (has_debug, has_peepholes) = (survey.has_debug, options.peepholes);
+        Ok(Lowering { machine, function, links, has_debug, has_peepholes })
+    }
+
+    /// Takes back the memory of `lowering`, and returns its machine function to be filled again.
+    pub fn recycle(&mut self, lowering: Lowering) -> MachineFunction {
+        self.buffers.builder.recycle(lowering.function);
+        self.links = lowering.links;
+        lowering.machine
+    }
+}
 
 /// A machine function, with the flat [`Function`] that stands for it.
 #[derive(Clone, Debug)]
@@ -34,42 +79,14 @@ pub struct Lowering {
     pub(crate) machine: MachineFunction,
     pub(crate) function: Function,
     pub(crate) links: Links,
+    pub(crate) has_debug: bool,
     pub(crate) has_peepholes: bool,
 }
 
 impl Lowering {
-    /// Lowers `machine`, or says what in it is not supported.
-    ///
-    /// # Panics
-    /// If an index in `machine` is out of range.
+    /// As [`Lowerer::lower`], for a single function.
     pub fn new(machine: MachineFunction, options: &Options) -> Result<Self, Refusal> {
-        Self::with_builder(machine, options, &mut FunctionBuilder::new())
-    }
-
-    /// As [`Lowering::new`], in the memory that [`Lowering::recycle`] has given to `builder`.
-    pub fn with_builder(
-        mut machine: MachineFunction,
-        options: &Options,
-        builder: &mut FunctionBuilder,
-    ) -> Result<Self, Refusal> {
-        for (id, inst) in machine.insts.iter().enumerate() {
-            if let Some(cause) = inst.opcode.refusal() {
-                return Err(Refusal::new(Site::Inst(id), cause));
-            }
-        }
-        let mut ids = Vec::from_iter(0..machine.insts.len());
-        if options.peepholes {
-            sink::sink_to_copies(&mut machine, &mut ids);
-            pairs::hoist_to_neighbours(&mut machine, &mut ids);
-        }
-        builder.clear();
-        let (function, links) = flatten::flatten(&mut machine, ids, options, builder)?;
-        Ok(Self { machine, function, links, has_peepholes: options.peepholes })
-    }
-
-    /// Gives the memory of the flat function to `builder`, for the next one.
-    pub fn recycle(self, builder: &mut FunctionBuilder) {
-        builder.recycle(self.function);
+        Lowerer::default().lower(machine, options)
     }
 
     /// The function to allocate. Its blocks are those of the machine function, in order.
@@ -80,12 +97,7 @@ impl Lowering {
     /// The position of the machine instruction behind `inst`: the first, where several end a block,
     /// and none for a fall-through.
     pub fn source(&self, inst: Inst) -> Option<usize> {
-        self.links.sources[inst].map(|index| self.links.ids[index])
-    }
-
-    /// The instruction that was given at the position `id`.
-    pub(crate) fn given_inst(&self, id: usize) -> &MachineInst {
-        &self.machine.insts[self.links.indices[id]]
+        self.links.source(inst).map(|index| self.links.ids[index].index())
     }
 
     /// The virtual register behind `value`.

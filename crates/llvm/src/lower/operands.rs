@@ -1,11 +1,10 @@
 //! Gathers the operands of one flat instruction from those of machine instructions.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Access, Bank, Clobbers, Lanes, PReg, RegSet};
 
 use crate::machine::{
-    Class, MachineFunction, MachineInst, MachineOperand, Part, Register, RegisterFlags, Span,
-    Virtual,
+    Class, MachineFunction, MachineInst, Part, Register, RegisterFlags, Span, Virtual,
 };
 use crate::opcodes::Family;
 
@@ -31,14 +30,15 @@ pub(super) struct Gatherer {
     pub(super) clobbers: Option<Clobbers>,
     /// For each virtual register, the latest usage that took its reads and the latest that took
     /// its writes. An entry counts only if that usage is still the register's.
-    positions: SecondaryMap<Virtual, [u16; 2]>,
+    positions: Vec<[u16; 2]>,
     /// Whether the operands seen so far make a register with an early clobber also an input.
     has_early_tie: bool,
 }
 
 impl Gatherer {
-    pub(super) fn new(machine: &MachineFunction) -> Self {
-        Self { positions: SecondaryMap::with_capacity(machine.classes.len()), ..Self::default() }
+    /// Makes room for the virtual registers of `machine`.
+    pub(super) fn reset(&mut self, machine: &MachineFunction) {
+        self.positions.resize(machine.classes.len(), [0; 2]);
     }
 
     pub(super) fn clear(&mut self) {
@@ -53,16 +53,13 @@ impl Gatherer {
         inst: &MachineInst,
         positions: &mut [u16],
     ) {
-        for (&operand, position) in machine.operands(inst).iter().zip(positions) {
-            match operand {
-                MachineOperand::Register(Register::Physical(span), flags) => {
-                    self.add_physical(span, flags);
-                }
-                MachineOperand::Register(Register::Virtual(register, part), flags) => {
+        for (operand, position) in machine.operands(inst).iter().zip(positions) {
+            match operand.register() {
+                Register::Physical(span) => self.add_physical(span, operand.flags),
+                Register::Virtual(register, part) => {
                     let class = machine.classes[register];
-                    *position = self.add_virtual(inst, register, class, part, flags);
+                    *position = self.add_virtual(inst, register, class, part, operand.flags);
                 }
-                _ => {}
             }
         }
     }
@@ -116,7 +113,7 @@ impl Gatherer {
         let usage = Usage { subject, reads, writes: flags.def, early: flags.early_clobber };
 
         let find = |writes: bool| {
-            let position = self.positions[register][usize::from(writes)];
+            let position = self.positions[register.index()][usize::from(writes)];
             let earlier = self.usages.get(usize::from(position))?;
             let is_same =
                 matches!(earlier.subject, Subject::Virtual(other, _) if other == register);
@@ -126,13 +123,13 @@ impl Gatherer {
         let Some(position) = find(flags.def).or_else(|| find(!flags.def).filter(|_| may_be_tied))
         else {
             let position = self.usages.len() as u16;
-            self.positions[register][usize::from(flags.def)] = position;
+            self.positions[register.index()][usize::from(flags.def)] = position;
             self.usages.push(usage);
             return position;
         };
         let merged = &mut self.usages[usize::from(position)];
         merged.merge(usage);
-        self.positions[register][usize::from(merged.writes)] = position;
+        self.positions[register.index()][usize::from(merged.writes)] = position;
         self.has_early_tie |= merged.early && merged.reads;
         position
     }

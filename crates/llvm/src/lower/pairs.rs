@@ -8,8 +8,7 @@
 //!   %3 = LDRXui %0, 1              %2 = UMULHrr %1, %9
 //! ```
 
-use crate::machine::MachineOperand::{self, Immediate};
-use crate::machine::{MachineFunction, MachineInst, Memory, Register, Virtual};
+use crate::machine::{InstId, MachineFunction, MachineInst, Memory, Virtual};
 use crate::opcodes::Family;
 
 /// The most instructions that a load moves past. Too low, and pairs are missed; too high, and its
@@ -19,9 +18,9 @@ const MAX_DISTANCE: usize = 12;
 const MAX_OFFSET: i64 = 63;
 
 /// Reorders the instructions of `machine`, and their `ids` alike.
-pub(super) fn hoist_to_neighbours(machine: &mut MachineFunction, ids: &mut [usize]) {
+pub(super) fn hoist_to_neighbours(machine: &mut MachineFunction, ids: &mut [InstId]) {
     for block in 0..machine.blocks.len() {
-        let mut rest = machine.blocks[block].insts.clone();
+        let mut rest = machine.blocks[block].insts.indices();
         while let Some(first) = rest.next() {
             if let Some(second) = neighbour(machine, first, rest.end) {
                 machine.insts[first + 1..=second].rotate_right(1);
@@ -36,18 +35,16 @@ pub(super) fn hoist_to_neighbours(machine: &mut MachineFunction, ids: &mut [usiz
 fn neighbour(machine: &MachineFunction, first: usize, end: usize) -> Option<usize> {
     let load = Load::new(machine, &machine.insts[first]).filter(|it| it.result != it.base)?;
     let later = || (first + 1..end).filter(|&index| !machine.insts[index].is_debug);
-    let virtuals = |index: usize| {
-        machine.operands(&machine.insts[index]).iter().filter_map(|it| it.virtual_register())
-    };
+    let operands = |index: usize| machine.operands(&machine.insts[index]).iter();
     for index in later().take(MAX_DISTANCE) {
         let inst = &machine.insts[index];
         if let Some(other) = Load::new(machine, inst).filter(|other| load.pairs_with(other)) {
-            let mut passed = later().take_while(|&it| it < index).flat_map(virtuals);
-            return passed.all(|(register, _)| register != other.result).then_some(index);
+            let mut passed = later().take_while(|&it| it < index).flat_map(operands);
+            return passed.all(|operand| !operand.names(other.result)).then_some(index);
         }
         let only_loads = inst.opcode.family == Family::PlainLoad && inst.memory != Memory::Ordered;
         if !(inst.opcode.is_pure || only_loads)
-            || virtuals(index).any(|(register, flags)| flags.def && register == load.base)
+            || operands(index).any(|operand| operand.flags.def & operand.names(load.base))
         {
             break;
         }
@@ -66,20 +63,13 @@ struct Load {
 
 impl Load {
     fn new(machine: &MachineFunction, inst: &MachineInst) -> Option<Self> {
-        let (
-            true,
-            &[
-                MachineOperand::Register(Register::Virtual(result, part), _),
-                base,
-                Immediate(offset),
-            ],
-        ) = (inst.opcode.is_pairable && inst.memory != Memory::Ordered, machine.operands(inst))
-        else {
+        if !inst.opcode.is_pairable || inst.memory == Memory::Ordered || inst.operand_count != 3 {
             return None;
-        };
-        let (base, is_integer) =
-            (base.virtual_register()?.0, machine.classes[result].is_single_integer());
-        Some(Self { result, bytes: part.bytes, base, offset, is_integer })
+        }
+        let [loaded, base] = machine.operands(inst) else { return None };
+        let (result, base) = (loaded.virtual_register.expand()?, base.virtual_register.expand()?);
+        let is_integer = machine.classes[result].is_single_integer();
+        Some(Self { result, bytes: loaded.part.bytes, base, offset: inst.immediate()?, is_integer })
     }
 
     fn pairs_with(&self, other: &Self) -> bool {

@@ -2,68 +2,39 @@
 
 use regsplit_machine_ir::RematCost;
 
-use super::copies::copies_zero;
-use crate::machine::MachineOperand::{self, Immediate};
-use crate::machine::{MachineFunction, MachineInst, Memory, Register};
+use super::survey::Survey;
+use crate::machine::{MachineInst, MachineOperand, Memory};
 use crate::opcodes::Family;
 
-/// What must be known about a whole function to rematerialise its loads.
-pub(super) struct Remats {
-    /// Whether nothing stores among its arguments on the stack, as a tail call does.
-    keeps_arguments: bool,
-    /// Whether it has an invariant load, and nothing after which that memory may be gone.
-    keeps_memory: bool,
+/// What it costs to rematerialise `inst`, if that gives the same result wherever its virtual inputs
+/// are the same. Whether its operands have the shape for it is the caller's question.
+pub(super) fn cost(
+    survey: Survey,
+    inst: &MachineInst,
+    operands: &[MachineOperand],
+) -> Option<RematCost> {
+    let cost = match inst.opcode.family {
+        Family::Copy => inst.copies_zero().then_some(RematCost::Move)?,
+        Family::Integer(bits) if inst.has_immediate => {
+            constant_cost(inst.immediate as u64, bits.into())?
+        }
+        Family::PlainLoad => is_constant(survey, inst.memory).then_some(RematCost::Load)?,
+        Family::Constant(cost) => cost,
+        _ if inst.opcode.is_pure => RematCost::Move,
+        _ => return inst.remat(),
+    };
+    let is_stable = !(inst.reads_reserved | inst.writes_reserved | inst.writes_zero)
+        && operands.iter().all(|operand| operand.virtual_register.is_some());
+    is_stable.then_some(cost)
 }
 
-impl Remats {
-    pub(super) fn new(machine: &MachineFunction) -> Self {
-        let has = |memory| machine.insts.iter().any(|inst| inst.memory == memory);
-        Self {
-            keeps_arguments: !has(Memory::ArgumentStore),
-            keeps_memory: has(Memory::InvariantLoad)
-                && !machine.insts.iter().any(may_release_memory),
-        }
+fn is_constant(survey: Survey, memory: Memory) -> bool {
+    match memory {
+        Memory::ConstantLoad => true,
+        Memory::InvariantLoad => survey.keeps_memory,
+        Memory::ArgumentLoad => survey.keeps_arguments,
+        _ => false,
     }
-
-    /// What it costs to rematerialise `inst`, whose one result is in a virtual register, if that
-    /// gives the same result wherever its virtual inputs are the same.
-    pub(super) fn cost(
-        &self,
-        inst: &MachineInst,
-        operands: &[MachineOperand],
-    ) -> Option<RematCost> {
-        let cost = match (inst.opcode.family, operands.get(1)) {
-            (Family::Copy, _) if copies_zero(inst, operands) => RematCost::Move,
-            (Family::Integer(bits), Some(&Immediate(value))) => {
-                constant_cost(value as u64, bits.into())?
-            }
-            (Family::PlainLoad, _) => self.is_constant(inst.memory).then_some(RematCost::Load)?,
-            (Family::Constant(cost), _) => cost,
-            (Family::Copy, _) => return None,
-            _ if inst.opcode.is_pure => RematCost::Move,
-            _ => return inst.remat,
-        };
-        let is_stable = |operand: &MachineOperand| match operand {
-            MachineOperand::Register(Register::Zero, flags) => !flags.def,
-            MachineOperand::Register(register, _) => matches!(register, Register::Virtual(..)),
-            _ => true,
-        };
-        operands.iter().all(is_stable).then_some(cost)
-    }
-
-    fn is_constant(&self, memory: Memory) -> bool {
-        match memory {
-            Memory::ConstantLoad => true,
-            Memory::InvariantLoad => self.keeps_memory,
-            Memory::ArgumentLoad => self.keeps_arguments,
-            _ => false,
-        }
-    }
-}
-
-/// Whether `inst` may free memory, or let another thread do so.
-fn may_release_memory(inst: &MachineInst) -> bool {
-    inst.memory == Memory::Ordered || inst.opcode.may_release_memory
 }
 
 /// The cost of building an integer. One that takes over two instructions is cheaper to reload.

@@ -8,21 +8,23 @@
 //!   %0 = COPY %1                   %0 = COPY %1          coalescing now removes it
 //! ```
 
-use crate::machine::{MachineFunction, MachineInst, MachineOperand, Register, Virtual};
-use crate::opcodes::Family;
+use crate::machine::{InstId, MachineFunction, MachineInst};
 
 /// The most instructions between a computation and its copy. Too low, and copies in long loop bodies
 /// stay; too high, and inputs live much longer than they did.
 const MAX_DISTANCE: usize = 24;
 
-/// Reorders the instructions of `machine`, and their `ids` alike.
-pub(super) fn sink_to_copies(machine: &mut MachineFunction, ids: &mut [usize]) {
-    let mut moved = Vec::new();
+/// Reorders the instructions of `machine`, and their `ids` alike. `moved` is scratch.
+pub(super) fn sink_to_copies(
+    machine: &mut MachineFunction,
+    ids: &mut [InstId],
+    moved: &mut Vec<usize>,
+) {
     for block in 0..machine.blocks.len() {
-        let insts = machine.blocks[block].insts.clone();
-        for copy in insts.clone() {
-            let Some([def, last_use]) = overlap(machine, insts.start, copy) else { continue };
-            if !find_dependants(machine, def, last_use, &mut moved) {
+        let insts = machine.blocks[block].insts;
+        for copy in insts.indices() {
+            let Some([def, last_use]) = overlap(machine, insts.start(), copy) else { continue };
+            if !find_dependants(machine, def, last_use, moved) {
                 continue;
             }
             for (count, &index) in moved.iter().rev().enumerate() {
@@ -35,20 +37,20 @@ pub(super) fn sink_to_copies(machine: &mut MachineFunction, ids: &mut [usize]) {
 
 /// If `copy` is one, the definition of its source and a later last use of its destination.
 fn overlap(machine: &MachineFunction, first: usize, copy: usize) -> Option<[usize; 2]> {
-    let inst = &machine.insts[copy];
-    let (Family::Copy, [to, from]) = (inst.opcode.family, machine.operands(inst)) else {
-        return None;
-    };
-    let ((to, _), (from, _)) = (to.virtual_register()?, from.virtual_register()?);
+    let [to, from] = machine.copy_sides(&machine.insts[copy])?;
+    let (to, from) = (to.virtual_register.expand()?, from.virtual_register.expand()?);
     let mut last_use = None;
     let earlier = (first..copy).rev().filter(|&index| !machine.insts[index].is_debug);
     for index in earlier.take(MAX_DISTANCE) {
-        let accesses = || accesses(machine, &machine.insts[index]);
-        if accesses().any(|access| access == (Some(from), true)) {
-            return Some([index, last_use?]);
-        } else if accesses().any(|(register, _)| register == Some(to)) {
-            last_use.get_or_insert(index);
+        let (mut defines, mut uses) = (false, false);
+        for operand in machine.operands(&machine.insts[index]) {
+            defines |= operand.names(from) & operand.flags.def;
+            uses |= operand.names(to);
         }
+        if defines {
+            return Some([index, last_use?]);
+        }
+        last_use = last_use.or(uses.then_some(index));
     }
     None
 }
@@ -62,19 +64,12 @@ fn find_dependants(
 ) -> bool {
     moved.clear();
     for (index, inst) in (def..).zip(&machine.insts[def..=last]) {
-        let depends_on = |&earlier: &usize| {
-            let earlier = &machine.insts[earlier];
-            !earlier.is_debug
-                && accesses(machine, earlier).any(|(register, writes)| {
-                    accesses(machine, inst).any(|it| it.0 == register && (writes || it.1))
-                })
-        };
-        if inst.preserved.is_some() {
+        let depends = |&earlier: &usize| depends_on(machine, inst, &machine.insts[earlier]);
+        if inst.mask.is_some() {
             return false;
-        } else if index == def || moved.iter().any(depends_on) {
-            let is_physical =
-                |it: &_| matches!(it, MachineOperand::Register(Register::Physical(_), _));
-            let is_movable = inst.opcode.is_pure && !machine.operands(inst).iter().any(is_physical);
+        } else if index == def || moved.iter().any(depends) {
+            let is_movable = inst.opcode.is_pure
+                && machine.operands(inst).iter().all(|it| it.virtual_register.is_some());
             if index == last || !(is_movable || inst.is_debug) {
                 return false;
             }
@@ -84,19 +79,19 @@ fn find_dependants(
     true
 }
 
-/// Each virtual register of `inst`, and whether it is written. The flags and the other reserved
-/// registers count as one, which is `None`.
-fn accesses<'a>(
-    machine: &'a MachineFunction,
-    inst: &'a MachineInst,
-) -> impl Iterator<Item = (Option<Virtual>, bool)> {
-    machine.operands(inst).iter().filter_map(|operand| match *operand {
-        MachineOperand::Register(Register::Virtual(register, _), flags) => {
-            Some((Some(register), flags.def))
-        }
-        MachineOperand::Register(Register::Reserved, flags) if !inst.is_debug => {
-            Some((None, flags.def))
-        }
-        _ => None,
-    })
+/// Whether the two share a virtual register, and one of them writes it. The flags and the other
+/// reserved registers count as one more.
+fn depends_on(machine: &MachineFunction, inst: &MachineInst, earlier: &MachineInst) -> bool {
+    if earlier.is_debug {
+        return false;
+    }
+    let shares_reserved = earlier.writes_reserved && inst.reads_reserved
+        || inst.writes_reserved && (earlier.reads_reserved || earlier.writes_reserved);
+    shares_reserved && !inst.is_debug
+        || machine.operands(earlier).iter().any(|first| {
+            first.virtual_register.expand().is_some_and(|register| {
+                let mut same = machine.operands(inst).iter().filter(|it| it.names(register));
+                same.any(|second| first.flags.def || second.flags.def)
+            })
+        })
 }

@@ -8,11 +8,13 @@ use super::error::{Fault, Parsed, quoted};
 use super::frame::{self, Frame};
 use super::names::masks;
 use super::round_trip;
-use super::syntax::function::{self as syntax, Inst, Operand, OperandKind, ParsedFunction};
+use super::syntax::function::{
+    self as syntax, Inst, Operand, OperandKind, ParsedFunction, RegisterOperand,
+};
 use super::syntax::text::split_number;
 use crate::machine::{
     Class, DebugVariable, MachineBlock, MachineFunction, MachineInst, MachineOperand, Memory,
-    Preserved, Register, Span,
+    Preserved, Register, Span, Successor,
 };
 use crate::opcodes::{self, Obstacle, Opcode};
 
@@ -20,7 +22,7 @@ use crate::opcodes::{self, Obstacle, Opcode};
 const ORDERINGS: [&str; 7] =
     ["volatile", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
-/// The machine function has the blocks, instructions and operands of `parsed`, one for one.
+/// The machine function has the blocks and instructions of `parsed`, one for one.
 pub(super) fn describe<'a>(
     parsed: &ParsedFunction<'a>,
     frame: &Frame,
@@ -78,20 +80,23 @@ struct Describer<'d, 'a> {
 
 impl<'a> Describer<'_, 'a> {
     fn block(&mut self, block: &syntax::Block<'a>) -> Parsed<'a, ()> {
-        let mut live_ins = Vec::new();
+        let (first_edge, first_live_in) =
+            (self.machine.successors.len(), self.machine.live_ins.len());
         for name in &block.live_ins {
-            if let Register::Physical(span) = self.physical(name)? {
-                live_ins.push(span);
-            }
+            let span = Span::parse(name)?.filter(|&span| self.is_allocated(span));
+            self.machine.live_ins.extend(span);
         }
         for inst in &self.parsed.insts[block.insts.clone()] {
             self.inst(block, inst)?;
         }
-        let (insts, successors) = (block.insts.clone(), block.successors.clone());
+        self.machine.successors.extend(block.successors.iter().map(|edge| Successor {
+            block: edge.block as u32,
+            weight: edge.probability.unwrap_or(1),
+        }));
         self.machine.blocks.push(MachineBlock {
-            insts,
-            successors,
-            live_ins,
+            insts: block.insts.clone().into(),
+            successors: (first_edge..self.machine.successors.len()).into(),
+            live_ins: (first_live_in..self.machine.live_ins.len()).into(),
             ..MachineBlock::default()
         });
         Ok(())
@@ -101,51 +106,66 @@ impl<'a> Describer<'_, 'a> {
         if inst.bundled {
             return Err(Fault::new(inst.text, Obstacle::Bundle.cause()));
         }
-        let (operands, mut preserved) = (self.parsed.operands(inst), None::<Preserved>);
-        for operand in operands {
-            self.check_reference(block, inst, operand)?;
-            if matches!(operand.kind, OperandKind::RegisterMask) {
-                let mask = masks::preserved(operand.text)?;
-                preserved = Some(preserved.map_or(mask, |earlier| earlier.and(mask)));
-            }
-            let operand = self.operand(operand)?;
-            self.machine.operands.push(operand);
-        }
-        let variable = match (inst.opcode, operands) {
-            ("DBG_VALUE", [_, _, variable, ..]) | ("DBG_VALUE_LIST", [variable, ..]) => {
-                let next = self.variables.len() as u32;
-                let id = *self.variables.entry(variable.text).or_insert(next);
-                Some(DebugVariable { id, bits: 0..u32::MAX })
-            }
-            _ => None,
-        };
-        self.machine.insts.push(MachineInst {
+        let (operands, first_operand) = (self.parsed.operands(inst), self.machine.operands.len());
+        let mut described = MachineInst {
             opcode: Opcode::named(inst.opcode),
-            operands: inst.operands.clone(),
+            operand_count: operands.len() as u32,
+            memory: self.memory(inst.memory),
             is_debug: inst.is_debug(),
             is_terminator: opcodes::is_terminator(inst.opcode),
             has_ties: !opcodes::has_no_ties(inst.opcode),
-            preserved,
-            remat: None,
-            memory: self.memory(inst.memory),
-            variable,
-        });
+            ..MachineInst::default()
+        };
+        let mut preserved = None::<Preserved>;
+        for (position, operand) in operands.iter().enumerate() {
+            self.check_reference(block, inst, operand)?;
+            if let Some(named) = operand.register() {
+                self.register(named, position as u16, &mut described)?;
+            } else if matches!(operand.kind, OperandKind::RegisterMask) {
+                let mask = masks::preserved(operand.text)?;
+                preserved = Some(preserved.map_or(mask, |earlier| earlier.and(mask)));
+            } else if let Ok(value) = operand.text.parse() {
+                (described.immediate, described.has_immediate) = (value, true);
+            }
+        }
+        described.operands = (first_operand..self.machine.operands.len()).into();
+        described.mask = preserved.map(|mask| self.machine.masks.push(mask)).into();
+        if let ("DBG_VALUE", [_, _, variable, ..]) | ("DBG_VALUE_LIST", [variable, ..]) =
+            (inst.opcode, operands)
+        {
+            let next = self.variables.len() as u32;
+            let id = *self.variables.entry(variable.text).or_insert(next);
+            let bits = (0..u32::MAX as usize).into();
+            described.piece = self.machine.pieces.push(DebugVariable { id, bits }).into();
+        }
+        self.machine.insts.push(described);
         Ok(())
     }
 
-    fn operand(&self, operand: &Operand<'a>) -> Parsed<'a, MachineOperand> {
-        let Some(named) = operand.register() else {
-            return Ok(operand
-                .text
-                .parse()
-                .map_or(MachineOperand::Other, MachineOperand::Immediate));
-        };
+    /// Adds an operand for a register that takes part in allocation, and notes any other in `inst`.
+    fn register(
+        &mut self,
+        named: &RegisterOperand<'a>,
+        position: u16,
+        inst: &mut MachineInst,
+    ) -> Parsed<'a, ()> {
         let no_part = |index| {
             Fault::new(index, format!("the register has no sub-register {}", quoted(index)))
         };
         let register = match (named.register, named.sub_register) {
             (syntax::Register::Physical(_), Some(index)) => return Err(no_part(index)),
-            (syntax::Register::Physical(name), None) => self.physical(name)?,
+            (syntax::Register::Physical(name), None) => match Span::parse(name)? {
+                Some(span) if self.is_allocated(span) => Register::Physical(span),
+                other => {
+                    match (other.is_some_and(|span| span.first == ZR), named.flags.def) {
+                        (true, true) => inst.writes_zero = true,
+                        (true, false) => inst.starts_from_zero |= position == 1,
+                        (false, true) => inst.writes_reserved = true,
+                        (false, false) => inst.reads_reserved = true,
+                    }
+                    return Ok(());
+                }
+            },
             (syntax::Register::Virtual(register), index) => {
                 let class = self.machine.classes[register];
                 let part = match index {
@@ -155,17 +175,12 @@ impl<'a> Describer<'_, 'a> {
                 Register::Virtual(register, part)
             }
         };
-        Ok(MachineOperand::Register(register, named.flags))
+        self.machine.operands.push(MachineOperand::new(position, register, named.flags));
+        Ok(())
     }
 
-    fn physical(&self, name: &'a str) -> Parsed<'a, Register> {
-        Ok(match Span::parse(name)? {
-            Some(span) if span.first == ZR => Register::Zero,
-            Some(span) if span.units().any(|unit| !self.machine.reserved.contains(unit)) => {
-                Register::Physical(span)
-            }
-            _ => Register::Reserved,
-        })
+    fn is_allocated(&self, span: Span) -> bool {
+        span.first != ZR && span.units().any(|unit| !self.machine.reserved.contains(unit))
     }
 
     fn check_reference(

@@ -1,28 +1,31 @@
 //! An allocated function: its instructions in order, with their physical registers.
-
-use std::ops::Range;
+//!
+//! The records have C's layout, so that the plug-in's C++ reads them as they are.
 
 use cranelift_entity::PrimaryMap;
-use regsplit_machine_ir::{Inst, SpillSlot};
+use cranelift_entity::packed_option::PackedOption;
+use regsplit_machine_ir::{Block, SpillSlot};
 
 use super::live::{Regs, span_bits};
-use crate::lower::Role;
+use crate::IndexRange;
+use crate::lower::{Call, Role};
+use crate::machine::InstId;
 use crate::registers::Span;
 
-/// What a line is. A number is the position of an instruction in the machine function as it was
-/// given; one that no line names is deleted.
+/// What a line is. An instruction of the machine function that no line names is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Kind {
     /// That instruction.
-    Input(usize),
+    Input(InstId),
     /// A duplicate of it.
-    Remat(usize),
+    Remat(InstId),
     /// That copy as a `KILL`: it moves nothing, but makes more of its register live.
-    Kill(usize),
+    Kill(InstId),
     /// That debug instruction.
-    Debug(usize),
+    Debug(InstId),
     /// A duplicate of it, where its register has moved.
-    DebugAgain(usize),
+    DebugAgain(InstId),
     /// A `COPY` to the first operand from the second.
     Move,
     /// A `COPY` of `xzr` to the operand.
@@ -39,18 +42,18 @@ pub enum Kind {
 }
 
 /// An instruction of the finished code.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Line {
     /// What it is.
     pub kind: Kind,
     /// Its part of [`Code::debug_operands`] for a debug instruction, and else of [`Code::operands`].
-    pub(super) operands: Range<usize>,
-    /// For a new instruction or a rematerialised one, the position of the one whose source
-    /// location it takes.
-    pub located_at: Option<usize>,
+    pub(super) operands: IndexRange,
+    /// For a new instruction or a rematerialised one, the one whose source location it takes.
+    pub located_at: PackedOption<InstId>,
+    /// What it destroys, if it is a call.
+    pub(super) call: PackedOption<Call>,
     pub(super) role: Role,
-    /// The flat instruction, if it has clobbers.
-    pub(super) call: Option<Inst>,
     /// Whether it may run later, or not at all where nothing reads its results.
     pub(super) is_pure: bool,
     /// Whether no line may move past it.
@@ -58,13 +61,13 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) fn new(kind: Kind, operands: Range<usize>) -> Self {
+    pub(super) fn new(kind: Kind, operands: IndexRange) -> Self {
         Self {
             kind,
             operands,
-            located_at: None,
+            located_at: None.into(),
+            call: None.into(),
             role: Role::Plain,
-            call: None,
             is_pure: false,
             is_fence: false,
         }
@@ -77,8 +80,9 @@ impl Line {
 
 /// The registers of one operand. Reserved registers and the flags have none, and stay as they are.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Assignment {
-    /// The operand's position in its instruction.
+    /// The operand's position in its instruction, or [`Assignment::ADDED`].
     pub position: u16,
     /// Its registers.
     pub span: Span,
@@ -94,6 +98,10 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    /// The position of an `implicit-def` that the instruction gains. It tells of a register that is
+    /// defined beyond the width that an operand names, as a write to `w0` defines `x0`.
+    pub const ADDED: u16 = u16::MAX;
+
     /// An operand of a new instruction.
     pub(super) fn new(position: u16, span: Span, writes: bool) -> Self {
         Self { position, span, writes, reads: !writes, is_renamable: true, live_bytes: 0 }
@@ -102,6 +110,7 @@ impl Assignment {
 
 /// Where a debugger finds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum DebugLocation {
     /// It is gone.
     Nowhere,
@@ -113,6 +122,7 @@ pub enum DebugLocation {
 
 /// A register operand of a debug instruction that must change.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct DebugOperand {
     /// Its position in its instruction.
     pub position: u16,
@@ -127,14 +137,17 @@ impl DebugOperand {
 }
 
 /// A block of the finished code.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct CodeBlock {
     /// Its part of [`Code::lines`].
-    pub lines: Range<usize>,
+    pub lines: IndexRange,
     /// Its part of [`Code::live_ins`].
-    pub live_ins: Range<usize>,
-    /// If it is new, the positions of the source and the target of the edge that it goes on.
-    pub edge: Option<[usize; 2]>,
+    pub live_ins: IndexRange,
+    /// If it is new, the source of the edge that it goes on.
+    pub source: PackedOption<Block>,
+    /// The target of that edge.
+    pub target: PackedOption<Block>,
 }
 
 /// The finished code of a machine function.
@@ -157,27 +170,26 @@ pub struct Code {
 impl Code {
     /// The operands of `line`; none for a debug instruction.
     pub fn operands_of(&self, line: &Line) -> &[Assignment] {
-        if line.is_debug() { &[] } else { &self.operands[line.operands.clone()] }
+        if line.is_debug() { &[] } else { &self.operands[line.operands] }
     }
 
     /// The operands of `line` that change, if it is a debug instruction.
     pub fn debug_operands_of(&self, line: &Line) -> &[DebugOperand] {
-        if line.is_debug() { &self.debug_operands[line.operands.clone()] } else { &[] }
+        if line.is_debug() { &self.debug_operands[line.operands] } else { &[] }
     }
 
-    /// The registers that `line` defines beyond the widths that its operands name, as a write to
-    /// `w0` defines `x0`. Each needs an `implicit-def`.
-    pub fn widened(&self, line: &Line) -> impl Iterator<Item = Span> {
-        let operands = self.operands_of(line);
-        let writes = move || operands.iter().filter(|operand| operand.writes);
-        let narrow = writes().filter(|operand| operand.live_bytes > operand.span.bytes);
-        let spans = narrow.flat_map(|operand| {
-            operand.span.units().map(|unit| Span::single(unit, operand.live_bytes))
-        });
-        spans.filter(move |wide| {
-            !writes().any(|Assignment { span, .. }| {
-                span.bytes >= wide.bytes && span.units().any(|unit| unit == wide.first)
-            })
-        })
+    /// The registers of the operands that are [added](Assignment::ADDED) to `line`.
+    pub fn implicit_defs_of(&self, line: &Line) -> impl Iterator<Item = Span> {
+        let operands = self.operands_of(line).iter();
+        operands.filter(|operand| operand.position == Assignment::ADDED).map(|operand| operand.span)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.blocks.clear();
+        self.lines.clear();
+        self.operands.clear();
+        self.debug_operands.clear();
+        self.live_ins.clear();
+        self.slots.clear();
     }
 }

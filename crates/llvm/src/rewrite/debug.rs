@@ -37,7 +37,7 @@ pub(super) struct Variables {
 
 impl Variables {
     pub(super) fn new(lowering: &Lowering, allocation: &Allocation) -> Self {
-        if !lowering.machine.insts.iter().any(|inst| inst.is_debug) {
+        if !lowering.has_debug {
             return Self::default();
         }
         let mut ranges = allocation.debug_ranges.clone();
@@ -68,7 +68,7 @@ fn location(ranges: &[DebugRange], inst: Inst) -> Option<Location> {
 fn incoming_arguments(lowering: &Lowering) -> impl Iterator<Item = DebugRange> {
     let (entry, insts) = (Inst::new(0), InstRange::new(Inst::new(1), Inst::new(2)));
     let is_passing = |index: usize| lowering.links.steps[index].role == Role::Passing;
-    let has_entry = lowering.links.sources[entry].is_some_and(is_passing);
+    let has_entry = lowering.links.source(entry).is_some_and(is_passing);
     let operands = lowering.function.operands(entry).iter().filter(move |_| has_entry);
     operands.filter_map(move |operand| {
         let Constraint::Fixed(reg) = operand.constraint() else { return None };
@@ -80,13 +80,13 @@ fn points(Lowering { machine, function, links, .. }: &Lowering) -> Vec<Inst> {
     let mut points = vec![Inst::new(0); machine.insts.len()];
     for (block, source) in function.blocks().zip(&machine.blocks) {
         let mut next = function.terminator(block);
-        for index in source.insts.clone().rev() {
-            next = links.steps[index].flat.unwrap_or(next);
+        for index in source.insts.indices().rev() {
+            next = links.steps[index].flat.expand().unwrap_or(next);
             points[index] = next;
             // The copies of its lanes come first.
             while let Some(before) = next.index().checked_sub(1).map(Inst::new)
                 && links.steps[index].flat.is_some()
-                && links.sources[before] == Some(index)
+                && links.source(before) == Some(index)
             {
                 next = before;
             }
@@ -121,9 +121,9 @@ impl<'a> Follower<'a> {
         let machine = &lowering.machine;
         let (mut settings, mut writes) = (Vec::new(), Vec::new());
         for (index, inst) in machine.insts.iter().enumerate() {
-            settings.extend(inst.variable.as_ref().map(|variable| (variable.id, index)));
-            let virtuals = machine.operands(inst).iter().filter_map(|it| it.virtual_register());
-            writes.extend(virtuals.filter(|it| it.1.def).map(|(register, _)| (register, index)));
+            settings.extend(machine.variable(inst).map(|variable| (variable.id, index)));
+            let results = machine.operands(inst).iter().filter(|operand| operand.flags.def);
+            writes.extend(results.filter_map(|it| Some((it.virtual_register.expand()?, index))));
         }
         settings.sort_unstable();
         writes.sort_unstable();
@@ -144,12 +144,14 @@ impl<'a> Follower<'a> {
         for (index, inst) in machine.insts.iter().enumerate() {
             // A list's registers can move at different times, so it is told only where it stands.
             let (Some(variable), Family::DebugValue, [first, ..]) =
-                (&inst.variable, inst.opcode.family, machine.operands(inst))
+                (machine.variable(inst), inst.opcode.family, machine.operands(inst))
             else {
                 continue;
             };
-            let Some((register, _)) = first.virtual_register() else { continue };
-            let ranges = links.values[register].map_or(&[][..], |it| self.variables.ranges_of(it));
+            let (Some(register), 0) = (first.virtual_register.expand(), first.position) else {
+                continue;
+            };
+            let ranges = links.value(register).map_or(&[][..], |it| self.variables.ranges_of(it));
             let first = location(ranges, self.variables.points[index]);
             if ranges.iter().all(|range| Some(range.location) == first) {
                 continue;
@@ -157,7 +159,8 @@ impl<'a> Follower<'a> {
             let (binding, start) =
                 (Binding { index, variable, register, ranges }, self.variables.points[index]);
             let block = function.block_of(start);
-            let end = self.end_among(&binding, index + 1..machine.blocks[block.index()].insts.end);
+            let end =
+                self.end_among(&binding, index + 1..machine.blocks[block.index()].insts.end());
             self.follow_within(&binding, start, end.unwrap_or(function.insts(block).end()));
             if end.is_none() {
                 self.follow_beyond(&binding, block);
@@ -173,7 +176,7 @@ impl<'a> Follower<'a> {
         let later =
             &self.settings[self.settings.partition_point(|&it| it < (*id, indices.start))..];
         let overlaps = |index: usize| {
-            let other = self.lowering.machine.insts[index].variable.as_ref();
+            let other = self.lowering.machine.variable(&self.lowering.machine.insts[index]);
             other.is_some_and(|other| other.overlaps(binding.variable))
         };
         let setting = (later.iter().take_while(|&&it| it < (*id, indices.end)).enumerate())
@@ -185,7 +188,7 @@ impl<'a> Follower<'a> {
     }
 
     fn end_in(&self, binding: &Binding, block: Block) -> Option<Inst> {
-        self.end_among(binding, self.lowering.machine.blocks[block.index()].insts.clone())
+        self.end_among(binding, self.lowering.machine.blocks[block.index()].insts.indices())
     }
 
     /// Duplicates the binding wherever its value arrives somewhere, after `start` and before `end`.

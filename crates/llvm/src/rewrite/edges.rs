@@ -21,7 +21,9 @@ use regsplit_machine_ir::Block;
 
 use super::code::{Code, CodeBlock, DebugLocation, DebugOperand, Kind, Line};
 use super::live::{Live, Liveness, Regs, regs_of};
+use crate::IndexRange;
 use crate::lower::Lowering;
+use crate::machine::InstId;
 
 /// The least that a new block must save, in instructions for each call of the function. Too low, and
 /// cold code grows; too high, and nothing outside loops is sunk.
@@ -36,21 +38,40 @@ const MAX_LINES: usize = 64;
 /// many, and a long block takes quadratic time.
 const MAX_DEBUG_DISTANCE: usize = 256;
 
-/// Moves the lines of `code`, and keeps `liveness` true at the end of each block.
-pub(super) fn sink(code: &mut Code, lowering: &Lowering, liveness: &mut Liveness) {
-    let mut sinker = Sinker { code, lowering, liveness, edges: Vec::new(), sunk: Vec::new() };
-    let blocks = lowering.function.blocks().zip(&lowering.machine.blocks);
-    blocks.filter(|(_, source)| source.can_split_edges).for_each(|(block, _)| sinker.block(block));
+/// The memory that is kept from one block and function to the next.
+#[derive(Default)]
+pub(super) struct Buffers {
+    /// Those of the current block.
+    edges: Vec<Edge>,
+    /// The lines that leave it, the last one first, each with an edge that it goes to.
+    sunk: Vec<(usize, usize)>,
+    /// The lines that go to each edge, in order.
+    leaving: Vec<Vec<Line>>,
+    /// The registers that get their latest contents only on an edge, with that edge.
+    late: Vec<(Regs, usize)>,
+}
+
+impl Buffers {
+    /// Moves the lines of `code`, and tells `liveness` of the blocks that lose some.
+    pub(super) fn sink(&mut self, code: &mut Code, lowering: &Lowering, liveness: &mut Liveness) {
+        let Self { edges, sunk, leaving, late } = self;
+        let mut sinker = Sinker { code, lowering, liveness, edges, sunk, leaving, late };
+        for (block, source) in lowering.function.blocks().zip(&lowering.machine.blocks) {
+            if source.can_split_edges {
+                sinker.block(block);
+            }
+        }
+    }
 }
 
 struct Sinker<'s> {
     code: &'s mut Code,
     lowering: &'s Lowering,
     liveness: &'s mut Liveness,
-    /// Those of the current block.
-    edges: Vec<Edge>,
-    /// The lines that leave it, the last one first, each with an edge that it goes to.
-    sunk: Vec<(usize, usize)>,
+    edges: &'s mut Vec<Edge>,
+    sunk: &'s mut Vec<(usize, usize)>,
+    leaving: &'s mut Vec<Vec<Line>>,
+    late: &'s mut Vec<(Regs, usize)>,
 }
 
 struct Edge {
@@ -67,11 +88,14 @@ struct Edge {
 
 impl Sinker<'_> {
     fn block(&mut self, block: Block) {
-        let Lowering { machine, function, .. } = self.lowering;
-        let (cfg, lines) = (function.cfg(), self.code.blocks[block.index()].lines.clone());
-        let edges = cfg.succs(block).iter().zip(machine.blocks[block.index()].chances());
+        let Lowering { function, links, .. } = self.lowering;
+        let (cfg, lines) = (function.cfg(), self.code.blocks[block.index()].lines);
+        if !candidates(self.code, lines).any(|(_, line)| line.is_pure) {
+            return;
+        }
+        let edges = cfg.succs(block).iter().zip(&links.chances[cfg.edge_range(block)]);
         self.edges.clear();
-        self.edges.extend(edges.map(|(&target, chance)| {
+        self.edges.extend(edges.map(|(&target, &chance)| {
             let is_critical = target == block || cfg.sole_pred(target) != Some(block);
             Edge { target, chance, is_critical, is_open: true, live: 0, gain: None }
         }));
@@ -82,7 +106,7 @@ impl Sinker<'_> {
             edge.is_critical && !edge.gain.is_none_or(pays)
         };
         loop {
-            self.choose(lines.clone());
+            self.choose(lines);
             if self.edges.iter_mut().filter(is_loss).map(|edge| edge.is_open = false).count() == 0 {
                 break;
             }
@@ -93,17 +117,14 @@ impl Sinker<'_> {
     }
 
     /// Finds the `lines` that can go to open edges.
-    fn choose(&mut self, lines: Range<usize>) {
+    fn choose(&mut self, lines: IndexRange) {
         self.sunk.clear();
-        for edge in &mut self.edges {
+        for edge in self.edges.iter_mut() {
             (edge.live, edge.gain) = (self.liveness.live_in(edge.target).regs(), None);
         }
         // What the later lines that stay do.
         let (mut read, mut written, mut spills): (Regs, Regs, _) = (0, 0, false);
-        let lines = lines.rev().map(|index| (index, &self.code.lines[index]));
-        let lines =
-            lines.filter(|(_, line)| !line.is_debug()).take_while(|(_, line)| !line.is_fence);
-        for (index, line) in lines.take(MAX_LINES) {
+        for (index, line) in candidates(self.code, lines) {
             let [reads, writes] = regs_of(self.code.operands_of(line));
             let is_free = line.is_pure
                 && !(spills && matches!(line.kind, Kind::Reload(_)))
@@ -130,88 +151,98 @@ impl Sinker<'_> {
     }
 
     /// Moves the chosen lines.
-    fn apply(&mut self, block: Block, lines: Range<usize>) {
-        let (staying, leaving) = self.separate(lines);
-        self.code.blocks[block.index()].lines = self.append(staying);
-        let mut live_out = Live::default();
-        for (position, mut lines) in leaving.into_iter().enumerate() {
-            let Edge { target, is_critical, .. } = self.edges[position];
+    fn apply(&mut self, block: Block, lines: IndexRange) {
+        self.code.blocks[block.index()].lines = self.separate(lines);
+        let (code, mut live_out) = (&mut *self.code, Live::default());
+        for (&Edge { target, is_critical, .. }, lines) in self.edges.iter().zip(&mut *self.leaving)
+        {
             let mut live = self.liveness.live_in(target);
-            for operands in lines.iter().rev().map(|line| self.code.operands_of(line)) {
-                live.step_back(operands);
+            for operands in lines.iter().rev().map(|line| code.operands_of(line)) {
+                live.remove_writes(operands);
+                live.add_reads(operands);
             }
             live_out = live_out | live;
             if lines.is_empty() {
                 continue;
-            } else if is_critical {
-                let (lines, edge) = (self.append(lines), Some([block.index(), target.index()]));
-                self.liveness.add_block(self.liveness.live_in(target));
-                self.code.blocks.push(CodeBlock { lines, edge, ..CodeBlock::default() });
+            }
+            let first = code.lines.len();
+            code.lines.append(lines);
+            if is_critical {
+                let (lines, source, target) =
+                    ((first..code.lines.len()).into(), block.into(), target.into());
+                code.blocks.push(CodeBlock { lines, source, target, ..CodeBlock::default() });
             } else {
-                lines.extend_from_slice(
-                    &self.code.lines[self.code.blocks[target.index()].lines.clone()],
-                );
-                self.code.blocks[target.index()].lines = self.append(lines);
+                code.lines.extend_from_within(code.blocks[target.index()].lines.indices());
+                code.blocks[target.index()].lines = (first..code.lines.len()).into();
             }
         }
-        self.liveness.set_live_out(block, live_out);
+        self.liveness.changed.push((block, live_out));
     }
 
-    /// The `lines` that stay, and those of each edge.
-    fn separate(&mut self, lines: Range<usize>) -> (Vec<Line>, Vec<Vec<Line>>) {
-        let (mut staying, mut leaving) = (Vec::new(), vec![Vec::new(); self.edges.len()]);
-        // The registers that get their latest contents only on an edge, with that edge.
-        let mut late: Vec<(Regs, usize)> = Vec::new();
-        for index in lines.clone() {
-            let line = self.code.lines[index].clone();
+    /// Gives each edge its share of `lines`, and returns a copy of those that stay.
+    fn separate(&mut self, lines: IndexRange) -> IndexRange {
+        if self.leaving.len() < self.edges.len() {
+            self.leaving.resize_with(self.edges.len(), Vec::new);
+        }
+        self.late.clear();
+        let first = self.code.lines.len();
+        for index in lines.indices() {
+            let line = self.code.lines[index];
             if let Some((_, edge)) = self.sunk.pop_if(|it| it.0 == index) {
                 let [_, writes] = regs_of(self.code.operands_of(&line));
-                late.iter_mut().for_each(|(regs, _)| *regs &= !writes);
+                self.late.iter_mut().for_each(|(regs, _)| *regs &= !writes);
                 while let Some((_, edge)) = self.sunk.pop_if(|it| it.0 == index) {
-                    late.push((writes, edge));
-                    leaving[edge].push(self.duplicate(&line));
+                    let duplicate = self.duplicate(line);
+                    self.late.push((writes, edge));
+                    self.leaving[edge].push(duplicate);
                 }
-                late.push((writes, edge));
-                leaving[edge].push(line);
-                continue;
+                self.late.push((writes, edge));
+                self.leaving[edge].push(line);
+            } else if let Kind::Debug(id) | Kind::DebugAgain(id) = line.kind {
+                let line = self.delay(line, id, index + 1..lines.end());
+                self.code.lines.push(line);
+            } else {
+                self.code.lines.push(line);
             }
-            let named = self.code.debug_operands_of(&line).iter().map(DebugOperand::regs);
-            let named = named.fold(0, |all, regs| all | regs);
-            if late.iter().all(|(regs, _)| regs & named == 0) {
-                staying.push(line);
-                continue;
-            }
-            // The variable is unknown until its value arrives.
-            if let Kind::Debug(id) | Kind::DebugAgain(id) = line.kind
-                && !self.is_set_again(id, index + 1..lines.end)
-            {
-                for &(_, edge) in late.iter().filter(|(regs, _)| named & !regs == 0) {
-                    leaving[edge].push(Line::new(Kind::DebugAgain(id), line.operands.clone()));
-                }
-            }
-            let first = self.code.debug_operands.len();
-            self.code.debug_operands.extend_from_within(line.operands);
-            for operand in &mut self.code.debug_operands[first..] {
-                operand.location = DebugLocation::Nowhere;
-            }
-            staying.push(Line::new(line.kind, first..self.code.debug_operands.len()));
         }
-        (staying, leaving)
+        (first..self.code.lines.len()).into()
     }
 
-    fn duplicate(&mut self, line: &Line) -> Line {
+    /// Returns what stays of `line`, the debug instruction `id`. If its value is late, the variable
+    /// is unknown until that arrives. The `later` lines follow it in its block.
+    fn delay(&mut self, line: Line, id: InstId, later: Range<usize>) -> Line {
+        let named = self.code.debug_operands_of(&line).iter().map(DebugOperand::regs);
+        let named = named.fold(0, |all, regs| all | regs);
+        if self.late.iter().all(|(regs, _)| regs & named == 0) {
+            return line;
+        }
+        if !self.is_set_again(id, later) {
+            for &(_, edge) in self.late.iter().filter(|(regs, _)| named & !regs == 0) {
+                self.leaving[edge].push(Line::new(Kind::DebugAgain(id), line.operands));
+            }
+        }
+        let first = self.code.debug_operands.len();
+        self.code.debug_operands.extend_from_within(line.operands.indices());
+        for operand in &mut self.code.debug_operands[first..] {
+            operand.location = DebugLocation::Nowhere;
+        }
+        Line::new(line.kind, (first..self.code.debug_operands.len()).into())
+    }
+
+    fn duplicate(&mut self, line: Line) -> Line {
         let first = self.code.operands.len();
-        self.code.operands.extend_from_within(line.operands.clone());
-        let copy = Line { operands: first..self.code.operands.len(), ..line.clone() };
+        self.code.operands.extend_from_within(line.operands.indices());
+        let copy = Line { operands: (first..self.code.operands.len()).into(), ..line };
         match line.kind {
-            Kind::Input(id) => Line { kind: Kind::Remat(id), located_at: Some(id), ..copy },
+            Kind::Input(id) => Line { kind: Kind::Remat(id), located_at: id.into(), ..copy },
             _ => copy,
         }
     }
 
     /// Whether one of `lines` may set the variable of the debug instruction `id`.
-    fn is_set_again(&self, id: usize, lines: Range<usize>) -> bool {
-        let variable = |id| self.lowering.given_inst(id).variable.as_ref();
+    fn is_set_again(&self, id: InstId, lines: Range<usize>) -> bool {
+        let Lowering { machine, links, .. } = self.lowering;
+        let variable = |id: InstId| machine.variable(&machine.insts[links.indices[id.index()]]);
         let Some(this) = variable(id) else { return true };
         lines.len() > MAX_DEBUG_DISTANCE
             || self.code.lines[lines].iter().any(|line| match line.kind {
@@ -221,10 +252,10 @@ impl Sinker<'_> {
                 _ => false,
             })
     }
+}
 
-    fn append(&mut self, lines: Vec<Line>) -> Range<usize> {
-        let first = self.code.lines.len();
-        self.code.lines.extend(lines);
-        first..self.code.lines.len()
-    }
+/// Those of a block's `lines` that are looked at, the last one first, each with its position.
+fn candidates(code: &Code, lines: IndexRange) -> impl Iterator<Item = (usize, &Line)> {
+    let lines = lines.indices().zip(&code.lines[lines]).rev().filter(|(_, line)| !line.is_debug());
+    lines.take_while(|(_, line)| !line.is_fence).take(MAX_LINES)
 }

@@ -2,110 +2,124 @@
 
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{
-    Allocation, Block, Constraint, EditKind, Inst, InstKind, Location, PReg,
+    Allocation, Block, Constraint, Edit, EditKind, Inst, InstKind, Location, PReg,
 };
 
 use super::code::{Assignment, Code, CodeBlock, DebugLocation, DebugOperand, Kind, Line};
 use super::debug::Variables;
-use crate::lower::{Lowering, Role};
+use crate::lower::{Lowering, Role, Step};
 use crate::machine::{MachineOperand, Register, Span};
 use crate::opcodes::Family;
 
-/// The lines and their registers. Nothing is known yet about liveness or the slots' order.
-pub(super) fn lay_out(lowering: &Lowering, allocation: &Allocation) -> Code {
-    let code = Code {
-        lines: Vec::with_capacity(lowering.machine.insts.len() + allocation.edits.len()),
-        operands: Vec::with_capacity(lowering.machine.operands.len() + 2 * allocation.edits.len()),
-        blocks: Vec::with_capacity(lowering.machine.blocks.len()),
-        live_ins: Vec::with_capacity(8 * lowering.machine.blocks.len()),
-        ..Code::default()
-    };
+/// Fills `code` with the lines and their registers. Nothing is known yet about liveness or the
+/// slots' order.
+pub(super) fn lay_out(code: &mut Code, lowering: &Lowering, allocation: &Allocation) {
+    let (machine, edits) = (&lowering.machine, &allocation.edits);
+    code.clear();
+    code.blocks.reserve(machine.blocks.len());
+    code.lines.reserve(machine.insts.len() + edits.len());
+    code.operands.reserve(machine.operands.len() + 2 * edits.len());
     let mut layout = Layout {
         lowering,
         allocation,
         code,
-        next_edit: 0,
-        next_inst: Inst::new(0),
         variables: Variables::new(lowering, allocation),
+        edits,
+        deleted: &allocation.deleted,
+        extractions: &lowering.links.extractions,
+        next_insertion: Inst::new(0),
     };
     lowering.function.blocks().for_each(|block| layout.block(block));
-    layout.code
+    assert!(
+        layout.edits.is_empty() && layout.deleted.is_empty(),
+        "all of the allocation is applied"
+    );
 }
 
 struct Layout<'l> {
     lowering: &'l Lowering,
     allocation: &'l Allocation,
-    code: Code,
-    next_edit: usize,
-    /// The first flat instruction whose edits are still to come.
-    next_inst: Inst,
+    code: &'l mut Code,
     variables: Variables,
+    /// These three lists have what is still to come.
+    edits: &'l [Edit],
+    deleted: &'l [Inst],
+    extractions: &'l [Inst],
+    /// No line is inserted in front of an earlier flat instruction than this.
+    next_insertion: Inst,
 }
 
 impl Layout<'_> {
     fn block(&mut self, block: Block) {
         let Lowering { machine, function, links, .. } = self.lowering;
         let (first_line, first_operand) = (self.code.lines.len(), self.code.operands.len());
-        for index in machine.blocks[block.index()].insts.clone() {
-            let (step, id) = (links.steps[index], links.ids[index]);
-            match step.flat {
+        for index in machine.blocks[block.index()].insts.indices() {
+            let (Step { role, flat, .. }, id) = (links.steps[index], links.ids[index]);
+            let locations = match flat.expand() {
                 None if machine.insts[index].is_debug => {
                     let is_on_entry = self.code.operands.len() == first_operand;
                     self.debug(Kind::Debug(id), index, self.variables.points[index], is_on_entry);
+                    continue;
                 }
-                None if step.role == Role::Passing => {}
-                None => _ = self.inst(Kind::Input(id), index, &[]),
+                None if role == Role::Passing => continue,
+                None => &[],
                 Some(flat) => {
-                    self.extractions_before(flat);
-                    self.edits_before(flat);
-                    if !self.allocation.is_deleted(flat) {
-                        let locations = self.allocation.locations_of(function, flat);
-                        let line = self.inst(Kind::Input(id), index, locations);
-                        line.call = machine.insts[index].preserved.map(|_| flat);
+                    self.insert_before(flat);
+                    if self.deleted.first() == Some(&flat) {
+                        self.deleted = &self.deleted[1..];
+                        continue;
                     }
+                    self.allocation.locations_of(function, flat)
                 }
-            }
+            };
+            self.inst(Kind::Input(id), index, locations);
         }
-        self.edits_before(function.terminator(block));
-        let lines = first_line..self.code.lines.len();
+        self.insert_before(function.terminator(block));
+        let lines = (first_line..self.code.lines.len()).into();
         self.code.blocks.push(CodeBlock { lines, ..CodeBlock::default() });
     }
 
-    /// Adds the copies of lanes that lowering put in front of `flat`. No step refers to those.
-    fn extractions_before(&mut self, flat: Inst) {
+    /// Adds all that goes in front of `flat`, unless that is done.
+    #[inline]
+    fn insert_before(&mut self, flat: Inst) {
+        if flat < self.next_insertion {
+            return;
+        }
+        while let Some((&copy, later)) = self.extractions.split_first().filter(|it| *it.0 < flat) {
+            self.extractions = later;
+            self.edits_before(copy);
+            self.extraction(copy);
+        }
+        self.edits_before(flat);
+        let never = Inst::from_u32(u32::MAX - 1);
+        self.next_insertion = (self.edits.first().map_or(never, |edit| edit.before))
+            .min(self.extractions.first().copied().unwrap_or(never))
+            .min(self.variables.duplicates.last().map_or(never, |&(before, _)| before));
+    }
+
+    /// Adds the moves for a `copy` of lanes that lowering made.
+    #[cold]
+    fn extraction(&mut self, copy: Inst) {
         let function = &self.lowering.function;
-        for inst in (self.next_inst.index()..flat.index()).map(Inst::new) {
-            if let (InstKind::Hinted, &[_, source], &[to, tuple]) = (
-                function.kind(inst),
-                function.operands(inst),
-                self.allocation.locations_of(function, inst),
-            ) && let (Some(value), Some(lanes)) = (source.value(), source.lanes())
-            {
-                self.edits_before(inst);
-                for lane in 0..lanes.count {
-                    let (from, to) =
-                        (register(tuple).lane(lanes.first + lane), register(to).lane(lane));
-                    self.transfer(from.into(), to.into(), function.class_info(value).lane_bytes);
-                }
-            }
+        let (source, locations) =
+            (function.operands(copy)[1], self.allocation.locations_of(function, copy));
+        let (value, lanes) = source.value().zip(source.lanes()).expect("it reads lanes of a value");
+        for lane in 0..lanes.count {
+            let to = register(locations[0]).lane(lane);
+            let from = register(locations[1]).lane(lanes.first + lane);
+            self.transfer(from.into(), to.into(), function.class_info(value).lane_bytes);
         }
     }
 
-    /// Adds what goes in front of `flat`, unless that is done.
+    /// Adds the debug instructions and the edits that are due in front of `flat`.
     fn edits_before(&mut self, flat: Inst) {
-        if flat < self.next_inst {
-            return;
-        }
-        self.next_inst = Inst::new(flat.index() + 1);
         let Lowering { function, links, .. } = self.lowering;
         while let Some((_, index)) = self.variables.duplicates.pop_if(|(before, _)| *before <= flat)
         {
             self.debug(Kind::DebugAgain(links.ids[index]), index, flat, false);
         }
-        while let Some(edit) =
-            self.allocation.edits.get(self.next_edit).filter(|edit| edit.before == flat)
-        {
-            self.next_edit += 1;
+        while let Some((edit, later)) = self.edits.split_first().filter(|it| it.0.before == flat) {
+            self.edits = later;
             // An edit that stands for a copy, or fills a call's or a return's register, is part of
             // that statement. Others belong to no line of the source.
             let is_part_of_statement = |to: Location| {
@@ -119,14 +133,15 @@ impl Layout<'_> {
                 EditKind::Move { from, to, bytes } => {
                     (self.transfer(from, to, bytes), is_part_of_statement(to))
                 }
-                EditKind::Remat { inst, to, inputs } => {
-                    let index = links.sources[inst].expect("a fall-through has no result");
-                    let regs = std::iter::once(to).chain(inputs.into_iter().flatten());
-                    let locations = Vec::from_iter(regs.map(Location::from));
+                EditKind::Remat { inst, to, inputs: [first, second] } => {
+                    let index = links.source(inst).expect("a fall-through has no result");
+                    let locations = [Some(to), first, second]
+                        .map(|it| it.map_or(Location::NONE, Location::from));
                     (self.inst(Kind::Remat(links.ids[index]), index, &locations), true)
                 }
             };
-            line.located_at = links.sources[flat].filter(|_| is_located).map(|it| links.ids[it]);
+            let source = links.source(flat).filter(|_| is_located);
+            line.located_at = source.map(|index| links.ids[index]).into();
         }
     }
 
@@ -134,45 +149,54 @@ impl Layout<'_> {
         let operand = |position, location, writes| {
             Assignment::new(position, Span::single(register(location), bytes), writes)
         };
-        let line = match (from.slot(), to.slot()) {
-            (Some(slot), _) => self.push(Kind::Reload(slot), Role::Plain, [operand(0, to, true)]),
-            (_, Some(slot)) => self.push(Kind::Spill(slot), Role::Plain, [operand(0, from, false)]),
-            _ => self.push(Kind::Move, Role::Copy, [operand(0, to, true), operand(1, from, false)]),
+        let operands = &mut self.code.operands;
+        let first = operands.len();
+        if to.slot().is_none() {
+            operands.push(operand(0, to, true));
+        }
+        if from.slot().is_none() {
+            operands.push(operand((operands.len() - first) as u16, from, false));
+        }
+        let (kind, role) = match (from.slot(), to.slot()) {
+            (Some(slot), _) => (Kind::Reload(slot), Role::Plain),
+            (_, Some(slot)) => (Kind::Spill(slot), Role::Plain),
+            _ => (Kind::Move, Role::Copy),
         };
-        line.is_pure = to.slot().is_none();
-        line
+        let line = Line::new(kind, (first..operands.len()).into());
+        self.push(Line { role, is_pure: to.slot().is_none(), ..line })
     }
 
+    /// Adds the machine instruction at `index`, whose flat operands are in `locations`.
+    #[inline(always)]
     fn inst(&mut self, kind: Kind, index: usize, locations: &[Location]) -> &mut Line {
         let Lowering { machine, links, .. } = self.lowering;
-        let inst = &machine.insts[index];
+        let (inst, Step { role, call, .. }) = (&machine.insts[index], links.steps[index]);
         // Copy propagation knows only a tail call's class, which has registers that may be restored.
         let is_renamable = inst.opcode.family != Family::TailCall;
-        let operands = inst.operands.clone().zip(0..).filter_map(|(operand, position)| {
-            let MachineOperand::Register(named, flags) = machine.operands[operand] else {
-                return None;
-            };
-            let (span, is_renamable) = match named {
-                Register::Zero | Register::Reserved => return None,
-                Register::Physical(span) => (span, false),
-                Register::Virtual(_, part) => {
-                    let location = locations[usize::from(links.positions[operand])];
-                    (part.at(register(location)), is_renamable && !flags.implicit)
-                }
-            };
-            let (writes, reads) = (flags.def, flags.reads());
-            Some(Assignment { position, span, writes, reads, is_renamable, live_bytes: 0 })
-        });
-        let (role, first) = (links.steps[index].role, self.code.operands.len());
-        self.push(kind, role, operands);
-        let is_identity = matches!((role, &self.code.operands[first..]),
-            (Role::Copy | Role::ZeroExtension, [to, from]) if to.span == from.span);
-        let line = self.code.lines.last_mut().expect("it was just added");
-        line.is_pure = !is_identity && machine.is_pure(inst);
-        line.is_fence = inst.opcode.may_release_memory
-            || inst.preserved.is_some()
-            || matches!(inst.opcode.family, Family::Exclusive(_));
-        line
+        let assignment = |(operand, &placed): (&MachineOperand, &u16)| {
+            let (flags, is_virtual) = (operand.flags, operand.virtual_register.is_some());
+            // The checker found a virtual register in a physical one, whose index this is.
+            let location = locations.get(usize::from(placed)).map_or(0, |it| it.index() as u8);
+            Assignment {
+                position: operand.position,
+                span: operand.part.at_index(location * u8::from(is_virtual)),
+                writes: flags.def,
+                reads: flags.reads(),
+                is_renamable: is_renamable & is_virtual & !flags.implicit,
+                live_bytes: 0,
+            }
+        };
+        let (first, operands) = (self.code.operands.len(), &mut self.code.operands);
+        operands.extend(
+            machine.operands(inst).iter().zip(&links.positions[inst.operands]).map(assignment),
+        );
+        let is_identity = matches!(role, Role::Copy | Role::ZeroExtension)
+            && matches!(&operands[first..], [to, from] if to.span == from.span);
+        let is_fence = inst.opcode.may_release_memory
+            | inst.mask.is_some()
+            | matches!(inst.opcode.family, Family::Exclusive(_));
+        let line = Line::new(kind, (first..operands.len()).into());
+        self.push(Line { call, role, is_pure: inst.is_pure() & !is_identity, is_fence, ..line })
     }
 
     /// Adds a debug instruction with its registers where they are just before `flat`. A physical
@@ -180,12 +204,13 @@ impl Layout<'_> {
     fn debug(&mut self, kind: Kind, index: usize, flat: Inst, is_on_entry: bool) {
         let Lowering { machine, links, .. } = self.lowering;
         let first = self.code.debug_operands.len();
-        for (operand, position) in machine.insts[index].operands.clone().zip(0..) {
-            let location = match machine.operands[operand] {
-                MachineOperand::Register(Register::Physical(_), _) if !is_on_entry => None,
-                MachineOperand::Register(Register::Virtual(register, part), _) => {
+        for operand in machine.operands(&machine.insts[index]) {
+            let location = match operand.register() {
+                Register::Physical(_) if is_on_entry => continue,
+                Register::Physical(_) => None,
+                Register::Virtual(register, part) => {
                     let found =
-                        links.values[register].and_then(|it| self.variables.location(it, flat));
+                        links.value(register).and_then(|it| self.variables.location(it, flat));
                     match found.map(|location| (location.reg(), location.slot())) {
                         Some((Some(reg), _)) => Some(DebugLocation::Register(part.at(reg))),
                         // Each lane has a slot of its own, and only the first is told.
@@ -195,24 +220,16 @@ impl Layout<'_> {
                         _ => None,
                     }
                 }
-                _ => continue,
             };
             let location = location.unwrap_or(DebugLocation::Nowhere);
-            self.code.debug_operands.push(DebugOperand { position, location });
+            self.code.debug_operands.push(DebugOperand { position: operand.position, location });
         }
-        self.code.lines.push(Line::new(kind, first..self.code.debug_operands.len()));
+        self.push(Line::new(kind, (first..self.code.debug_operands.len()).into()));
     }
 
-    fn push(
-        &mut self,
-        kind: Kind,
-        role: Role,
-        operands: impl IntoIterator<Item = Assignment>,
-    ) -> &mut Line {
-        let first = self.code.operands.len();
-        self.code.operands.extend(operands);
+    fn push(&mut self, line: Line) -> &mut Line {
         let position = self.code.lines.len();
-        self.code.lines.push(Line { role, ..Line::new(kind, first..self.code.operands.len()) });
+        self.code.lines.push(line);
         &mut self.code.lines[position]
     }
 }

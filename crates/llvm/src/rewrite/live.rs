@@ -1,216 +1,273 @@
 //! Liveness of the physical registers, by width.
 
-use std::ops::{BitOr, Range, Sub};
+use std::ops::{BitOr, Sub};
 
-use cranelift_entity::PrimaryMap;
-use regsplit_machine_ir::analysis::LiveRegs;
-use regsplit_machine_ir::{Bank, Block, Clobbers, PReg, RegSet};
+use cranelift_entity::{EntityRef, PrimaryMap};
+use regsplit_machine_ir::analysis::Cfg;
+use regsplit_machine_ir::{Bank, Block, Clobbers, PReg, RegMask};
 
-use super::code::{Assignment, Code};
-use crate::lower::Lowering;
-use crate::registers::{P_BYTES, PREDICATES, Span, Z_BYTES};
+use super::code::{Assignment, Code, Line};
+use crate::lower::{Call, Lowering};
+use crate::registers::Span;
 
-/// The widths of the names of an integer or vector register. A predicate counts as the last.
-const WIDTHS: [u16; 6] = [1, 2, 4, 8, 16, Z_BYTES];
-/// The bits for each bank in a set of registers.
-const BANK_BITS: usize = 32;
+/// The places for the integer registers, and again for the vector registers.
+const BANK_SIZE: usize = 32;
+/// Sixteen predicates follow those.
+const REG_COUNT: usize = 2 * BANK_SIZE + 16;
+/// The entry for all of a register.
+const WHOLE: u8 = !0;
 
-/// A set of registers, with [`BANK_BITS`] for each bank.
+/// A set of registers, with a bit at the [`place`] of each.
 pub(super) type Regs = u128;
 
-/// For each of [`WIDTHS`], the registers of which at least that much is live.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Live([Regs; WIDTHS.len()]);
-
-/// The positions of the registers of `span` in a set.
-fn span_range(span: Span) -> Range<usize> {
-    let first = span.first.bank().index() * BANK_BITS + usize::from(span.first.number());
-    first..first + usize::from(span.count)
+fn place(reg: PReg) -> usize {
+    reg.bank().index() * BANK_SIZE + usize::from(reg.number())
 }
 
 pub(super) fn span_bits(span: Span) -> Regs {
-    Regs::from((1u32 << span.count) - 1) << span_range(span).start
-}
-
-fn bits(mut regs: Regs) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (regs != 0).then(|| regs.trailing_zeros() as usize)?;
-        regs &= regs - 1;
-        Some(bit)
-    })
-}
-
-pub(super) fn set_bits(set: RegSet) -> Regs {
-    let bits = |bank: Bank| Regs::from(set[bank].0 as u32) << (bank.index() * BANK_BITS);
-    Bank::ALL.into_iter().map(bits).sum()
+    Regs::from((1u32 << span.count) - 1) << place(span.first)
 }
 
 /// The registers that `operands` read, and those that they write.
 pub(super) fn regs_of(operands: &[Assignment]) -> [Regs; 2] {
-    let mut regs = [0; 2];
-    for operand in operands.iter().filter(|operand| operand.reads || operand.writes) {
-        regs[usize::from(operand.writes)] |= span_bits(operand.span);
+    let (mut read, mut written) = (0, 0);
+    for operand in operands {
+        let regs = span_bits(operand.span);
+        read |= if operand.reads { regs } else { 0 };
+        written |= if operand.writes { regs } else { 0 };
     }
-    regs
+    [read, written]
 }
+
+/// The entry for the low `bytes` of a register: a bit for each power of two up to that.
+fn entry_for(bytes: u16) -> u8 {
+    (2 * bytes - 1) as u8
+}
+
+/// The inverse of [`entry_for`]. A Z register is too wide for its own bit.
+fn bytes_of(entry: u8) -> u16 {
+    u16::from(entry).div_ceil(2) + u16::from(entry & 0x80)
+}
+
+fn if_so(condition: bool, entry: u8) -> u8 {
+    entry * u8::from(condition)
+}
+
+/// How much of each register is live. With a byte for each, one register is quick to change, and
+/// whole sets combine in a few vector instructions.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(16))]
+pub(super) struct Live([u8; REG_COUNT]);
 
 impl Live {
+    /// What `clobbers` destroys.
+    fn destroyed_by(clobbers: &Clobbers) -> Self {
+        let mut destroyed = Self::default();
+        let upper = !entry_for(Clobbers::KEPT_BYTES);
+        for (entries, bank) in destroyed.0.chunks_mut(BANK_SIZE).zip(Bank::ALL) {
+            for (eight, shift) in entries.as_chunks_mut().0.iter_mut().zip((0..).step_by(8)) {
+                let times =
+                    |mask: RegMask, entry| spread((mask.0 >> shift) as u8) * u64::from(entry);
+                let word = times(clobbers.whole[bank], WHOLE) | times(clobbers.upper[bank], upper);
+                *eight = word.to_le_bytes();
+            }
+        }
+        destroyed
+    }
+
     /// The registers of which anything is live.
     pub(super) fn regs(&self) -> Regs {
-        self.0[0]
+        let words = self.0.as_chunks().0.iter().rev();
+        words.fold(0, |regs, &eight| regs << 8 | Regs::from(gather(u64::from_le_bytes(eight))))
     }
 
-    /// Adds the low `bytes` of `regs`.
-    fn add(&mut self, regs: Regs, bytes: u16) {
-        self.0[..levels(bytes)].iter_mut().for_each(|level| *level |= regs);
-    }
-
-    fn remove(&mut self, regs: Regs) {
-        self.0.iter_mut().for_each(|level| *level &= !regs);
-    }
-
-    /// Turns what is live after an instruction without clobbers into what is live before it.
-    pub(super) fn step_back(&mut self, operands: &[Assignment]) {
-        self.remove(regs_of(operands)[1]);
-        for operand in operands.iter().filter(|operand| operand.reads) {
-            self.add(span_bits(operand.span), operand.span.bytes);
-        }
-    }
-}
-
-/// How many of [`WIDTHS`] these bytes cover.
-fn levels(bytes: u16) -> usize {
-    (bytes.ilog2() as usize + 1).min(WIDTHS.len())
-}
-
-/// The same as a [`Live`], in the form that is quick to change register by register.
-pub(super) struct LiveBytes {
-    regs: Regs,
-    /// It is 0 for those that are not among `regs`.
-    bytes: [u16; Regs::BITS as usize],
-}
-
-impl From<Live> for LiveBytes {
-    fn from(live: Live) -> Self {
-        let mut bytes = [0; Regs::BITS as usize];
-        let wider = live.0.into_iter().skip(1).chain([0]);
-        for ((level, wider), width) in live.0.into_iter().zip(wider).zip(WIDTHS) {
-            bits(level & !wider).for_each(|bit| bytes[bit] = width);
-        }
-        Self { regs: live.regs(), bytes }
-    }
-}
-
-impl LiveBytes {
-    pub(super) fn add(&mut self, span: Span) {
-        self.regs |= span_bits(span);
-        let width = WIDTHS[levels(span.bytes) - 1];
-        self.bytes[span_range(span)].iter_mut().for_each(|bytes| *bytes = width.max(*bytes));
-    }
-
-    pub(super) fn remove(&mut self, span: Span) {
-        self.regs &= !span_bits(span);
-        span_range(span).for_each(|bit| self.bytes[bit] = 0);
-    }
-
-    pub(super) fn remove_clobbers(&mut self, clobbers: &Clobbers) {
-        let (whole, upper) = (set_bits(clobbers.whole), set_bits(clobbers.upper));
-        bits(self.regs & whole).for_each(|bit| self.bytes[bit] = 0);
-        self.regs &= !whole;
-        for bit in bits(self.regs & upper) {
-            self.bytes[bit] = self.bytes[bit].min(Clobbers::KEPT_BYTES);
+    /// Each of `regs`, as wide as it is live.
+    pub(super) fn spans(&self, regs: Regs, mut visit: impl FnMut(Span)) {
+        for bank in Bank::ALL {
+            let first = bank.index() * BANK_SIZE;
+            for number in RegMask(u64::from((regs >> first) as u32)).iter() {
+                let bytes = bytes_of(self.0[first + usize::from(number)]);
+                visit(Span::single(PReg::new(bank, number), bytes));
+            }
         }
     }
 
     /// The most bytes that are live in any register of `span`.
+    #[inline]
     pub(super) fn bytes(&self, span: Span) -> u16 {
-        match span_range(span).map(|bit| self.bytes[bit]).max() {
-            Some(1..) if span.first.bank() == PREDICATES => P_BYTES,
-            bytes => bytes.unwrap_or(0),
+        let entry = self.0[place(span.first)];
+        bytes_of(if span.count == 1 { entry } else { self.tuple_entry(span) })
+    }
+
+    #[cold]
+    fn tuple_entry(&self, span: Span) -> u8 {
+        span.units().fold(0, |all, reg| all | self.0[place(reg)])
+    }
+
+    /// Leaves only the `kept` bits in the entries of `span`, and sets the `added` ones.
+    #[inline]
+    fn update(&mut self, span: Span, kept: u8, added: u8) {
+        if span.count == 1 {
+            let entry = &mut self.0[place(span.first)];
+            *entry = *entry & kept | added;
+        } else {
+            self.update_tuple(span, kept, added);
         }
     }
 
-    /// Each live register among `regs`, as wide as it is live.
-    pub(super) fn spans(&self, regs: Regs) -> impl Iterator<Item = Span> {
-        bits(self.regs & regs).map(|bit| {
-            let reg = PReg::new(Bank::ALL[bit / BANK_BITS], (bit % BANK_BITS) as u8);
-            Span::single(reg, self.bytes(Span::single(reg, 1)))
-        })
+    #[cold]
+    fn update_tuple(&mut self, span: Span, kept: u8, added: u8) {
+        for reg in span.units() {
+            self.0[place(reg)] = self.0[place(reg)] & kept | added;
+        }
+    }
+
+    pub(super) fn add(&mut self, span: Span) {
+        self.update(span, WHOLE, entry_for(span.bytes));
+    }
+
+    #[inline]
+    pub(super) fn remove_writes(&mut self, operands: &[Assignment]) {
+        for operand in operands {
+            self.update(operand.span, if_so(!operand.writes, WHOLE), 0);
+        }
+    }
+
+    #[inline]
+    pub(super) fn add_reads(&mut self, operands: &[Assignment]) {
+        for operand in operands {
+            self.update(operand.span, WHOLE, if_so(operand.reads, entry_for(operand.span.bytes)));
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.iter().fold(0, |all, entry| all | entry) == 0
+    }
+
+    /// Whether any register is live of which `destroyed` leaves nothing.
+    pub(super) fn loses_any(&self, destroyed: &Self) -> bool {
+        self.0.iter().zip(&destroyed.0).fold(0, |all, (live, lost)| all | live & lost) & 1 != 0
+    }
+}
+
+/// Moves each bit to the lowest bit of a byte of its own.
+fn spread(bits: u8) -> u64 {
+    let alone = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+    (alone + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101
+}
+
+/// The lowest bit of each byte: the inverse of [`spread`].
+fn gather(bytes: u64) -> u8 {
+    ((bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+}
+
+impl Default for Live {
+    fn default() -> Self {
+        Self([0; REG_COUNT])
     }
 }
 
 impl BitOr for Live {
     type Output = Self;
 
-    fn bitor(self, other: Self) -> Self {
-        Self(std::array::from_fn(|level| self.0[level] | other.0[level]))
+    #[inline]
+    fn bitor(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(entry, added)| *entry |= added);
+        self
     }
 }
 
 impl Sub for Live {
     type Output = Self;
 
-    fn sub(self, other: Self) -> Self {
-        Self(std::array::from_fn(|level| self.0[level] & !other.0[level]))
+    #[inline]
+    fn sub(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(entry, removed)| *entry &= !removed);
+        self
     }
 }
 
 /// What is live at the ends of the blocks.
+#[derive(Default)]
 pub(super) struct Liveness {
-    solution: LiveRegs<Live>,
-    live_outs: PrimaryMap<Block, Live>,
+    /// By block, as they are before anything is sunk.
+    live_ins: Vec<Live>,
+    /// What each block writes or destroys.
+    written: Vec<Live>,
+    /// The blocks whose predecessors have not seen all of their live-ins.
+    worklist: Vec<Block>,
+    destroyed: PrimaryMap<Call, Live>,
+    /// The blocks that lines were sunk out of, ascending, each with what is live at its end now.
+    pub(super) changed: Vec<(Block, Live)>,
 }
 
 impl Liveness {
-    /// What is live at the top of `block`, before anything is sunk into it.
-    pub(super) fn live_in(&self, block: Block) -> Live {
-        self.solution.live_in(block)
-    }
-
-    pub(super) fn live_out(&self, block: Block) -> Live {
-        self.live_outs[block]
-    }
-
-    pub(super) fn set_live_out(&mut self, block: Block, live: Live) {
-        self.live_outs[block] = live;
-    }
-
-    pub(super) fn add_block(&mut self, live_out: Live) {
-        self.live_outs.push(live_out);
-    }
-}
-
-pub(super) fn solve(code: &Code, Lowering { machine, function, .. }: &Lowering) -> Liveness {
-    let mut solution = LiveRegs::default();
-    solution.reset(code.blocks.len());
-    for ((block, written), source) in function.blocks().zip(&code.blocks).zip(&machine.blocks) {
-        // The unwinder writes a landing pad's own live-ins.
-        let received = source.live_ins.iter().filter(|_| source.landing_pad.is_some());
-        let mut whole = received.fold(0, |regs, &span| regs | span_bits(span));
-        // What is read before it is written, and the registers that have lost their upper part.
-        let (mut exposed, mut upper) = (Live::default(), 0);
-        for line in &code.lines[written.lines.clone()] {
-            let mut writes = 0;
-            for operand in code.operands_of(line) {
-                let (regs, bytes) = (span_bits(operand.span), operand.span.bytes);
-                if operand.writes {
-                    writes |= regs;
-                } else if operand.reads && regs & !whole != 0 {
-                    exposed.add(regs & !whole & !upper, bytes);
-                    exposed.add(regs & !whole, bytes.min(Clobbers::KEPT_BYTES));
+    /// One sweep against the layout settles the forward edges, and a worklist the rest.
+    pub(super) fn solve(&mut self, code: &Code, lowering: &Lowering) {
+        let Lowering { machine, function, links, .. } = lowering;
+        let cfg = function.cfg();
+        self.changed.clear();
+        self.destroyed.clear();
+        self.destroyed.extend(links.calls.values().map(Live::destroyed_by));
+        self.live_ins.clear();
+        self.live_ins.resize(code.blocks.len(), Live::default());
+        self.written.resize(code.blocks.len(), Live::default());
+        for block in function.blocks().rev() {
+            let (mut live, mut written) = (self.live_out(cfg, block), Live::default());
+            for line in code.lines[code.blocks[block.index()].lines].iter().rev() {
+                let operands = code.operands_of(line);
+                for operand in operands {
+                    let lost = if_so(operand.writes, WHOLE);
+                    live.update(operand.span, !lost, 0);
+                    written.update(operand.span, WHOLE, lost);
+                }
+                if let Some(&destroyed) = self.destroyed_by(line) {
+                    (live, written) = (live - destroyed, written | destroyed);
+                }
+                live.add_reads(operands);
+            }
+            // The unwinder writes a landing pad's own live-ins.
+            let source = &machine.blocks[block.index()];
+            if source.landing_pad.is_some() {
+                for &span in &machine.live_ins[source.live_ins] {
+                    live.update(span, 0, 0);
+                    written.update(span, WHOLE, WHOLE);
                 }
             }
-            whole |= writes;
-            if let Some(clobbers) = line.call.and_then(|call| function.clobbers(call)) {
-                (whole, upper) =
-                    (whole | set_bits(clobbers.whole), upper | set_bits(clobbers.upper));
+            (self.live_ins[block.index()], self.written[block.index()]) = (live, written);
+            if cfg.preds(block).last().is_some_and(|&pred| pred >= block) {
+                self.worklist.push(block);
             }
         }
-        let lost =
-            WIDTHS.map(|bytes| if bytes > Clobbers::KEPT_BYTES { whole | upper } else { whole });
-        solution.set_block(block, exposed, Live(lost));
+        self.propagate(cfg);
     }
-    solution.solve(function.cfg());
-    let live_outs = function.blocks().map(|block| solution.live_out(block)).collect();
-    Liveness { solution, live_outs }
+
+    fn propagate(&mut self, cfg: &Cfg) {
+        while let Some(block) = self.worklist.pop() {
+            let live = self.live_in(block);
+            for &pred in cfg.preds(block) {
+                let added = live - self.written[pred.index()] - self.live_in(pred);
+                if !added.is_empty() {
+                    self.live_ins[pred.index()] = self.live_in(pred) | added;
+                    self.worklist.push(pred);
+                }
+            }
+        }
+    }
+
+    /// What `line` destroys, if it is a call.
+    pub(super) fn destroyed_by(&self, line: &Line) -> Option<&Live> {
+        line.call.map(|call| &self.destroyed[call])
+    }
+
+    /// What is live at the top of `block`, before anything is sunk.
+    pub(super) fn live_in(&self, block: Block) -> Live {
+        self.live_ins[block.index()]
+    }
+
+    /// The same at its end.
+    #[inline]
+    pub(super) fn live_out(&self, cfg: &Cfg, block: Block) -> Live {
+        cfg.succs(block).iter().fold(Live::default(), |live, &succ| live | self.live_in(succ))
+    }
 }

@@ -17,19 +17,44 @@ use regsplit_machine_ir::Allocation;
 
 use crate::lower::Lowering;
 
-impl Lowering {
-    /// The function's code as `allocation` has it.
+/// Finishes one function after another. It keeps its buffers, so reusing it is faster.
+#[derive(Default)]
+pub struct Rewriter {
+    code: Code,
+    liveness: live::Liveness,
+    sinker: edges::Buffers,
+    draft: Vec<Line>,
+    slots: slots::SlotOrder,
+}
+
+impl Rewriter {
+    /// The code of `lowering` as `allocation` has it.
     ///
     /// # Panics
     /// It may, if the checker does not accept `allocation` for [`Lowering::function`].
-    pub fn rewrite(&self, allocation: &Allocation) -> Code {
-        let mut code = layout::lay_out(self, allocation);
-        let mut liveness = live::solve(&code, self);
-        if self.has_peepholes {
-            edges::sink(&mut code, self, &mut liveness);
+    pub fn rewrite(&mut self, lowering: &Lowering, allocation: &Allocation) -> &Code {
+        let Self { code, liveness, sinker, draft, slots } = self;
+        layout::lay_out(code, lowering, allocation);
+        liveness.solve(code, lowering);
+        if lowering.has_peepholes {
+            sinker.sink(code, lowering, liveness);
         }
-        annotate::annotate(&mut code, self, &liveness);
-        slots::order(&mut code, self, allocation);
+        annotate::annotate(code, lowering, liveness, draft);
+        slots.apply(code, lowering, allocation);
         code
+    }
+
+    /// The code of the latest function.
+    pub fn code(&self) -> &Code {
+        &self.code
+    }
+}
+
+impl Lowering {
+    /// As [`Rewriter::rewrite`], for a single function.
+    pub fn rewrite(&self, allocation: &Allocation) -> Code {
+        let mut rewriter = Rewriter::default();
+        rewriter.rewrite(self, allocation);
+        rewriter.code
     }
 }

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::function::{Block, OperandKind, ParsedFunction};
+use super::function::{Block, OperandKind, ParsedFunction, Successor};
 use super::inst::InstParser;
 use super::source::FunctionText;
 use super::text::{expected, lines, split_number, split_while};
 use super::yaml;
-use crate::machine::Successor;
 use crate::mir::error::{Error, Fault, Parsed};
 use crate::opcodes;
 

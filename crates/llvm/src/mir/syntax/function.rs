@@ -6,7 +6,7 @@ use cranelift_entity::PrimaryMap;
 
 use super::source::FunctionText;
 use super::yaml;
-use crate::machine::{RegisterFlags, Successor, Virtual};
+use crate::machine::{RegisterFlags, Virtual};
 
 /// What the text says about a virtual register.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +100,15 @@ impl Inst<'_> {
     pub(crate) fn is_debug(&self) -> bool {
         self.opcode.starts_with("DBG_")
     }
+}
+
+/// An edge to another block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Successor {
+    /// The position in [`ParsedFunction::blocks`].
+    pub(crate) block: usize,
+    /// The chance that it is taken, in units of 2^-31, where the text gives it.
+    pub(crate) probability: Option<u32>,
 }
 
 /// A basic block.

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use cranelift_entity::EntityRef;
+
 use super::fields::{splice, with_one_variable_each, write_field};
 use super::stack::Stack;
 use crate::mir::syntax::function::ParsedFunction;
@@ -53,9 +55,9 @@ fn call_site_places<'a>(parsed: &ParsedFunction<'a>, code: &Code) -> Vec<(&'a st
     }
     let mut moved = HashMap::new();
     for (position, (block, written)) in parsed.blocks.iter().zip(&code.blocks).enumerate() {
-        for (offset, line) in code.lines[written.lines.clone()].iter().enumerate() {
+        for (offset, line) in code.lines[written.lines].iter().enumerate() {
             if let Kind::Input(id) = line.kind {
-                moved.insert((block.number, id - block.insts.start), (position, offset));
+                moved.insert((block.number, id.index() - block.insts.start), (position, offset));
             }
         }
     }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use regsplit_machine_ir::{Bank, RegSet, SpillSlot};
 
-use crate::machine::{RegisterFlags, Span};
+use crate::machine::{InstId, RegisterFlags, Span};
 use crate::mir::syntax::function::{Block, Inst, Operand, ParsedFunction, RegisterOperand};
 use crate::rewrite::{Assignment, Code, DebugLocation, Kind, Line};
 
@@ -20,8 +20,8 @@ pub(super) fn body(
     let mut printer = Printer { parsed, reserved, first_slot, code, out };
     for (position, (block, written)) in parsed.blocks.iter().zip(&code.blocks).enumerate() {
         printer.out.push_str(if position == 0 { "  " } else { "\n  " });
-        printer.block_head(block, &code.live_ins[written.live_ins.clone()]);
-        code.lines[written.lines.clone()].iter().for_each(|line| printer.line(line));
+        printer.block_head(block, &code.live_ins[written.live_ins]);
+        code.lines[written.lines].iter().for_each(|line| printer.line(line));
     }
     // MIR escapes the tabs in its strings, so these came from between words.
     if out[start..].contains('\t') {
@@ -69,10 +69,11 @@ impl Printer<'_> {
     fn line(&mut self, line: &Line) {
         self.out.push_str("    ");
         let insts = &self.parsed.insts;
+        let inst = |id: InstId| &insts[id.index()];
         match line.kind {
-            Kind::Input(id) | Kind::Remat(id) => self.inst(line, &insts[id], insts[id].opcode),
-            Kind::Kill(id) => self.inst(line, &insts[id], "KILL"),
-            Kind::Debug(id) | Kind::DebugAgain(id) => self.debug(line, &insts[id]),
+            Kind::Input(id) | Kind::Remat(id) => self.inst(line, inst(id), inst(id).opcode),
+            Kind::Kill(id) => self.inst(line, inst(id), "KILL"),
+            Kind::Debug(id) | Kind::DebugAgain(id) => self.debug(line, inst(id)),
             Kind::Move => self.new_inst(line, " = COPY ", ""),
             Kind::Zero => self.new_inst(line, " = COPY $xzr", ""),
             Kind::ZeroExtend => self.new_inst(line, " = ORRWrs $wzr, ", ", 0"),
@@ -114,7 +115,9 @@ impl Printer<'_> {
 
     /// Writes the result of `line`, `middle`, its input if it has one, and `end`.
     fn new_inst(&mut self, line: &Line, middle: &str, end: &str) {
-        for (assignment, after) in self.code.operands_of(line).iter().zip([middle, end]) {
+        let named =
+            self.code.operands_of(line).iter().filter(|it| it.position != Assignment::ADDED);
+        for (assignment, after) in named.zip([middle, end]) {
             self.register(assignment, RegisterFlags::default());
             self.out.push_str(after);
         }
@@ -172,7 +175,7 @@ impl Printer<'_> {
     }
 
     fn implicit_defs(&mut self, line: &Line, separator: &mut &str) {
-        for span in self.code.widened(line) {
+        for span in self.code.implicit_defs_of(line) {
             self.out.extend([std::mem::replace(separator, ", "), "implicit-def "]);
             span.write(self.out);
         }
@@ -180,7 +183,8 @@ impl Printer<'_> {
 
     /// Writes the source location that `line` takes from another instruction.
     fn location(&mut self, line: &Line, separator: &str) {
-        let attributes = line.located_at.map_or("", |id| self.parsed.insts[id].attributes);
+        let attributes =
+            line.located_at.map(|id| self.parsed.insts[id.index()].attributes).unwrap_or_default();
         self.attributes(
             attributes.find("debug-location").map_or("", |at| &attributes[at..]),
             separator,
