@@ -11,7 +11,7 @@ RUST := $(OUT)/libregsplit_llvm_plugin.a
 
 $(OUT)/libregsplit_llvm.so: $(OBJECTS) $(RUST)
 	$(CXX) -shared -o $@ $^ $(shell $(LLVM_CONFIG) --ldflags --libs) \
-		-Wl,--exclude-libs,ALL,--gc-sections,--no-undefined,--strip-debug
+		-Wl,--exclude-libs,ALL,-Bsymbolic-functions,--gc-sections,--no-undefined,--strip-debug
 
 $(OUT)/%.o: pass/%.cpp $(wildcard pass/*.h) Makefile
 	@mkdir -p $(OUT)
