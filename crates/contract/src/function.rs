@@ -239,6 +239,13 @@ impl Function {
         self.cfg().succs(block).iter().copied().zip(args)
     }
 
+    /// Whether any edge from `block` has an argument.
+    #[inline]
+    pub fn passes_args(&self, block: Block) -> bool {
+        let edges = self.cfg().edge_range(block);
+        !edges.is_empty() && !self.tables.args.span(edges).is_empty()
+    }
+
     /// How often `block` runs, if the client said; then it did for every block.
     #[inline]
     pub fn frequency(&self, block: Block) -> Option<f32> {
@@ -267,6 +274,18 @@ impl Function {
     #[inline]
     pub fn operand_range(&self, inst: Inst) -> Range<usize> {
         self.tables.operands.range(inst.index())
+    }
+
+    /// For each instruction, the start of its [`Function::operand_range`].
+    #[inline]
+    pub fn operand_starts(&self) -> &[u32] {
+        self.tables.operands.starts()
+    }
+
+    /// The [kind](Function::kind) of each instruction.
+    #[inline]
+    pub fn kinds(&self) -> &[InstKind] {
+        &self.tables.kinds
     }
 
     /// What the allocator may assume about `inst`.

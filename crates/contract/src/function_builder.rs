@@ -68,6 +68,12 @@ impl FunctionBuilder {
         self.tables.classes.push(class)
     }
 
+    /// Adds a value of each of `classes`.
+    #[inline]
+    pub fn add_values(&mut self, classes: impl IntoIterator<Item = RegClass>) {
+        self.tables.classes.extend(classes);
+    }
+
     /// Changes the class of a value.
     ///
     /// # Panics
@@ -101,6 +107,17 @@ impl FunctionBuilder {
         self.tables.operands.push(operand);
     }
 
+    /// Likewise for several.
+    #[inline]
+    pub fn add_operands(&mut self, operands: impl IntoIterator<Item = Operand>) {
+        self.tables.operands.extend(operands);
+    }
+
+    /// Takes back the operands that the next instruction has so far.
+    pub fn discard_added_operands(&mut self) {
+        self.tables.operands.discard_open();
+    }
+
     /// The operands that the next instruction has so far.
     #[inline]
     pub fn added_operands(&mut self) -> &mut [Operand] {
@@ -124,6 +141,7 @@ impl FunctionBuilder {
         self.tables.operands.extend(operands);
         self.tables.operands.close();
         self.tables.kinds.push(kind);
+ self.tables.inst_blocks.push(self.current_block());
         inst
     }
 
@@ -168,10 +186,11 @@ impl FunctionBuilder {
     /// Ends the current block, whose last instruction becomes its terminator.
     #[inline]
     pub fn end_block(&mut self) -> Block {
-        let insts = InstRange::new(Inst::new(self.tables.inst_blocks.len()), self.next_inst());
+        let start = self.tables.blocks.last().map_or(Inst::new(0), |last| last.1.insts.end());
+        let insts = InstRange::new(start, self.next_inst());
         let (frequency, cold) = (self.frequency.take(), core::mem::take(&mut self.cold));
         let block = self.tables.blocks.push(BlockData { insts, frequency, cold });
-        self.tables.inst_blocks.resize(insts.end().index(), block);
+        
         self.tables.params.close();
         self.tables.cfg.end_block();
         block

@@ -41,6 +41,11 @@ impl<T> Lists<T> {
         &mut self.items[self.bounds.last().map_or(0, |&end| end as usize)..]
     }
 
+    /// Empties the list that is still open.
+    pub(crate) fn discard_open(&mut self) {
+        self.items.truncate(self.bounds.last().map_or(0, |&end| end as usize));
+    }
+
     /// Ends the open list.
     #[inline]
     pub(crate) fn close(&mut self) {
@@ -64,6 +69,18 @@ impl<T> Lists<T> {
     #[inline]
     pub(crate) fn range(&self, list: usize) -> Range<usize> {
         self.bounds[list] as usize..self.bounds[list + 1] as usize
+    }
+
+    /// Where the items of these consecutive `lists` lie.
+    #[inline]
+    pub(crate) fn span(&self, lists: Range<usize>) -> Range<usize> {
+        self.bounds[lists.start] as usize..self.bounds[lists.end] as usize
+    }
+
+    /// Where each closed list starts.
+    #[inline]
+    pub(crate) fn starts(&self) -> &[u32] {
+        &self.bounds[..self.len()]
     }
 
     /// The length of each closed list.

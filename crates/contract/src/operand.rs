@@ -192,6 +192,12 @@ impl Operand {
         self.value.expand()
     }
 
+    /// The number of its value; for a physical register, one that no value has.
+    #[inline]
+    pub fn value_index(&self) -> usize {
+        self.value().map_or(u32::MAX, Value::as_u32) as usize
+    }
+
     /// What the instruction does with it.
     #[inline]
     pub fn access(self) -> Access {

@@ -14,22 +14,24 @@ const WORD: usize = u64::BITS as usize;
 #[derive(Clone, Debug, Default)]
 pub struct BlockSet {
     words: Vec<u64>,
-    /// A bit for each word that is not zero.
+    /// A bit for each word that may not be zero.
     summary: Vec<u64>,
-    /// The summary is zero outside these positions.
-    used: Range<usize>,
+    /// The words before the first and after the last are zero.
+    first: usize,
+    last: usize,
 }
 
 impl BlockSet {
     /// Empties the set, and makes room for `block_count` blocks.
     #[inline]
     pub fn reset(&mut self, block_count: usize) {
-        while let Some(word) = self.first_word() {
-            self.remove(word, !0);
-        }
         if self.words.len() * WORD < block_count {
             self.words.resize(block_count.div_ceil(WORD), 0);
             self.summary.resize(self.words.len().div_ceil(WORD), 0);
+        }
+        while let Some(word) = self.words.get_mut(self.first) {
+ *word = 0;
+            self.pass_first();
         }
     }
 
@@ -57,51 +59,56 @@ impl BlockSet {
     }
 
     /// Takes out the first block.
-    #[inline]
+    #[inline(always)]
     pub fn pop_first(&mut self) -> Option<Block> {
-        let word = self.first_word()?;
-        let bit = self.words[word].trailing_zeros() as usize;
-        self.remove(word, 1 << bit);
-        Some(Block::new(word * WORD + bit))
+        loop {
+            let word = self.words.get_mut(self.first)?;
+            if *word != 0 {
+                let bit = word.trailing_zeros() as usize;
+                *word &= *word - 1;
+                return Some(Block::new(self.first * WORD + bit));
+            }
+            self.pass_first();
+        }
     }
 
     /// Takes out the last block.
-    #[inline]
+    #[inline(always)]
     pub fn pop_last(&mut self) -> Option<Block> {
-        while self.summary[self.used.clone().next_back()?] == 0 {
-            self.used.end -= 1;
+        loop {
+            let word = self.words.get_mut(self.last)?;
+            if let Some(bit) = word.checked_ilog2() {
+                *word ^= 1 << bit;
+                return Some(Block::new(self.last * WORD + bit as usize));
+            } else if self.first > self.last {
+                return None;
+            }
+            self.pass_last();
         }
-        let word = (self.used.end - 1) * WORD + self.summary[self.used.end - 1].ilog2() as usize;
-        let bit = self.words[word].ilog2() as usize;
-        self.remove(word, 1 << bit);
-        Some(Block::new(word * WORD + bit))
     }
 
-    #[inline]
-    fn first_word(&mut self) -> Option<usize> {
-        while self.summary[self.used.clone().next()?] == 0 {
-            self.used.start += 1;
-        }
-        Some(self.used.start * WORD + self.summary[self.used.start].trailing_zeros() as usize)
+    /// Goes on from the first word, which is zero.
+    fn pass_first(&mut self) {
+        self.summary[self.first / WORD] &= !(1 << (self.first % WORD));
+        let group = (self.first / WORD..self.last / WORD + 1).find(|&it| self.summary[it] != 0);
+        (self.first, self.last) = group.map_or((usize::MAX, 0), |group| {
+            (group * WORD + self.summary[group].trailing_zeros() as usize, self.last)
+        });
+    }
+
+    /// Goes back from the last word, which is zero.
+    fn pass_last(&mut self) {
+        self.summary[self.last / WORD] &= !(1 << (self.last % WORD));
+        let group = (self.first / WORD..self.last / WORD + 1).rfind(|&it| self.summary[it] != 0);
+        (self.first, self.last) = group.map_or((usize::MAX, 0), |group| {
+            (self.first, group * WORD + self.summary[group].ilog2() as usize)
+        });
     }
 
     #[inline]
     fn add(&mut self, word: usize, bits: u64) {
-        if self.words[word] == 0 {
-            let group = word / WORD;
-            self.summary[group] |= 1 << (word % WORD);
-            let Range { start, end } =
-                if self.used.is_empty() { group..group } else { self.used.clone() };
-            self.used = start.min(group)..end.max(group + 1);
-        }
         self.words[word] |= bits;
-    }
-
-    #[inline]
-    fn remove(&mut self, word: usize, bits: u64) {
-        self.words[word] &= !bits;
-        if self.words[word] == 0 {
-            self.summary[word / WORD] &= !(1 << (word % WORD));
-        }
+        self.summary[word / WORD] |= 1 << (word % WORD);
+        (self.first, self.last) = (self.first.min(word), self.last.max(word));
     }
 }

@@ -37,7 +37,9 @@ const STEPS_WITHOUT_BUDGET: usize = 16;
 pub struct Liveness {
     lowered: Lowered,
     physical: PhysicalLiveness,
-    batch: SingleDefBatch,
+    /// The intervals that are not [short](crate::LiveInterval::is_short).
+ long: Vec<Interval>,
+ batch: SingleDefBatch,
     coarse: CoarseRanges,
     unbounded: UnboundedRanges,
     /// The intervals that need an exact range, in order.
@@ -75,10 +77,11 @@ impl Liveness {
         }
         self.physical.add_fixed_ranges(cfg, self.lowered.physical, &mut intervals.fixed_ranges)?;
         group_uses(&self.lowered.uses, intervals);
+ add_short_ranges(cfg, intervals, &mut self.long);
 
         let mut uses = core::mem::take(&mut intervals.uses);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = self.build_all(cfg, intervals, &mut uses, &mut segments);
+        let outcome = self.build_long(cfg, intervals, &mut uses, &mut segments);
         (intervals.uses, intervals.segments) = (uses, segments);
         outcome.map_err(|interval| self.undefined(cfg, intervals, interval))?;
 
@@ -109,8 +112,8 @@ impl Liveness {
         self.budget.is_spent() || self.extension_budget.is_spent()
     }
 
-    /// Computes the segments of every interval, or finds one that may be undefined.
-    fn build_all(
+    /// Computes the segments of the other intervals, or finds one that may be undefined.
+ fn build_long(
         &mut self,
         cfg: CfgInfo,
         intervals: &mut Intervals,
@@ -127,16 +130,12 @@ impl Liveness {
         self.exact.extend(exact.filter_map(|value| intervals.of_value(value)));
         self.exact.sort_unstable();
         self.coarse.reset();
-        let outcome = intervals.iter().try_for_each(|interval| {
+        let outcome = (0..self.long.len()).try_for_each(|position| {
+ let interval = self.long[position];
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();
             let writes = intervals[interval].writes as usize;
-            if writes == 1
-                && let Some((start, end)) = local_extent(cfg, uses)
-            {
-                set_only_segment(intervals, interval, start..end, segments);
-                return Ok(());
-            }
+            
             if !uses.is_sorted_by(|a, b| a.point < b.point || a.sort_key() <= b.sort_key()) {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
@@ -229,6 +228,7 @@ fn is_copy(use_pos: &UsePosition) -> bool {
 }
 
 /// Sorts the uses by interval. Each interval's span holds its count on entry.
+#[inline(never)]
 fn group_uses(uses: &[(Interval, UsePosition)], intervals: &mut Intervals) {
     let Some(&(_, filler)) = uses.first() else { return intervals.uses.clear() };
     let mut next = 0;
@@ -247,18 +247,27 @@ fn group_uses(uses: &[(Interval, UsePosition)], intervals: &mut Intervals) {
     }
 }
 
-/// The one segment of the usual interval: its only definition, and then reads in order in its
-/// block.
-#[inline]
-fn local_extent(cfg: CfgInfo, uses: &[UsePosition]) -> Option<(SlotIndex, SlotIndex)> {
-    let (def, reads) = uses.split_first()?;
-    let last = reads.last()?.point;
-    if def.effect() != Effect::Write || cfg.block_at(def.point) != cfg.block_at(last) {
-        return None;
+/// Gives its segment to the usual interval, which has one definition, and then reads in order in its
+/// block. Lists the others in `long`.
+#[inline(never)]
+fn add_short_ranges(cfg: CfgInfo, intervals: &mut Intervals, long: &mut Vec<Interval>) {
+    long.clear();
+    let Intervals { intervals, uses, values, segments, .. } = intervals;
+    for (interval, info) in intervals.iter_mut() {
+        match &uses[info.uses.range()] {
+            all @ [def, .., last]
+                if (cfg.block_at(def.point) == cfg.block_at(last.point))
+                    & (info.writes == 1)
+                    && def.effect() == Effect::Write
+                    && all.is_sorted_by_key(|it| it.point) =>
+            {
+                let value = values.push(ValueInfo { def: def.point, is_phi: false });
+                (info.segments, info.is_short) = (Span::new(segments.len(), segments.len() + 1), true);
+                segments.push(Segment { start: def.point, end: last.point.next(), value });
+            }
+            _ => long.push(interval),
+        }
     }
-    let mut previous = def.point;
-    let in_order = reads.iter().all(|it| core::mem::replace(&mut previous, it.point) <= it.point);
-    in_order.then(|| (def.point, last.next()))
 }
 
 /// Makes `interval` live in `points`, with a value defined at their start.

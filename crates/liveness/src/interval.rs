@@ -109,6 +109,7 @@ pub struct LiveInterval {
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
     pub(crate) is_unbounded: bool,
+    pub(crate) is_short: bool,
     /// How many of its uses write, as lowering made them.
     pub(crate) writes: u32,
 }
@@ -133,6 +134,12 @@ impl LiveInterval {
     #[inline]
     pub fn is_unbounded(&self) -> bool {
         self.is_unbounded
+    }
+
+    /// If true, it has one segment, which lies within a block.
+    #[inline]
+    pub fn is_short(&self) -> bool {
+        self.is_short
     }
 
     /// The number of registers that it takes.
@@ -344,7 +351,8 @@ impl Intervals {
             is_stack_only: false,
             is_unconstrained: true,
             is_unbounded: false,
-            writes: 0,
+ is_short: false,
+ writes: 0,
         })
     }
 
@@ -369,7 +377,7 @@ impl Intervals {
         uses: &[UsePosition],
     ) -> Interval {
         let mut piece =
-            LiveInterval { is_unconstrained: false, is_unbounded: false, ..self[parent] };
+            LiveInterval { is_unconstrained: false, is_unbounded: false, is_short: false, ..self[parent] };
         if let Some(segments) = segments {
             piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
             self.segments.extend_from_slice(segments);

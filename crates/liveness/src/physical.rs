@@ -25,7 +25,10 @@ impl PhysicalLiveness {
         physical: RegSet,
         out: &mut Vec<FixedRange>,
     ) -> Result<(), LivenessError> {
-        let fixed: RegSet = out.iter().map(|fixed_range| fixed_range.reg).collect();
+        if physical.is_empty() {
+ return Ok(());
+ }
+ let fixed: RegSet = out.iter().map(|fixed_range| fixed_range.reg).collect();
         let tracked = physical & (cfg.function.reg_file().allocatable | fixed);
         if tracked.is_empty() {
             return Ok(());

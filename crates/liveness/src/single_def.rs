@@ -7,6 +7,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::Block;
 
 use crate::interval::Span;
@@ -78,12 +79,13 @@ impl SingleDefBatch {
         let (bit, def_block) = (1 << self.variables.len(), cfg.block_at(def));
         self.blocks[def_block.index()].defined |= bit;
         self.touched.insert(def_block);
-        for use_pos in uses {
-            let block = cfg.block_at(use_pos.point);
+        let mut latest = Block::reserved_value();
+ for use_pos in uses { let block = cfg.block_at(use_pos.point);
             if info.is_phi && use_pos.writes() {
                 self.blocks[block.index()].passed |= bit;
                 self.touched.insert(block);
-            } else if block != def_block || use_pos.point < def {
+            } else if block != latest && (block != def_block || use_pos.point < def) {
+                latest = block;
                 self.blocks[block.index()].live_in |= bit;
                 self.pending.insert(block);
             }
@@ -166,6 +168,10 @@ impl SingleDefBatch {
                 core::mem::take(&mut self.blocks[block.index()]);
             let end = cfg.end(block);
             let continuing = if end == boundary { open & live_out } else { 0 };
+            if (open | live_in | live_out) & !(continuing & live_in) | defined | passed == 0 {
+                boundary = cfg.start(block);
+                continue;
+            }
             bits(open & !continuing).for_each(|position| self.close(position, boundary));
             for position in bits(passed) {
                 let start = cfg.last_split_point(block);

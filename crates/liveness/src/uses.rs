@@ -37,18 +37,20 @@ pub enum Requirement {
 /// What kind of use it is: an operand, one side of a copy, or a hint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum UseKind {
     /// An instruction's operand, which gets the interval's location.
     Operand {
-        /// The position among all operands of the function.
-        index: u32,
+        
         /// The registers that the operand accepts.
         class: RegClass,
         /// Where it must be.
         requirement: Requirement,
         /// What the instruction does.
         effect: Effect,
-    },
+ /// The position among all operands of the function.
+ index: u32,
+ },
     /// A copy into this register at the point's end.
     ToReg(PReg),
     /// A copy out of this register at the point's start.

@@ -92,6 +92,18 @@ impl Cfg {
         self.succs.range(block.index())
     }
 
+    /// The target of each edge.
+    #[inline]
+    pub(crate) fn targets(&self) -> &[Block] {
+        self.succs.items()
+    }
+
+    /// The number of the block that `edge` leaves, which is not before `first`.
+    #[inline]
+    pub(crate) fn source(&self, edge: usize, first: usize) -> usize {
+        self.succs.holding(edge, first)
+    }
+
     /// The blocks with an edge to `block`, ascending and each once.
     #[inline]
     pub fn preds(&self, block: Block) -> &[Block] {

@@ -1,6 +1,7 @@
 //! A depth-first numbering of the blocks.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 
@@ -24,8 +25,11 @@ pub struct DepthFirst {
     pub(super) preorder: Vec<Block>,
     /// By preorder number, that of the parent in the tree.
     pub(super) parents: Vec<u32>,
+    /// The edges to an ancestor in the tree, each as the preorder number of that and its source.
+    pub(super) back_edges: Vec<(u32, Block)>,
     rpo: Vec<Block>,
-    stack: Vec<(Block, u32)>,
+    /// The path from the entry: each block with the edges that it has left.
+    stack: Vec<(Block, Range<usize>)>,
 }
 
 impl DepthFirst {
@@ -36,34 +40,42 @@ impl DepthFirst {
         self.preorder.clear();
         self.parents.clear();
         self.rpo.clear();
+        self.back_edges.clear();
         if cfg.block_count() > 0 {
-            self.enter(Block::ENTRY, 0);
-        }
-        while let Some((block, next)) = self.stack.last_mut() {
-            let block = *block;
-            if let Some(&succ) = cfg.succs(block).get(*next as usize) {
-                *next += 1;
-                if !self.is_reachable(succ) {
-                    self.enter(succ, self.preorder_number(block));
-                }
-            } else {
-                self.numbers[block.index()].subtree_end = self.preorder.len() as u32;
-                self.rpo.push(block);
-                self.stack.pop();
-            }
+            self.search(cfg);
         }
         self.rpo.reverse();
         for (position, block) in self.rpo.iter().enumerate() {
             self.numbers[block.index()].rpo = position as u32;
         }
+        self.back_edges.sort_unstable();
     }
 
-    #[inline]
-    fn enter(&mut self, block: Block, parent: u32) {
-        self.numbers[block.index()].preorder = self.preorder.len() as u32;
+    fn search(&mut self, cfg: &Cfg) {
+        let (numbers, targets) = (&mut self.numbers[..], cfg.targets());
+        let (mut block, mut edges) = (Block::ENTRY, cfg.edge_range(Block::ENTRY));
+        numbers[block.index()].preorder = 0;
         self.preorder.push(block);
-        self.parents.push(parent);
-        self.stack.push((block, 0));
+        self.parents.push(0);
+        loop {
+            let Some(succ) = edges.next().map(|edge| targets[edge]) else {
+                numbers[block.index()].subtree_end = self.preorder.len() as u32;
+                self.rpo.push(block);
+                let Some(parent) = self.stack.pop() else { return };
+                (block, edges) = parent;
+                continue;
+            };
+            let found = &mut numbers[succ.index()];
+            if found.preorder == UNREACHED {
+                found.preorder = self.preorder.len() as u32;
+                self.preorder.push(succ);
+                self.parents.push(numbers[block.index()].preorder);
+                self.stack.push((block, edges));
+                (block, edges) = (succ, cfg.edge_range(succ));
+            } else if found.subtree_end == 0 {
+                self.back_edges.push((found.preorder, block));
+            }
+        }
     }
 
     /// The reachable blocks in reverse postorder: only edges that close a cycle point backwards.

@@ -49,12 +49,9 @@ impl Loops {
         self.loops.clear();
         self.side_entries.clear();
         refill(&mut self.innermost, cfg.block_count(), None.into());
-        for &header in order.preorder.iter().rev() {
-            let latches = cfg.preds(header).iter().filter(|&&pred| order.is_ancestor(header, pred));
-            self.stack.extend(latches);
-            if !self.stack.is_empty() {
-                self.gather(header, cfg, order);
-            }
+        for edges in order.back_edges.chunk_by(|a, b| a.0 == b.0).rev() {
+            self.stack.extend(edges.iter().map(|edge| edge.1));
+            self.gather(order.preorder[edges[0].0 as usize], cfg, order);
         }
         self.number();
     }

@@ -16,46 +16,66 @@ pub(super) fn check_insts(subject: Subject, last_write: &mut [u32]) -> Result<()
         return Err(problem.at(Place::Inst(Inst::new(inst))));
     }
     let (mut next, mut inst) = (0, 0);
-    while let Some(&operand) = lists.items().get(next) {
-        next += 1;
-        if !is_harmless(subject, operand, next as u32, last_write) {
-            inst = lists.holding(next - 1, inst);
-            check_inst(subject, Inst::new(inst), last_write)?;
-            next = lists.range(inst).end;
-        }
+    while let Some(suspect) = next_suspect(subject, next, last_write) {
+        inst = lists.holding(suspect, inst);
+        check_inst(subject, Inst::new(inst), last_write)?;
+        next = lists.range(inst).end;
     }
-    for (inst, kind) in kinds.iter().enumerate() {
+    if kinds.iter().fold(true, |all, &kind| all & (kind == InstKind::Plain)) {
+        return Ok(());
+    }
+    for (inst, &kind) in kinds.iter().enumerate().filter(|it| *it.1 != InstKind::Plain) {
         let suits_kind = match kind {
-            InstKind::Plain => true,
             InstKind::Copy => is_copy(subject, lists.get(inst)),
-            InstKind::Hinted => lists.get(inst).len() >= 2,
             InstKind::LaneCopy => is_lane_copy(subject, lists.get(inst)),
+            _ => lists.get(inst).len() >= 2,
         };
         if !suits_kind {
             return Err(Problem::BadKind.at(Place::Inst(Inst::new(inst))));
+        } else if kind != InstKind::Hinted
+            && let Some(block) = subject.ended_by(Inst::new(inst))
+        {
+            return Err(Problem::BadKind.at(Place::Block(block)));
         }
     }
     Ok(())
 }
 
-/// Whether `operand` is right whatever the others are. If so, a write is recorded as `mark`.
+/// The first operand from `first` on that may be wrong, alone or beside another. Records the writes
+/// before it.
+#[inline(never)]
+fn next_suspect(subject: Subject, first: usize, last_write: &mut [u32]) -> Option<usize> {
+    for (operand, index) in subject.tables.operands.items()[first..].iter().zip(first..) {
+        let Some(earlier) = last_write.get_mut(operand.value_index()) else { return Some(index) };
+        // Only a read and a first definition cannot clash with another access.
+        let (is_unusual, mark) = ACCESS_MASKS[operand.access() as usize];
+        if (is_unusual | *earlier & mark) != 0
+            || operand.lanes().is_some()
+            || operand.constraint() != Constraint::Reg && !is_well_fixed(subject, operand)
+        {
+            return Some(index);
+        }
+        *earlier |= (index as u32 + 1) & mark;
+    }
+    None
+}
+
+/// By access, all bits for one that is neither a read nor a definition, and all for a definition.
+/// A table takes no branch.
+const ACCESS_MASKS: [(u32, u32); 6] = {
+    let mut masks = [(!0, 0); 6];
+    (masks[Access::Read as usize], masks[Access::Def as usize]) = ((0, 0), (0, !0));
+    masks
+};
+
+/// Whether `operand` fixes a single register's worth in a register that can hold it.
 #[inline]
-fn is_harmless(subject: Subject, operand: Operand, mark: u32, last_write: &mut [u32]) -> bool {
-    let Some(value) = operand.value() else { return false };
-    let Some(earlier) = last_write.get_mut(value.index()) else { return false };
-    let is_first_def = (operand.access() == Access::Def) & (*earlier == 0);
-    let is_harmless = (is_first_def | (operand.access() == Access::Read))
-        && operand.lanes().is_none()
-        && match operand.constraint() {
-            Constraint::Reg => true,
-            Constraint::Fixed(reg) => subject.class_info(value).is_ok_and(|info| {
-                (info.lanes, info.bank) == (1, reg.bank())
-                    && !subject.reg_file.scratch.contains(reg)
-            }),
-            _ => false,
-        };
-    *earlier |= mark * u32::from(is_harmless & is_first_def);
-    is_harmless
+fn is_well_fixed(subject: Subject, operand: &Operand) -> bool {
+    let (Some(value), Constraint::Fixed(reg)) = (operand.value(), operand.constraint()) else {
+        return false;
+    };
+    subject.class_info(value).is_ok_and(|info| (info.lanes, info.bank) == (1, reg.bank()))
+        && !subject.reg_file.scratch.contains(reg)
 }
 
 #[inline(never)]
@@ -72,6 +92,11 @@ fn check_inst(subject: Subject, inst: Inst, last_write: &mut [u32]) -> Result<()
             && operand.value().is_some_and(|value| value.index() < last_write.len());
         if !is_plain {
             check_operand(subject, operands, position).map_err(|p| p.at(at(position)))?;
+            if operand.constraint() == Constraint::StackState
+                && let Some(block) = subject.ended_by(inst)
+            {
+                return Err(Problem::BadConstraint.at(Place::Block(block)));
+            }
         }
         may_overlap |= matches!(operand.access(), Access::LateRead | Access::EarlyDef);
         if let (Some(value), true) = (operand.value(), operand.access().writes()) {

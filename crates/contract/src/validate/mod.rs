@@ -15,7 +15,7 @@ pub use error::{Place, Problem, ValidationError};
 
 use crate::function::Tables;
 use crate::limits::{MAX_INSTS, MAX_LANES, MAX_OPERANDS, MAX_VALUES};
-use crate::{Block, ClassInfo, RegClass, RegFile, Value};
+use crate::{Block, Inst, ClassInfo, RegClass, RegFile, Value};
 
 /// The validator's buffers, kept between functions.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +39,12 @@ impl<'a> Subject<'a> {
     fn class_info(self, value: Value) -> Result<&'a ClassInfo, Problem> {
         let class = self.tables.classes.get(value).ok_or(Problem::UnknownValue(value))?;
         Ok(self.reg_file.class(*class))
+    }
+
+    /// The block whose terminator `inst` is.
+    fn ended_by(self, inst: Inst) -> Option<Block> {
+        let block = self.tables.inst_blocks[inst.as_u32() as usize];
+        (self.tables.blocks[block].insts.end().as_u32() == inst.as_u32() + 1).then_some(block)
     }
 }
 
@@ -84,7 +90,7 @@ fn check_sizes(tables: &Tables) -> Result<(), Problem> {
         }
     }
     let last = tables.blocks.keys().next_back().ok_or(Problem::Unfinished)?;
-    let ended = tables.inst_blocks.len() == tables.kinds.len()
+    let ended = tables.blocks[last].insts.end().as_u32() as usize == tables.kinds.len()
         && tables.operands.is_closed()
         && tables.cfg.edge_range(last).end == tables.args.len()
         && tables.params.range(last.index()).end == tables.params.items().len();

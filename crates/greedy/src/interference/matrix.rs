@@ -163,6 +163,12 @@ impl RegMatrix {
         }
     }
 
+    /// [`RegMatrix::occupy`] for one segment in a register that needs no saving.
+    #[inline(always)]
+    pub(crate) fn occupy_segment(&mut self, segment: Segment, reg: u8) {
+        self.occupancy.insert(segment.start, segment.end, RegMask::single(reg));
+    }
+
     /// Undoes [`RegMatrix::occupy`].
     pub(crate) fn release(&mut self, footprint: Footprint, first: PReg) {
         for (reg, segments) in footprint.at(first) {

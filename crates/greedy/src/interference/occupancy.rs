@@ -1,25 +1,25 @@
 //! An occupancy bitmap: a register mask for each program point, under a tree of unions for ranges.
 //!
-//! Masks are kept in halves of 32 bits, and most banks need only the lower. The four points of an
-//! instruction then fill one vector register, and ranges are scanned an instruction at a time.
+//! Masks are kept in halves of 32 bits, and most banks need only the lower. A range is covered by a
+//! few *windows* of consecutive cells, which start anywhere and may overlap. The compiler turns the
+//! work on a window into a few vector instructions without a branch.
 
 use alloc::vec::Vec;
-use core::array::from_fn;
+
 use core::ops::Range;
 
 use regsplit_contract::RegMask;
 use regsplit_liveness::SlotIndex;
 
-/// How many cells of one level a cell of the next sums up. Too few, and each insertion updates many
-/// levels; too many, and each query scans that many cells.
-const FANOUT: usize = 32;
-
-/// Enough levels for the largest function.
+/// The cells in a window, and how many of one level a cell of the next sums up. Too few, and each
+/// insertion updates many levels; too many, and short ranges pay for that many.
+const FANOUT: usize = 16;
+/// Enough levels of summaries for the largest function.
 const LEVELS: usize = 6;
 
 /// The most cells in the top level. Too few, and each insertion updates a level that saves nothing;
 /// too many, and long ranges are slow to look at.
-const MAX_TOP_CELLS: usize = 128;
+const MAX_TOP_CELLS: usize = 64;
 
 /// The registers that are taken at each point.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +70,7 @@ impl OccupancyBitmap {
             return RegMask::ALL - self.absent(RegMask::ALL, first, last.next());
         }
         let (first, last) = (first.as_u32() as usize, last.as_u32() as usize);
-        let Half { levels: [points, ..], spanning, .. } = &self.low;
+        let Half { points, spanning, .. } = &self.low;
         RegMask((spanning[first / FANOUT] | points[first] | points[last]).into())
     }
 
@@ -92,33 +92,40 @@ impl OccupancyBitmap {
     }
 }
 
-/// Level 0 has a cell for each point, and each cell above is the union of [`FANOUT`] below. A range
-/// that spans a whole cell of level 1 is noted in `spanning` instead of in each of its points.
+/// Each cell of a summary is the union of [`FANOUT`] cells below. A long range is noted in `points`
+/// only near its ends, and in `spanning` for each cell of the first summary that it spans wholly.
+/// All levels have room for a window past their end.
 #[derive(Clone, Debug, Default)]
 struct Half {
-    levels: [Vec<u32>; LEVELS],
-    /// How many levels this function needs: at least two.
-    depth: usize,
+    points: Vec<u32>,
     spanning: Vec<u32>,
+    summaries: [Vec<u32>; LEVELS],
+    /// How many summaries this function needs: at least one.
+    depth: usize,
 }
 
 impl Half {
     fn reset(&mut self, point_count: usize) {
+        let refill = |level: &mut Vec<u32>, len| {
+            level.clear();
+            level.resize(len + FANOUT, 0);
+        };
         let mut len = point_count + 1;
+        refill(&mut self.points, len);
+        refill(&mut self.spanning, len.div_ceil(FANOUT));
         self.depth = 0;
-        while self.depth < 2 || self.levels[self.depth - 1].len() > MAX_TOP_CELLS {
-            self.levels[self.depth].clear();
-            self.levels[self.depth].resize(len.next_multiple_of(FANOUT), 0);
-            (len, self.depth) = (len.div_ceil(FANOUT), self.depth + 1);
+        while self.depth == 0 || len > MAX_TOP_CELLS {
+            len = len.div_ceil(FANOUT);
+            refill(&mut self.summaries[self.depth], len);
+            self.depth += 1;
         }
-        self.spanning.clear();
-        self.spanning.resize(self.levels[1].len(), 0);
     }
 
     fn copy_from(&mut self, other: &Self) {
         self.depth = other.depth;
+        self.points.clone_from(&other.points);
         self.spanning.clone_from(&other.spanning);
-        for (level, other) in self.levels.iter_mut().zip(&other.levels[..other.depth]) {
+        for (level, other) in self.summaries.iter_mut().zip(&other.summaries[..other.depth]) {
             level.clone_from(other);
         }
     }
@@ -127,142 +134,156 @@ impl Half {
     fn absent(&self, regs: u32, cells: Range<usize>) -> u32 {
         let spanning =
             self.spanning[cells.start / FANOUT] | self.spanning[(cells.end - 1) / FANOUT];
-        if cells.end - cells.start <= FANOUT {
-            regs & !spanning & !union(&self.levels[0], cells)
-        } else {
-            self.absent_from(0, cells, regs & !spanning)
-        }
+        let taken = match cells.end - cells.start {
+            count @ ..=FANOUT => union(masked(&self.points, cells.start, count)),
+            _ => self.taken_in_long(cells),
+        };
+        regs & !spanning & !taken
     }
 
-    /// Looks at the summaries first, since they rule out the most.
-    fn absent_from(&self, level: usize, cells: Range<usize>, regs: u32) -> u32 {
-        let (own, [head, whole, tail]) = (&self.levels[level], divide(cells.clone()));
-        if whole.is_empty() || level + 1 == self.depth {
-            return regs & !union(own, cells);
-        }
-        let above = &self.levels[level + 1];
-        let mut regs = if whole.len() <= FANOUT {
-            regs & !union(above, whole)
-        } else {
-            self.absent_from(level + 1, whole, regs)
-        };
-        for part in [head, tail] {
-            if !part.is_empty() && regs & above[part.start / FANOUT] != 0 {
-                regs &= !union(own, part);
+    #[inline(never)]
+    fn taken_in_long(&self, mut cells: Range<usize>) -> u32 {
+        let mut sum = ends(&self.points, &cells);
+        for (level, depth) in self.summaries.iter().zip(1..) {
+            cells = within(cells);
+            while depth == self.depth && cells.end - cells.start > FANOUT {
+                sum = either(sum, *window(level, cells.start));
+                cells.start += FANOUT;
             }
+            if let count @ ..=FANOUT = cells.end - cells.start {
+                return union(either(sum, masked(level, cells.start, count)));
+            }
+            sum = either(sum, ends(level, &cells));
         }
-        regs
+        unreachable!("the top level is scanned to the end")
     }
 
     #[inline(always)]
     fn insert(&mut self, cells: Range<usize>, regs: u32) {
-        if cells.end - cells.start >= FANOUT {
+        if cells.end - cells.start > FANOUT {
             return self.insert_long(cells, regs);
         }
         let (mut first, mut last) = (cells.start, cells.end - 1);
-        let [points, summaries @ ..] = &mut self.levels;
-        update(points, cells, regs, |cell, regs| cell | regs);
-        for level in summaries.iter_mut().take(self.depth - 1) {
+        update(&mut self.points, cells, regs, add);
+        for level in &mut self.summaries[..self.depth] {
             (first, last) = (first / FANOUT, last / FANOUT);
-            level[first] |= regs;
             level[last] |= regs;
+            level[first] |= regs;
         }
     }
 
     #[inline(never)]
     fn insert_long(&mut self, mut cells: Range<usize>, regs: u32) {
-        self.update_points(cells.clone(), regs, |cell, regs| cell | regs);
-        for level in &mut self.levels[1..self.depth] {
-            cells = above(cells);
-            update(level, cells.clone(), regs, |cell, regs| cell | regs);
+        self.update_points(cells.clone(), regs, add);
+        for level in &mut self.summaries[..self.depth] {
+            cells = around(cells);
+            update(level, cells.clone(), regs, add);
         }
     }
 
     fn remove(&mut self, mut cells: Range<usize>, regs: u32) {
-        self.update_points(cells.clone(), regs, |cell, regs| cell & !regs);
-        for level in 1..self.depth {
-            cells = above(cells);
-            let before = self.levels[level][cells.start];
-            update(&mut self.levels[level], cells.clone(), regs, |cell, regs| cell & !regs);
-            for &partial in &[cells.start, cells.end - 1][..cells.len().min(2)] {
-                let spanning = if level == 1 { self.spanning[partial] } else { 0 };
-                let below = partial * FANOUT..(partial + 1) * FANOUT;
-                self.levels[level][partial] = spanning | union(&self.levels[level - 1], below);
+        self.update_points(cells.clone(), regs, subtract);
+        let (mut below, mut spanning) = (&self.points[..], &self.spanning[..]);
+        for level in &mut self.summaries[..self.depth] {
+            cells = around(cells);
+            update(level, cells.clone(), regs, subtract);
+            for partial in [cells.start, cells.end - 1] {
+                let spanning = spanning.get(partial).unwrap_or(&0);
+                level[partial] = spanning | union(*window(below, partial * FANOUT));
             }
-            if self.levels[level][cells.clone()] == [before] {
-                break;
-            }
+            (below, spanning) = (level, &[]);
         }
     }
 
     /// Changes the sets of some points, but not their summaries.
     #[inline(always)]
-    fn update_points(
-        &mut self,
-        cells: Range<usize>,
-        regs: u32,
-        change: impl Fn(u32, u32) -> u32 + Copy,
-    ) {
-        let [head, whole, tail] = divide(cells);
-        if !whole.is_empty() {
-            update(&mut self.spanning, whole, regs, change);
+    fn update_points(&mut self, cells: Range<usize>, regs: u32, change: impl Change) {
+        if cells.end - cells.start <= FANOUT {
+            return update(&mut self.points, cells, regs, change);
         }
-        for part in [head, tail].into_iter().filter(|part| !part.is_empty()) {
-            update(&mut self.levels[0], part, regs, change);
+        for start in [cells.start, cells.end - FANOUT] {
+            update(&mut self.points, start..start + FANOUT, regs, change);
         }
+        update(&mut self.spanning, within(cells), regs, change);
     }
 }
 
-/// The cells above that `cells` span wholly, and the rest of `cells` before and after those.
-#[inline(always)]
-fn divide(cells: Range<usize>) -> [Range<usize>; 3] {
-    let whole = cells.start.div_ceil(FANOUT)..cells.end / FANOUT;
-    if whole.is_empty() {
-        return [cells, 0..0, 0..0];
+type Window = [u32; FANOUT];
+
+#[repr(align(64))]
+struct Masks([Window; FANOUT + 1]);
+
+/// By count, a window that has all registers in that many of its first cells.
+static MASKS: Masks = {
+    let (mut masks, mut count) = ([[0; FANOUT]; FANOUT + 1], 0);
+    while count < FANOUT {
+        masks[count + 1] = masks[count];
+        masks[count + 1][count] = !0;
+        count += 1;
     }
-    [cells.start..whole.start * FANOUT, whole.clone(), whole.end * FANOUT..cells.end]
+    Masks(masks)
+};
+
+/// Combines a cell with some registers, and leaves it alone given none.
+trait Change: Fn(u32, u32) -> u32 + Copy {}
+impl<F: Fn(u32, u32) -> u32 + Copy> Change for F {}
+
+fn add(cell: u32, regs: u32) -> u32 {
+    cell | regs
 }
 
-/// Four cells, which the compiler treats as one vector.
-type Quad = [u32; 4];
-
-/// By a cell's place in its quad: that cell and the later ones, and that cell and the earlier ones.
-static FROM: [Quad; 4] = [[!0; 4], [0, !0, !0, !0], [0, 0, !0, !0], [0, 0, 0, !0]];
-static UP_TO: [Quad; 4] = [[!0, 0, 0, 0], [!0, !0, 0, 0], [!0, !0, !0, 0], [!0; 4]];
-
-#[inline(always)]
-fn zip(a: Quad, b: Quad, combine: impl Fn(u32, u32) -> u32) -> Quad {
-    from_fn(|index| combine(a[index], b[index]))
+fn subtract(cell: u32, regs: u32) -> u32 {
+    cell & !regs
 }
 
-/// Combines each of some `cells` of `level` with `regs`. `change` leaves a cell alone given none.
 #[inline(always)]
-fn update(
-    level: &mut [u32],
-    cells: Range<usize>,
-    regs: u32,
-    change: impl Fn(u32, u32) -> u32 + Copy,
-) {
-    let (first, last) = (cells.start, cells.end - 1);
-    let [quads @ .., end] = &mut level.as_chunks_mut().0[first / 4..last / 4 + 1] else { return };
-    let mut masked = FROM[first % 4].map(|mask| mask & regs);
-    for quad in quads {
-        (*quad, masked) = (zip(*quad, masked, change), [regs; 4]);
-    }
-    *end = zip(*end, zip(masked, UP_TO[last % 4], |a, b| a & b), change);
+fn window(level: &[u32], start: usize) -> &Window {
+    level[start..start + FANOUT].try_into().expect("that is its length")
 }
 
-/// The union of some `cells` of `level`.
 #[inline(always)]
-fn union(level: &[u32], cells: Range<usize>) -> u32 {
-    let (first, last) = (cells.start, cells.end - 1);
-    let [quads @ .., end] = &level.as_chunks().0[first / 4..last / 4 + 1] else { return 0 };
-    let (mut sum, mut mask) = ([0; 4], FROM[first % 4]);
-    for &quad in quads {
-        (sum, mask) = (zip(sum, zip(quad, mask, |a, b| a & b), |a, b| a | b), [!0; 4]);
+fn zip(mut a: Window, b: &Window, combine: impl Change) -> Window {
+    for index in 0..FANOUT {
+        a[index] = combine(a[index], b[index]);
     }
-    let end = zip(*end, zip(mask, UP_TO[last % 4], |a, b| a & b), |a, b| a & b);
-    zip(sum, end, |a, b| a | b).into_iter().fold(0, |a, b| a | b)
+    a
+}
+
+#[inline(always)]
+fn either(a: Window, b: Window) -> Window {
+    zip(a, &b, add)
+}
+
+/// The `count` cells of `level` from `start` on, and then empty ones.
+#[inline(always)]
+fn masked(level: &[u32], start: usize, count: usize) -> Window {
+    zip(*window(level, start), &MASKS.0[count], |cell, mask| cell & mask)
+}
+
+/// The first and the last window of more `cells` than one holds, together.
+#[inline(always)]
+fn ends(level: &[u32], cells: &Range<usize>) -> Window {
+    either(*window(level, cells.start), *window(level, cells.end - FANOUT))
+}
+
+#[inline(always)]
+fn union(window: Window) -> u32 {
+    window.into_iter().fold(0, add)
+}
+
+/// Combines each of some `cells` of `level` with `regs`.
+#[inline(always)]
+fn update(level: &mut [u32], mut cells: Range<usize>, regs: u32, change: impl Change) {
+    let mut apply = |start, count: usize| {
+        let masked = |cell, mask| change(cell, regs & mask);
+        let changed = zip(*window(level, start), &MASKS.0[count], masked);
+        level[start..start + FANOUT].copy_from_slice(&changed);
+    };
+    while cells.end - cells.start > FANOUT {
+        apply(cells.start, FANOUT);
+        cells.start += FANOUT;
+    }
+    apply(cells.start, cells.end - cells.start);
 }
 
 #[inline(always)]
@@ -270,9 +291,16 @@ fn cells(start: SlotIndex, end: SlotIndex) -> Range<usize> {
     start.as_u32() as usize..end.as_u32() as usize
 }
 
+/// The cells of the next level that more `cells` than a window holds span wholly.
 #[inline(always)]
-fn above(cells: Range<usize>) -> Range<usize> {
-    cells.start / FANOUT..cells.end.div_ceil(FANOUT)
+fn within(cells: Range<usize>) -> Range<usize> {
+    (cells.start + FANOUT - 1) / FANOUT..cells.end / FANOUT
+}
+
+/// The cells of the next level that some `cells` touch.
+#[inline(always)]
+fn around(cells: Range<usize>) -> Range<usize> {
+    cells.start / FANOUT..(cells.end - 1) / FANOUT + 1
 }
 
 #[cfg(test)]
@@ -284,13 +312,13 @@ mod tests {
         const POINTS: u32 = 400_000;
         let (mut bitmap, reg) = (OccupancyBitmap::default(), RegMask::single(35));
         bitmap.reset(POINTS as usize, RegMask::ALL);
-        assert!(bitmap.low.levels[bitmap.low.depth - 1].len() <= MAX_TOP_CELLS);
+        assert!(bitmap.low.summaries[bitmap.low.depth - 1].len() <= MAX_TOP_CELLS + FANOUT);
         let point = SlotIndex::from_u32;
         let has = |bitmap: &OccupancyBitmap, start, end| {
             bitmap.absent(reg, point(start), point(end)).is_empty()
         };
-        for start in [1, 31, 32, 1023, 32_768, 40_001] {
-            for end in [1, 2, 32, 33, 1025, 70_000, 300_000].map(|len| start + len) {
+        for start in [1, 15, 16, 17, 1023, 32_768, 40_001] {
+            for end in [1, 2, 16, 17, 33, 272, 1025, 70_000, 300_000].map(|len| start + len) {
                 bitmap.insert(point(start - 1), point(start), reg);
                 bitmap.insert(point(start), point(end), reg);
                 bitmap.remove(point(start - 1), point(start), reg);

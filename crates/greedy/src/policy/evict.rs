@@ -21,7 +21,7 @@ const EVICTION_STEPS: u32 = 32;
 const LONG_EVICTION_STEPS: u32 = 320;
 /// The length, in points, from which an interval counts as long. Too low, and ordinary evictions
 /// use up that budget; too high, and each eviction may take this long.
-const LONG: u32 = 4096;
+pub(super) const LONG: u32 = 4096;
 
 /// The evicting pass, with its buffers.
 #[derive(Clone, Debug, Default)]

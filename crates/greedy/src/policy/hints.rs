@@ -1,5 +1,7 @@
 //! Register hints and constraints: which registers an interval accepts, and which save it moves.
 
+use core::hint::select_unpredictable;
+
 use regsplit_contract::{PReg, RegMask, Shape};
 use regsplit_liveness::{
     CfgInfo, CopyKind, Interval, Requirement, SlotIndex, UseKind, UsePosition,
@@ -15,7 +17,7 @@ const MAX_FOLLOWED: usize = 8;
 /// How many registers are handed out before one is used again. Too few, and a load waits for the
 /// register of its neighbour, so the two cannot be paired; too many, and no register stays free for
 /// the pieces of split intervals.
-const ROTATION: usize = 4;
+const ROTATION: u8 = 4;
 
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
@@ -36,7 +38,8 @@ pub(super) struct Hints {
     has_unassigned_partner: bool,
     /// The registers that the latest intervals took.
     recent: RegMask,
-    /// For each hinted register, how often.
+ recent_count: u8,
+ /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
 
@@ -51,6 +54,7 @@ impl Default for Hints {
             hinted: RegMask::EMPTY,
             has_unassigned_partner: false,
             recent: RegMask::EMPTY,
+ recent_count: 0,
             savings: [0.0; PReg::PER_BANK],
         }
     }
@@ -80,9 +84,13 @@ impl Hints {
 
     #[inline(never)]
     fn gather_from_uses(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
-        let file = cfg.function.reg_file();
+        let (file, own) = (cfg.function.reg_file(), state.intervals[interval].class());
+        let mut has_own = false;
         for use_pos in state.intervals.uses(interval) {
             match use_pos.kind {
+                UseKind::Operand { requirement: Requirement::Reg, class, .. } if class == own => {
+                    has_own = true;
+                }
                 UseKind::Operand { requirement: Requirement::StackState, .. } => {
                     self.allowed = RegMask::EMPTY;
                 }
@@ -96,6 +104,7 @@ impl Hints {
                 _ => self.add_copy(cfg, state, interval, use_pos),
             }
         }
+        self.allowed &= if has_own { file.class(own).starts } else { RegMask::ALL };
     }
 
     fn add_copy(
@@ -156,14 +165,17 @@ impl Hints {
 
     /// Starts on a new bank.
     pub(super) fn reset(&mut self, follows_unassigned: bool) {
-        (self.follows_unassigned, self.recent) = (follows_unassigned, RegMask::EMPTY);
+        self.follows_unassigned = follows_unassigned;
+ (self.recent, self.recent_count) = (RegMask::EMPTY, 0);
     }
 
     /// Has the next few intervals avoid `reg`, where that costs nothing.
     #[inline]
     pub(super) fn note_taken(&mut self, reg: u8) {
-        let earlier = if self.recent.len() < ROTATION - 1 { self.recent } else { RegMask::EMPTY };
+        let keeps = self.recent_count < ROTATION - 1;
+        let (earlier, count) = select_unpredictable(keeps, (self.recent, self.recent_count), (RegMask::EMPTY, 0));
         self.recent = earlier | RegMask::single(reg);
+        self.recent_count = count + u8::from(!earlier.contains(reg));
     }
 
     /// How many moves the interval saves in `reg`.
@@ -182,7 +194,8 @@ impl Hints {
     /// The one of `regs` in which the interval saves the most moves, if it saves any.
     #[inline]
     pub(super) fn best_hint(&self, regs: RegMask) -> Option<u8> {
-        (regs & self.hinted).iter().max_by(|&a, &b| self.saving(a).total_cmp(&self.saving(b)))
+        // Savings are positive, so their bits are in the same order.
+        (regs & self.hinted).iter().max_by_key(|&reg| self.savings[usize::from(reg)].to_bits())
     }
 
     /// The most moves that the interval saves in one of `regs`.
@@ -199,12 +212,22 @@ impl Hints {
             return self.best_hint(free);
         }
         let within = |units: RegMask| free & self.shape.starts(units);
+        self.choose_volatile(within, matrix)
+            .or_else(|| within(matrix.allocatable - matrix.unused_callee_saved).first())
+            .or_else(|| free.first())
+    }
+
+    /// The best register that needs no saving. `within` gives the candidates among some registers.
+    #[inline(always)]
+    pub(super) fn choose_volatile(
+        &self,
+        within: impl Fn(RegMask) -> RegMask,
+        matrix: &RegMatrix,
+    ) -> Option<u8> {
         let volatile = matrix.allocatable - matrix.callee_saved;
         (within(volatile - matrix.fixed_regs - self.recent).last())
             .or_else(|| within(volatile - matrix.fixed_regs).last())
             .or_else(|| within(volatile).last())
-            .or_else(|| within(matrix.allocatable - matrix.unused_callee_saved).first())
-            .or_else(|| free.first())
     }
 }
 

@@ -11,6 +11,7 @@ mod lanes;
 mod precolour;
 mod queue;
 mod recolour;
+mod short;
 mod split;
 
 use alloc::vec::Vec;
@@ -77,9 +78,12 @@ impl Assigner {
         self.hints.reset(is_full);
         self.first_use_cost =
             (is_full && callee_saved::has_cold_code(cfg)).then_some(cost::CALLEE_SAVED);
-        while !must_precolour_all(cfg.function, &self.failed)
-            && let Some((interval, fallback)) = self.queue.pop()
-        {
+        let takes_shortcut = !options.record && !state.intervals.has_tuples();
+        while !must_precolour_all(cfg.function, &self.failed) {
+            if takes_shortcut && self.queue.locals().is_some() {
+                self.assign_short(cfg, state);
+            }
+            let Some((interval, fallback)) = self.queue.pop() else { break };
             if let Some((members, tuple)) = self.lane_groups.take(cfg, state, interval) {
                 self.assign_together(cfg, &members, tuple, state, report);
             }

@@ -62,6 +62,10 @@ impl Queue {
                 self.requeued.push((interval, Fallback::Evict));
                 continue;
             }
+            if intervals[interval].is_short() {
+                self.local.push(interval);
+                continue;
+            }
             let segments = intervals.segments(interval);
             let (start, end) = (segments[0].start, segments[segments.len() - 1].end);
             if cfg.is_local(start, end) {
@@ -90,6 +94,12 @@ impl Queue {
 
     pub(super) fn defer(&mut self, interval: Interval, weight: f32) {
         self.deferred.push(Ranked::new(weight, interval));
+    }
+
+    /// The local intervals, the next one last, if it is their turn.
+    #[inline]
+    pub(super) fn locals(&mut self) -> Option<&mut Vec<Interval>> {
+        (self.requeued.is_empty() && self.global.is_empty()).then_some(&mut self.local)
     }
 
     #[inline]

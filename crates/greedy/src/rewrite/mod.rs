@@ -12,7 +12,7 @@ mod value_locations;
 use alloc::vec::Vec;
 
 use regsplit_contract::{Allocation, Edit, Function, InstKind, Location};
-use regsplit_liveness::{CfgInfo, CopyKind, Interval, Intervals, SlotIndex, UseKind};
+use regsplit_liveness::{CfgInfo, CopyKind, Interval, Intervals, SlotIndex, UseKind, UsePosition};
 
 use self::debug::DebugRanges;
 use self::edits::Source;
@@ -91,10 +91,12 @@ impl Rewriter {
             }
         }
         for &interval in &state.in_bank {
-            if state[interval].assignment != Assignment::Split
-                && self.place_operands(state, interval, out)
-            {
-                self.add_moves(cfg, state, interval);
+            match state[interval].assignment {
+                Assignment::Split => {}
+                Assignment::Register(reg) if state.intervals[interval].is_unconstrained() => {
+                    place_operands(state.intervals.uses(interval), reg.into(), &mut out.locations);
+                }
+                _ => self.rewrite_uses(cfg, state, interval, &mut out.locations),
             }
         }
         self.add_lane_copies(cfg.function, state, out);
@@ -156,31 +158,34 @@ impl Rewriter {
         }
     }
 
-    /// Gives the operands of `interval` its location. Says whether it has other uses.
-    #[inline]
-    fn place_operands(&self, state: &AllocState, interval: Interval, out: &mut Allocation) -> bool {
-        let location = self.location(state, interval).unwrap_or(Location::NONE);
-        let mut has_others = false;
-        debug_assert!(
-            location != Location::NONE || state[interval].assignment == Assignment::Remat,
-            "{interval} has no location"
-        );
-        for use_pos in state.intervals.uses(interval) {
-            match use_pos.kind {
-                UseKind::Operand { index, .. } => out.locations[index as usize] = location,
-                _ => has_others = true,
-            }
-        }
-        has_others
-    }
-
-    /// Adds the moves into `interval`, and those from it into fixed registers.
-    fn add_moves(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
+    /// Gives the operands of `interval` its location. Adds the moves into it, and those from it into
+    /// fixed registers.
+    #[inline(never)]
+    fn rewrite_uses(
+        &mut self,
+        cfg: CfgInfo,
+        state: &AllocState,
+        interval: Interval,
+        locations: &mut [Location],
+    ) {
         let (location, shape) = (self.location(state, interval), state.shape(cfg, interval));
         let is_in_reg = matches!(state[interval].assignment, Assignment::Register(_));
 
+        debug_assert!(
+            location.is_some() || state[interval].assignment == Assignment::Remat,
+            "{interval} has no location"
+        );
         for use_pos in state.intervals.uses(interval) {
             let (at, from, to) = match (use_pos.kind, location) {
+                (UseKind::Operand { index, .. }, _) => {
+                    locations[index as usize] = location.unwrap_or(Location::NONE);
+                    continue;
+                }
+                (UseKind::ToReg(reg), Some(from)) if shape.lanes == 1 => {
+                    let time = Time::at(use_pos.point.next());
+                    self.moves.add_single(time, Source::At(from), reg.into(), shape.lane_bytes);
+                    continue;
+                }
                 (UseKind::ToReg(reg), _) => {
                     let at = use_pos.point.next();
 
@@ -222,6 +227,16 @@ impl Rewriter {
                 let time = Time::at(SlotIndex::late(inst));
                 self.moves.add_single(time, Source::At(from.into()), to.into(), bytes);
             }
+        }
+    }
+}
+
+/// Gives the operands among `uses` this `location`.
+#[inline]
+fn place_operands(uses: &[UsePosition], location: Location, locations: &mut [Location]) {
+    for use_pos in uses {
+        if let UseKind::Operand { index, .. } = use_pos.kind {
+            locations[index as usize] = location;
         }
     }
 }

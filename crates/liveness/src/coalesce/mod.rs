@@ -276,8 +276,10 @@ impl Coalescer {
             let emptied = &mut intervals.intervals[member];
             (emptied.segments, emptied.uses, emptied.origin) =
                 (Span::default(), Span::default(), group);
+ emptied.is_short = false;
         }
         intervals.uses[start..].sort_unstable_by_key(UsePosition::sort_key);
-        intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
+        intervals.intervals[group].is_short = false;
+ intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
     }
 }

@@ -40,15 +40,21 @@ impl Lowering<'_> {
         self.out.blocks[target.index()].edge_temps
     }
 
-    /// Copies to the parameters at the top of `block`, unless its predecessors did.
+    /// The temporaries from which the parameters of `block` are copied at its top, unless its
+    /// predecessors write them.
     #[inline]
-    pub(super) fn receive_args(&mut self, block: Block) {
+    pub(super) fn receiving_temps(&mut self, block: Block) -> Option<Interval> {
+        let function = self.function;
+        if function.params(block).is_empty() || function.cfg().sole_pred(block).is_some() {
+            return None;
+        }
+        self.edge_temps(block)
+    }
+
+    /// Copies to the parameters of `block` from the temporaries that start with `first`.
+    pub(super) fn receive_args(&mut self, block: Block, first: Interval) {
         let function = self.function;
         let at = SlotIndex::gap(function.insts(block).start());
-        if function.params(block).is_empty() || function.cfg().sole_pred(block).is_some() {
-            return;
-        }
-        let Some(first) = self.edge_temps(block) else { return };
         for (edge_temp, &param) in (first.index()..).map(Interval::new).zip(function.params(block))
         {
             let param = self.interval(param);
@@ -58,8 +64,8 @@ impl Lowering<'_> {
 
     /// Copies the arguments of each edge from `block`: at the top of a target that has no other
     /// predecessor, and else before the terminator.
-    #[inline]
-    pub(super) fn pass_args(&mut self, block: Block) {
+    #[inline(never)]
+ pub(super) fn pass_args(&mut self, block: Block) {
         let function = self.function;
         for (target, args) in function.edges(block).filter(|(_, args)| !args.is_empty()) {
             let (edge_temps, at) = match function.cfg().sole_pred(target) {

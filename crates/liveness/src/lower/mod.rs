@@ -12,16 +12,18 @@
 mod copies;
 mod edges;
 mod operands;
+mod simple;
 
 use alloc::vec::Vec;
 
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use regsplit_contract::{
-    Access, Constraint, Function, Inst, InstKind, InstRange, Operand, PReg, RegClass, RegSet, Value,
+    Access, Constraint, Function, Inst, InstKind, PReg, RegClass, RegSet, Value,
 };
 
 use self::edges::BlockArgs;
+use self::simple::Owner;
 use crate::{
     CopyInfo, CopyKind, Effect, Interval, Intervals, PointKind, Requirement, SlotIndex, UseKind,
     UsePosition,
@@ -39,6 +41,8 @@ pub(crate) struct Lowered {
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
     blocks: Vec<BlockArgs>,
+ /// By operand, its instruction.
+ owners: Vec<Owner>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: BitVec,
     /// By value: the latest instruction that wrote it through a temporary, and that temporary.
@@ -93,26 +97,32 @@ impl Lowering<'_> {
 
         self.out.blocks.clear();
         self.out.blocks.resize(function.block_count(), BlockArgs::default());
+        self.find_owners();
+        let mut next = Inst::new(0);
         for block in function.blocks() {
-            self.receive_args(block);
-            let (mut inst, end) = (function.insts(block).start(), function.insts(block).end());
-            while inst < end {
-                if self.precolours.is_empty() {
-                    inst = lower_simple(
-                        function,
-                        self.intervals,
-                        &mut self.out.uses,
-                        InstRange::new(inst, end),
-                    );
-                }
-                if inst < end {
-                    self.lower_other(inst, inst.index() + 1 == end.index());
-                    inst = Inst::new(inst.index() + 1);
-                }
+            let insts = function.insts(block);
+            if let Some(first) = self.receiving_temps(block) {
+                self.lower_insts(core::mem::replace(&mut next, insts.start()), insts.start());
+                self.receive_args(block, first);
             }
-            self.pass_args(block);
+            if function.passes_args(block) {
+                self.lower_insts(core::mem::replace(&mut next, insts.end()), insts.end());
+                self.pass_args(block);
+            }
         }
+        self.lower_insts(next, Inst::new(function.inst_count()));
         self.count_lanes();
+    }
+
+    fn lower_insts(&mut self, mut start: Inst, end: Inst) {
+        while start < end {
+            let simple_end =
+                if self.precolours.is_empty() { self.lower_simple(start, end) } else { start };
+            if simple_end < end {
+                self.lower_other(simple_end);
+            }
+            start = Inst::new(simple_end.index() + 1);
+        }
     }
 
     fn count_lanes(&mut self) {
@@ -126,7 +136,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn lower_other(&mut self, inst: Inst, is_terminator: bool) {
+    fn lower_other(&mut self, inst: Inst) {
+        let is_terminator = self.function.terminator(self.function.block_of(inst)) == inst;
         let kind = self.function.kind(inst);
         if matches!(kind, InstKind::Copy | InstKind::LaneCopy) {
             self.intervals.copy_insts.push(inst);
@@ -147,8 +158,8 @@ impl Lowering<'_> {
         self.intervals.add_interval(class)
     }
 
-    #[inline]
-    fn interval(&mut self, value: Value) -> Interval {
+    #[inline(always)]
+ fn interval(&mut self, value: Value) -> Interval {
         interval_of(self.function, self.intervals, value)
     }
 
@@ -163,8 +174,8 @@ impl Lowering<'_> {
     }
 
     /// Adds a copy that reads `source` in point `read`, and runs at boundary `at`.
-    #[inline]
-    fn copy(
+    #[inline(always)]
+ fn copy(
         &mut self,
         source: Interval,
         read: SlotIndex,
@@ -174,11 +185,11 @@ impl Lowering<'_> {
     ) {
         let copy = self.intervals.copies.push(CopyInfo { source, dest, at, kind });
         self.add_use(source, read, UseKind::Source(copy));
-        self.add_use(dest, at, UseKind::Dest(copy));
+ self.add_use(dest, at, UseKind::Dest(copy));
     }
 
-    #[inline]
-    fn copy_at(&mut self, source: Interval, dest: Interval, at: SlotIndex, kind: CopyKind) {
+    #[inline(always)]
+ fn copy_at(&mut self, source: Interval, dest: Interval, at: SlotIndex, kind: CopyKind) {
         self.copy(source, at.prev(), dest, at, kind);
     }
 
@@ -193,10 +204,8 @@ impl Lowering<'_> {
         class: RegClass,
         requirement: Requirement,
     ) {
-        let (point, effect) = point_and_effect(inst, access);
-        self.add_use(
-            interval,
-            point,
+        let (kind, effect) = point_and_effect(access);
+ self.add_use(interval, SlotIndex::new(inst, kind),
             UseKind::Operand { index: index as u32, class, requirement, effect },
         );
     }
@@ -211,55 +220,15 @@ fn interval_of(function: &Function, intervals: &mut Intervals, value: Value) -> 
     })
 }
 
+/// The point of an instruction at which an operand is used, and what it does there.
 #[inline(always)]
-fn point_and_effect(inst: Inst, access: Access) -> (SlotIndex, Effect) {
-    let (kind, effect) = match access {
+const fn point_and_effect(access: Access) -> (PointKind, Effect) {
+    match access {
         Access::Read => (PointKind::Early, Effect::Read),
         Access::LateRead => (PointKind::Late, Effect::Read),
         Access::Def => (PointKind::Late, Effect::Write),
         Access::EarlyDef => (PointKind::Early, Effect::EarlyWrite),
         Access::Modify => (PointKind::Late, Effect::Update),
         Access::Undef => (PointKind::Early, Effect::Write),
-    };
-    (SlotIndex::new(inst, kind), effect)
-}
-
-/// Lowers the usual instructions, whose operands just want registers, up to the first other one
-/// among `insts`. Returns that, or the end of `insts`, which is that of a block.
-#[inline(never)]
-fn lower_simple(
-    function: &Function,
-    intervals: &mut Intervals,
-    uses: &mut Vec<(Interval, UsePosition)>,
-    insts: InstRange,
-) -> Inst {
-    for inst in insts.iter() {
-        let range = function.operand_range(inst);
-        let operands = &function.all_operands()[range.clone()];
-        let is_terminator = inst.index() + 1 == insts.end().index();
-        let is_simple = |operand: &Operand| {
-            operand.constraint() == Constraint::Reg
-                && operand.access() != Access::Undef
-                && !(is_terminator && operand.access().writes())
-        };
-        if function.kind(inst) != InstKind::Plain || !operands.iter().all(is_simple) {
-            return inst;
-        }
-        for (operand, index) in operands.iter().zip(range.start as u32..) {
-            let Some(value) = operand.value() else { continue };
-            let interval = interval_of(function, intervals, value);
-            let (info, (point, effect)) =
-                (&mut intervals.intervals[interval], point_and_effect(inst, operand.access()));
-            info.uses.end += 1;
-            info.writes += u32::from(effect != Effect::Read);
-            let kind = UseKind::Operand {
-                index,
-                class: info.class,
-                requirement: Requirement::Reg,
-                effect,
-            };
-            uses.push((interval, UsePosition { point, kind }));
-        }
     }
-    insts.end()
 }

@@ -9,7 +9,7 @@ use regsplit_contract::{
     ValidationError, Value,
 };
 
-use super::operands::{Echo, Fault, Operands};
+use super::operands::{Echo, Fault, Operands, class_bit, class_of_bit};
 use super::registers::{RegFileCache, UNIT_BYTES, lower_class, lower_set};
 use crate::{Block, Function, Inst, MachineEnv, RegAllocError, RegClass, VReg};
 
@@ -225,12 +225,10 @@ impl Lowering {
 
     /// Tells the builder about the values, and returns which classes have any.
     fn declare_values(&mut self) -> [bool; 3] {
-        let mut in_use = [false; 3];
-        for class in self.operands.values.vregs().map(VReg::class) {
-            in_use[class as usize] = true;
-            self.builder.new_value(lower_class(class));
-        }
-        in_use
+        let bits = &self.operands.values.classes;
+        self.builder.add_values(bits.iter().map(|&bit| lower_class(class_of_bit(bit))));
+        let in_use = bits.iter().fold(0, |all, bit| all | bit);
+        RegClass::ALL.map(|class| in_use & class_bit(class) != 0)
     }
 
     #[cold]

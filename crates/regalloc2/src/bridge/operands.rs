@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 
-use cranelift_entity::{PrimaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use regsplit_contract::{self as ir, Access, Constraint, FunctionBuilder, Value};
 
 use super::registers::{limited_class, lower_reg};
-use crate::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, VReg};
+use crate::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, RegClass, VReg};
 
 /// What is wrong with an operand, a parameter or an argument.
 #[derive(Clone, Copy, Debug)]
@@ -32,48 +32,73 @@ pub(crate) enum Echo {
     SameAs(u32),
 }
 
-struct Origin {
-    vreg: VReg,
-    /// One more than the position, among all of the client's operands, of its latest definition.
-    after_def: u32,
-}
-
-/// Numbers the virtual registers in order of appearance. Clients leave many numbers unused, and
-/// the core's tables should not pay for those.
+/// The classes of the virtual registers. Each is the value of the same number.
 #[derive(Default)]
 pub(super) struct Values {
-    by_vreg: Vec<PackedOption<Value>>,
-    origins: PrimaryMap<Value, Origin>,
+    /// A bit for the class; none for one that has not appeared.
+    pub(super) classes: Vec<u8>,
 }
 
 impl Values {
     #[inline]
     pub(super) fn number(&mut self, vreg: VReg) -> Result<Value, Fault> {
-        let entry = self.by_vreg.get_mut(vreg.vreg()).ok_or(Fault::OutOfRange(vreg))?;
-        match entry.expand() {
-            Some(value) if self.origins[value].vreg == vreg => Ok(value),
-            Some(_) => Err(Fault::TwoClasses(vreg)),
-            None => {
-                let value = self.origins.push(Origin { vreg, after_def: 0 });
-                *entry = value.into();
-                Ok(value)
-            }
-        }
+        let known = self.classes.get_mut(vreg.vreg()).ok_or(Fault::OutOfRange(vreg))?;
+        *known |= class_bit(vreg.class());
+        let is_consistent = *known == class_bit(vreg.class());
+        if is_consistent { Ok(Value::new(vreg.vreg())) } else { Err(Fault::TwoClasses(vreg)) }
     }
 
     /// The value of `vreg`, if it has appeared.
     pub(super) fn get(&self, vreg: VReg) -> Option<Value> {
-        self.by_vreg.get(vreg.vreg())?.expand()
+        (*self.classes.get(vreg.vreg())? != 0).then(|| Value::new(vreg.vreg()))
     }
 
     pub(super) fn vreg(&self, value: Value) -> VReg {
-        self.origins[value].vreg
-    }
-
-    pub(super) fn vregs(&self) -> impl Iterator<Item = VReg> {
-        self.origins.values().map(|origin| origin.vreg)
+        VReg::new(value.index(), class_of_bit(self.classes[value.index()]))
     }
 }
+
+#[inline]
+pub(super) const fn class_bit(class: RegClass) -> u8 {
+    1 << class as u8
+}
+
+#[inline]
+pub(super) fn class_of_bit(bit: u8) -> RegClass {
+    RegClass::from_low_bits(u32::from(bit) / 2)
+}
+
+/// What an operand's [form](Operand::form) means to the core.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Form {
+    constraint: Constraint,
+    access: Access,
+    class_bit: u8,
+    /// 1 for a definition, and [`NEEDS_CARE`] for any constraint but a register. An instruction
+    /// whose operands add up to less needs no special case.
+    weight: u32,
+}
+
+const NEEDS_CARE: u32 = 2;
+
+static FORMS: [Form; Operand::FORMS] = {
+    let blank = Form { constraint: Constraint::Reg, access: Access::Read, class_bit: 0, weight: 0 };
+    let (mut forms, mut index) = ([blank; _], 0);
+    while index < forms.len() {
+        let operand = Operand::of_form(index);
+        let defs = matches!(operand.kind(), OperandKind::Def) as u32;
+        let (constraint, weight) = match operand.constraint() {
+            OperandConstraint::Reg => (Constraint::Reg, defs),
+            OperandConstraint::FixedReg(reg) => (Constraint::Fixed(lower_reg(reg)), defs),
+            _ => (Constraint::Reg, NEEDS_CARE),
+        };
+        let (access, class_bit) = (access(operand), class_bit(operand.class()));
+        forms[index] = Form { constraint, access, class_bit, weight };
+        index += 1;
+    }
+    forms
+};
 
 /// Translates operands, instruction by instruction, and remembers how to undo that.
 #[derive(Default)]
@@ -86,13 +111,16 @@ pub(super) struct Operands {
     pub(super) uses_limits: bool,
     merges_defs: bool,
     count: u32,
+    /// One more than the position, among all of the client's operands, of the value's latest
+    /// definition by an instruction with special cases.
+    after_def: SecondaryMap<Value, u32>,
 }
 
 impl Operands {
     pub(super) fn reset(&mut self, vreg_count: usize, merges_defs: bool) {
-        self.values.by_vreg.clear();
-        self.values.by_vreg.resize(vreg_count.min(VReg::MAX), None.into());
-        self.values.origins.clear();
+        self.values.classes.clear();
+        self.values.classes.resize(vreg_count, 0);
+        self.after_def.clear();
         self.offsets.clear();
         self.echoes.clear();
         (self.uses_limits, self.merges_defs, self.count) = (false, merges_defs, 0);
@@ -114,30 +142,27 @@ impl Operands {
         let start = self.count;
         self.count += operands.len() as u32;
         self.offsets.push(start);
-        let mut has_def = false;
-        for (index, &operand) in operands.iter().enumerate() {
-            // Nearly all operands want a register, and cannot be a repeated definition.
-            let is_def = operand.kind() == OperandKind::Def;
-            let value = self.values.number(operand.vreg());
-            let (true, Ok(value), false) = (operand.wants_reg(), value, is_def & has_def) else {
-                return self.lower_rest(operands, index, builder);
-            };
-            has_def |= is_def;
-            let fixed = operand.fixed_reg().map(lower_reg);
-            let constraint = fixed.map_or(Constraint::Reg, Constraint::Fixed);
-            builder.add_operand(ir::Operand::new(value, access(operand), constraint));
-        }
-        Ok(())
+        let (classes, mut weight) = (&mut self.values.classes[..], 0);
+        builder.add_operands(operands.iter().map(|&operand| {
+            let (form, number) = (&FORMS[operand.form()], operand.vreg().vreg());
+            match classes.get_mut(number) {
+                Some(known) if *known & !form.class_bit == 0 => *known = form.class_bit,
+                _ => weight += NEEDS_CARE,
+            }
+            weight += form.weight;
+            ir::Operand::new(Value::new(number), form.access, form.constraint)
+        }));
+        if weight < NEEDS_CARE { Ok(()) } else { self.lower_with_care(operands, builder) }
     }
 
-    /// Continues [`Operands::lower`] from operand `first`, with all the special cases.
+    /// Does the work of [`Operands::lower`] again, with all the special cases.
     #[inline(never)]
-    fn lower_rest(
+    fn lower_with_care(
         &mut self,
         operands: &[Operand],
-        first: usize,
         builder: &mut FunctionBuilder,
     ) -> Result<(), Fault> {
+        builder.discard_added_operands();
         let start = self.count - operands.len() as u32;
         let mut has_ties = false;
         for (position, &operand) in (start..).zip(operands) {
@@ -162,7 +187,7 @@ impl Operands {
             let value = self.values.number(operand.vreg())?;
             let lowered = ir::Operand::new(value, access(operand), constraint);
             if operand.kind() == OperandKind::Def {
-                let after_def = &mut self.values.origins[value].after_def;
+                let after_def = &mut self.after_def[value];
                 if *after_def > start {
                     let earlier = *after_def - 1;
                     self.merge_def(earlier, position, lowered, builder.added_operands())?;
@@ -170,9 +195,7 @@ impl Operands {
                 }
                 *after_def = position + 1;
             }
-            if position >= start + first as u32 {
-                builder.add_operand(lowered);
-            }
+            builder.add_operand(lowered);
         }
         if has_ties { self.renumber_ties(start, builder.added_operands()) } else { Ok(()) }
     }
@@ -223,7 +246,7 @@ impl Operands {
 }
 
 #[inline]
-fn access(operand: Operand) -> Access {
+const fn access(operand: Operand) -> Access {
     match (operand.kind(), operand.pos()) {
         (OperandKind::Use, OperandPos::Early) => Access::Read,
         (OperandKind::Use, OperandPos::Late) => Access::LateRead,

@@ -13,7 +13,7 @@ const LIMITS: u8 = 6;
 const CLASS_NAMES: [&str; 3] = ["int", "float", "vector"];
 
 #[inline]
-pub(crate) fn lower_reg(reg: PReg) -> ir::PReg {
+pub(crate) const fn lower_reg(reg: PReg) -> ir::PReg {
     ir::PReg::new(Bank::ALL[reg.class() as usize], reg.hw_enc() as u8)
 }
 

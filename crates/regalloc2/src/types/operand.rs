@@ -205,25 +205,25 @@ impl Operand {
 
     /// The class of the virtual register.
     #[inline]
-    pub fn class(self) -> RegClass {
+    pub const fn class(self) -> RegClass {
         RegClass::from_low_bits((self.bits >> CLASS_AT) as u32)
     }
 
     /// Whether it is written or read.
     #[inline]
-    pub fn kind(self) -> OperandKind {
+    pub const fn kind(self) -> OperandKind {
         if self.bits >> KIND_AT & 1 == 0 { OperandKind::Def } else { OperandKind::Use }
     }
 
     /// When it is written or read.
     #[inline]
-    pub fn pos(self) -> OperandPos {
+    pub const fn pos(self) -> OperandPos {
         if self.bits >> POS_AT & 1 == 0 { OperandPos::Early } else { OperandPos::Late }
     }
 
     /// Where it may be placed.
     #[inline]
-    pub fn constraint(self) -> OperandConstraint {
+    pub const fn constraint(self) -> OperandConstraint {
         match self.code() {
             REG => OperandConstraint::Reg,
             code @ FIXED.. => OperandConstraint::FixedReg(PReg::new(code - FIXED, self.class())),
@@ -234,20 +234,22 @@ impl Operand {
         }
     }
 
-    /// Whether the constraint is `Reg` or `FixedReg`, without decoding it.
+    /// How many values [`Operand::form`] has.
+    pub(crate) const FORMS: usize = 128 << (CONSTRAINT_AT - CLASS_AT);
+
+    /// All but the virtual register's number, as an index.
     #[inline]
-    pub(crate) fn wants_reg(self) -> bool {
-        (self.code() == REG) | (self.code() >= FIXED)
+    pub(crate) fn form(self) -> usize {
+        (self.bits >> CLASS_AT) as usize % Self::FORMS
     }
 
-    /// The register of a `FixedReg` constraint.
-    #[inline]
-    pub(crate) fn fixed_reg(self) -> Option<PReg> {
-        self.code().checked_sub(FIXED).map(|number| PReg::new(number, self.class()))
+    /// An operand of that form.
+    pub(crate) const fn of_form(form: usize) -> Self {
+        Self { bits: (form as u64) << CLASS_AT }
     }
 
     #[inline]
-    fn code(self) -> usize {
+    const fn code(self) -> usize {
         (self.bits >> CONSTRAINT_AT) as usize & 127
     }
 

@@ -43,8 +43,8 @@ struct Guess {
 pub(super) struct Guesses(Vec<Guess>);
 
 impl Guesses {
-    /// Gives the frequency of each block.
-    pub(super) fn compute(
+    /// Gives the share of each block.
+    pub(super) fn shares(
         &mut self,
         function: &Function,
         order: &DepthFirst,
@@ -67,10 +67,7 @@ impl Guesses {
             }
         }
         self.spread(function, order, loops);
-        function
-            .blocks()
-            .zip(&self.0)
-            .map(|(block, guess)| frequency(function, loops, block, guess.share))
+        self.0.iter().map(|guess| guess.share)
     }
 
     fn spread(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
@@ -110,18 +107,35 @@ impl Guesses {
     }
 }
 
-/// The frequency of `block`, given its `share`.
-#[inline]
-pub(super) fn frequency(function: &Function, loops: &Loops, block: Block, share: f32) -> f32 {
-    // A mark is no guess, so its odds count in full.
-    let share = share * if function.is_cold(block) { COLD_ODDS } else { 1.0 };
-    let depth = loops.depth(block).min(MAX_LOOP_DEPTH);
+/// Turns the share of each block into its frequency.
+pub(super) fn scale(function: &Function, loops: &Loops, shares: &mut [f32]) {
     let cfg = function.cfg();
-    let is_before_wide_join =
-        cfg.succs(block).iter().any(|&succ| cfg.preds(succ).len() >= WIDE_JOIN);
-    let least = if is_before_wide_join { MIN_BEFORE_WIDE_JOIN } else { 0.0 };
-    (0..depth).fold(rough_sqrt(share).max(least), |frequency, _| frequency * LOOP_FACTOR)
+    for (block, share) in function.blocks().zip(&mut *shares) {
+        // A mark is no guess, so its odds count in full.
+        *share = rough_sqrt(*share * if function.is_cold(block) { COLD_ODDS } else { 1.0 });
+    }
+    if function.block_count() >= WIDE_JOIN {
+        let joins = function.blocks().map(|it| cfg.preds(it)).filter(|it| it.len() >= WIDE_JOIN);
+        for pred in joins.flatten() {
+            shares[pred.index()] = shares[pred.index()].max(MIN_BEFORE_WIDE_JOIN);
+        }
+    }
+    if loops.iter().len() > 0 {
+        for (block, share) in function.blocks().zip(shares) {
+            *share *= LOOP_FACTORS[loops.depth(block).min(MAX_LOOP_DEPTH) as usize];
+        }
+    }
 }
+
+/// By depth, the iterations for each run of the outermost loop.
+const LOOP_FACTORS: [f32; MAX_LOOP_DEPTH as usize + 1] = {
+    let (mut factors, mut depth) = ([1.0; _], 1);
+    while depth < factors.len() {
+        factors[depth] = factors[depth - 1] * LOOP_FACTOR;
+        depth += 1;
+    }
+    factors
+};
 
 /// The square root, to within 7%. Halving the bits halves the exponent.
 fn rough_sqrt(number: f32) -> f32 {

@@ -29,16 +29,22 @@ impl Frequencies {
     /// and cold marks.
     pub fn compute(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
         if !self.take_stated(function) {
-            self.by_block.extend(self.guesses.compute(function, order, loops).map(clamp));
+            self.by_block.extend(self.guesses.shares(function, order, loops));
+ self.scale(function, loops);
         }
     }
 
     /// Like [`Frequencies::compute`], but quicker: a guess takes no account of branches.
     pub fn compute_roughly(&mut self, function: &Function, loops: &Loops) {
         if !self.take_stated(function) {
-            let guess = |block| guess::frequency(function, loops, block, 1.0);
-            self.by_block.extend(function.blocks().map(guess).map(clamp));
+            self.by_block.resize(function.block_count(), 1.0);
+            self.scale(function, loops);
         }
+    }
+
+    fn scale(&mut self, function: &Function, loops: &Loops) {
+        guess::scale(function, loops, &mut self.by_block);
+        self.by_block.iter_mut().for_each(|frequency| *frequency = clamp(*frequency));
     }
 
     /// Starts over with the frequencies that `function` states, and says whether it states any.
