@@ -201,9 +201,8 @@ impl Half {
         if cells.end - cells.start <= FANOUT {
             return update(&mut self.points, cells, regs, change);
         }
-        for start in [cells.start, cells.end - FANOUT] {
-            update(&mut self.points, start..start + FANOUT, regs, change);
-        }
+        update_window(&mut self.points, cells.start, FANOUT, regs, change);
+        update_window(&mut self.points, cells.end - FANOUT, FANOUT, regs, change);
         update(&mut self.spanning, within(cells), regs, change);
     }
 }
@@ -274,16 +273,19 @@ fn union(window: Window) -> u32 {
 /// Combines each of some `cells` of `level` with `regs`.
 #[inline(always)]
 fn update(level: &mut [u32], mut cells: Range<usize>, regs: u32, change: impl Change) {
-    let mut apply = |start, count: usize| {
-        let masked = |cell, mask| change(cell, regs & mask);
-        let changed = zip(*window(level, start), &MASKS.0[count], masked);
-        level[start..start + FANOUT].copy_from_slice(&changed);
-    };
     while cells.end - cells.start > FANOUT {
-        apply(cells.start, FANOUT);
+        update_window(level, cells.start, FANOUT, regs, change);
         cells.start += FANOUT;
     }
-    apply(cells.start, cells.end - cells.start);
+    update_window(level, cells.start, cells.end - cells.start, regs, change);
+}
+
+/// Likewise for the `count` cells from `start` on, which one window holds.
+#[inline(always)]
+fn update_window(level: &mut [u32], start: usize, count: usize, regs: u32, change: impl Change) {
+    let masked = |cell, mask| change(cell, regs & mask);
+    let changed = zip(*window(level, start), &MASKS.0[count], masked);
+    level[start..start + FANOUT].copy_from_slice(&changed);
 }
 
 #[inline(always)]

@@ -1,8 +1,6 @@
 //! The search for augmenting paths: depth first, from one source of gain at a time.
 
-use alloc::vec::Vec;
-
-use super::{HalfEdge, MinCut, NONE, Node, Port};
+use super::{HalfEdge, LOOSE, MinCut, NONE, Port};
 
 /// Steps for each node and edge, after which the gains that are left count for nothing. Too low,
 /// and long chains of blocks get poor cuts; too high, and they take quadratic time.
@@ -11,7 +9,6 @@ const STEPS_PER_ELEMENT: usize = 48;
 /// A node on the path of the search.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
-    node: u32,
     /// The end that is being tried.
     end: u32,
     /// The end that was tried first.
@@ -24,46 +21,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// Enters `node`, whose loss absorbs what flow it can.
-    #[inline]
-    fn arrive(index: u32, node: &mut Node, brought: f32, reached: &mut Vec<u32>) -> Self {
-        let rank = reached.len() as u32;
-        reached.push(index);
-        node.is_chosen = true;
-        let mut step = Self {
-            node: index,
-            end: node.first_end,
-            first_end: node.first_end,
-            rank,
-            brought,
-            left: brought,
-        };
-        if node.gain < 0.0 {
-            let absorbed = step.at_most(-node.gain);
-            node.gain += absorbed;
-            step.left -= absorbed;
-        }
-        step
-    }
-
-    #[inline]
-    fn at_most(&self, residual: f32) -> f32 {
-        if self.left < residual { self.left } else { residual }
-    }
-
-    /// Notes what went through the end at hand, and turns to the next.
-    #[inline]
-    fn send(&mut self, sent: f32, nodes: &mut [Node], ends: &mut [HalfEdge]) {
-        ends[self.end as usize].residual -= sent;
-        ends[self.end as usize ^ 1].residual += sent;
-        self.left -= sent;
-        if self.left == 0.0 {
-            nodes[self.node as usize].first_end = self.end;
-        }
-        self.turn_to(ends[self.end as usize].next);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn turn_to(&mut self, next: u32) {
         self.end = if next == self.first_end { NONE } else { next };
     }
@@ -81,72 +39,102 @@ impl MinCut {
         core::mem::take(&mut self.exhaustions) + u64::from(core::mem::take(&mut self.is_exhausted))
     }
 
-    /// Searches until the answers are known, or until it comes to a loose end. The caller then adds
-    /// the node there with all of its edges, and calls this again.
-    pub(crate) fn advance(&mut self) -> Option<Port> {
-        let Self {
-            nodes, ends, root, path, reached, steps, steps_per_element, is_exhausted, ..
-        } = self;
-        let (nodes, ends) = (&mut nodes[..], &mut ends[..]);
-        let limit = steps_per_element.unwrap_or(STEPS_PER_ELEMENT) * (nodes.len() + ends.len() / 2);
-        let mut taken = *steps;
-        let mut step = match path.pop() {
-            Some(step) => step,
-            None => next_root(nodes, root, reached)?,
-        };
-        let missing = 'search: loop {
+    /// Finds the answers for a graph that is all there.
+    pub(crate) fn solve(&mut self) {
+        self.solve_growing(|_, _, _| unreachable!("the graph is incomplete"));
+    }
+
+    /// Finds the answers. Where the search comes to a loose end, it calls `grow` with that and its
+    /// label. That attaches it, to a node that has all of its edges or is forced.
+    #[inline(always)]
+    pub(crate) fn solve_growing(&mut self, mut grow: impl FnMut(&mut Self, Port, u32)) {
+        for root in 0..self.nodes.len() {
+            let node = &mut self.nodes[root];
+            if node.gain > 0.0 && (!node.is_chosen || node.gain == f32::INFINITY) {
+                let gain = core::mem::take(&mut node.gain);
+                self.reached.clear();
+                self.augment(root as u32, gain, &mut grow);
+            }
+        }
+    }
+
+    /// Sends as much of `gain` from `root` to the sink as it can. What the rest reaches is chosen.
+    #[inline(always)]
+    fn augment(&mut self, root: u32, gain: f32, grow: &mut impl FnMut(&mut Self, Port, u32)) {
+        let (mut step, mut steps_left) = (self.arrive(root, gain), self.step_limit() - self.steps);
+        loop {
             while step.left > 0.0
-                && let Some(&HalfEdge { next, residual, .. }) = ends.get(step.end as usize)
+                && let Some(&HalfEdge { next, residual, target }) = self.ends.get(step.end as usize)
             {
-                taken += 1;
+                steps_left -= 1;
                 if residual > 0.0 {
-                    let target = ends[step.end as usize ^ 1].node;
-                    let Some(node) = nodes.get_mut(target as usize) else {
-                        break 'search Port(step.end ^ 1);
+                    let Some(node) = self.nodes.get(target as usize) else {
+                        steps_left -= self.step_limit();
+                        grow(self, Port(step.end ^ 1), target - LOOSE);
+                        steps_left += self.step_limit() + 1;
+                        continue;
                     };
                     if !node.is_chosen {
-                        path.push(step);
-                        step = Step::arrive(target, node, step.at_most(residual), reached);
-                        if taken >= limit {
-                            (step.left, *is_exhausted) = (0.0, true);
+                        self.path.push(step);
+                        step = self.arrive(target, lesser(step.left, residual));
+                        if steps_left <= 0 {
+                            (step.left, self.is_exhausted) = (0.0, true);
                         }
-                        continue 'search;
+                        continue;
                     }
                 }
                 step.turn_to(next);
             }
             // Where the gain ran out, nothing is decided: another may come by, and get further.
             if step.left == 0.0 {
-                for &node in &reached[step.rank as usize..] {
-                    nodes[node as usize].is_chosen = false;
+                while self.reached.len() > step.rank as usize
+                    && let Some(node) = self.reached.pop()
+                {
+                    self.nodes[node as usize].is_chosen = false;
                 }
-                reached.truncate(step.rank as usize);
             }
             let sent = step.brought - step.left;
-            step = match path.pop() {
-                Some(mut previous) => {
-                    previous.send(sent, nodes, ends);
-                    previous
-                }
-                None => {
-                    *steps = taken;
-                    next_root(nodes, root, reached)?
-                }
-            };
-        };
-        *steps = taken;
-        path.push(step);
-        Some(missing)
+            let Some(previous) = self.path.pop() else { break };
+            step = previous;
+            self.send(&mut step, sent);
+        }
+        self.steps = self.step_limit() - steps_left;
+    }
+
+    #[inline(always)]
+    fn step_limit(&self) -> isize {
+        let elements = self.nodes.len() + self.ends.len() / 2;
+        (self.steps_per_element.unwrap_or(STEPS_PER_ELEMENT) * elements) as isize
+    }
+
+    /// Enters a node, whose loss absorbs what flow it can.
+    #[inline(always)]
+    fn arrive(&mut self, index: u32, brought: f32) -> Step {
+        let node = &mut self.nodes[index as usize];
+        let absorbed = lesser(brought, -lesser(node.gain, 0.0));
+        (node.gain, node.is_chosen) = (node.gain + absorbed, true);
+        let (first_end, rank) = (node.first_end, self.reached.len() as u32);
+        self.reached.push(index);
+        Step { end: first_end, first_end, rank, brought, left: brought - absorbed }
+    }
+
+    /// Notes what went through the end at hand, and turns to the next.
+    #[inline(always)]
+    fn send(&mut self, step: &mut Step, sent: f32) {
+        let back = &mut self.ends[step.end as usize ^ 1];
+        back.residual += sent;
+        step.left -= sent;
+        if step.left == 0.0 {
+            self.nodes[back.target as usize].first_end = step.end;
+        }
+        let forth = &mut self.ends[step.end as usize];
+        forth.residual -= sent;
+        step.turn_to(forth.next);
     }
 }
 
-/// Takes the gain of the next node from `root` on that has any.
-#[inline]
-fn next_root(nodes: &mut [Node], root: &mut usize, reached: &mut Vec<u32>) -> Option<Step> {
-    let is_root = |node: &Node| node.gain > 0.0 && (!node.is_chosen || node.gain == f32::INFINITY);
-    let index = *root + nodes[*root..].iter().position(is_root)?;
-    *root = index + 1;
-    reached.clear();
-    let gain = core::mem::take(&mut nodes[index].gain);
-    Some(Step::arrive(index as u32, &mut nodes[index], gain, reached))
+/// The minimum of two numbers, without the care for NaN that makes `f32::min` slow.
+#[inline(always)]
+pub(crate) fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }

@@ -3,7 +3,7 @@
 //! It chooses a set of nodes at the least total cost. A node's gain is its capacity from the
 //! source, and a loss its capacity to the sink. The chosen nodes are those that the source still
 //! reaches in the residual graph. The search sees only the surroundings of the gains, so the caller
-//! may leave the rest of the graph unbuilt until it is [asked for](MinCut::advance).
+//! may leave the rest of the graph unbuilt until it is [asked for](MinCut::solve_growing).
 
 mod augment;
 
@@ -11,30 +11,15 @@ use alloc::vec::Vec;
 
 use self::augment::Step;
 
+pub(crate) use self::augment::lesser;
+
 const NONE: u32 = u32::MAX;
+/// Added to the label of a loose end, which gives a number that no node has.
+const LOOSE: u32 = 1 << 31;
 
 /// One end of an edge: twice the edge's position, plus the side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Port(u32);
-
-impl Port {
-    pub(crate) const NONE: Self = Self(NONE);
-
-    #[inline]
-    pub(crate) fn new(edge: usize, side: usize) -> Self {
-        Self((2 * edge + side) as u32)
-    }
-
-    #[inline]
-    pub(crate) fn edge(self) -> usize {
-        self.0 as usize / 2
-    }
-
-    #[inline]
-    pub(crate) fn side(self) -> usize {
-        self.0 as usize % 2
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
@@ -54,7 +39,8 @@ impl Node {
 /// What lies at a [`Port`].
 #[derive(Clone, Copy, Debug)]
 struct HalfEdge {
-    node: u32,
+ /// The node at the other end, or its label plus [`LOOSE`].
+ target: u32,
     /// The next end at the same node.
     next: u32,
     /// The residual capacity from here to the other end.
@@ -66,13 +52,12 @@ struct HalfEdge {
 pub(crate) struct MinCut {
     nodes: Vec<Node>,
     ends: Vec<HalfEdge>,
-    /// The nodes before this one are chosen, or have no gain left.
-    root: usize,
+    
     path: Vec<Step>,
     /// The nodes that the root's gain has reached, in order.
     reached: Vec<u32>,
-    steps: usize,
-    /// The steps allowed for each node and edge; `None` for the usual number.
+    steps: isize,
+ /// The steps allowed for each node and edge; `None` for the usual number.
     steps_per_element: Option<usize>,
     /// Whether this graph has run out of steps.
     is_exhausted: bool,
@@ -86,14 +71,15 @@ impl MinCut {
         self.nodes.clear();
         self.ends.clear();
         self.nodes.resize(node_count, Node::NEW);
-        (self.root, self.steps) = (0, 0);
+        self.steps = 0;
         self.exhaustions += u64::from(core::mem::take(&mut self.is_exhausted));
     }
 
     #[inline]
-    pub(crate) fn add_node(&mut self) {
-        self.nodes.push(Node::NEW);
-    }
+    pub(crate) fn add_node(&mut self) -> u32 {
+ self.nodes.push(Node::NEW);
+ self.nodes.len() as u32 - 1
+ }
 
     /// Adds to what choosing `node` gains. Once the search has started, only losses may be added.
     #[inline]
@@ -109,17 +95,19 @@ impl MinCut {
         node.is_chosen = is_chosen;
     }
 
-    /// Adds an edge with loose ends. Each side has the finite cost of choosing it without the
-    /// other.
-    #[inline]
-    pub(crate) fn add_edge(&mut self, costs: [f32; 2]) {
+    /// Adds an edge with loose ends that have these `labels`. Each side has the finite cost of
+    /// choosing it without the other.
+    #[inline(always)]
+    pub(crate) fn add_edge(&mut self, labels: [u32; 2], costs: [f32; 2]) -> [Port; 2] {
         debug_assert!(costs.iter().all(|cost| cost.is_finite() && *cost >= 0.0), "{costs:?}");
-        let loose = |residual| HalfEdge { node: NONE, next: NONE, residual };
-        self.ends.extend([loose(costs[0]), loose(costs[1])]);
+        let loose = |label, residual| HalfEdge { target: label + LOOSE, next: NONE, residual };
+        let first = self.ends.len() as u32;
+        self.ends.extend_from_slice(&[loose(labels[1], costs[0]), loose(labels[0], costs[1])]);
+        [Port(first), Port(first + 1)]
     }
 
-    #[inline]
-    pub(crate) fn attach(&mut self, port: Port, node: u32) {
+    #[inline(always)]
+ pub(crate) fn attach(&mut self, port: Port, node: u32) {
         let first = &mut self.nodes[node as usize].first_end;
         let next = match self.ends.get_mut(*first as usize) {
             Some(first) => core::mem::replace(&mut first.next, port.0),
@@ -128,16 +116,15 @@ impl MinCut {
                 port.0
             }
         };
-        let end = &mut self.ends[port.0 as usize];
-        (end.node, end.next) = (node, next);
+        self.ends[port.0 as usize].next = next;
+ self.ends[port.0 as usize ^ 1].target = node;
     }
 
     /// Adds an edge between two nodes.
     #[inline]
     pub(crate) fn connect(&mut self, nodes: [u32; 2], costs: [f32; 2]) {
-        let edge = self.ends.len() / 2;
-        self.add_edge(costs);
-        (0..2).for_each(|side| self.attach(Port::new(edge, side), nodes[side]));
+        let ports = self.add_edge([0; 2], costs);
+ (0..2).for_each(|side| self.attach(ports[side], nodes[side]));
     }
 
     #[inline]
@@ -147,14 +134,7 @@ impl MinCut {
 
     /// The work done since the reset.
     pub(crate) fn steps(&self) -> usize {
-        self.steps
-    }
-
-    /// Finds the answers for a graph that is all there.
-    pub(crate) fn solve(&mut self) {
-        let missing = self.advance();
-        debug_assert!(missing.is_none(), "the graph is incomplete");
-    }
+        self.steps as usize }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! What it costs an interval to cross between a register and memory.
 
 use crate::cost;
+use crate::min_cut::lesser;
 use crate::state::SpillCosts;
 
 /// The prices of one interval's spills and reloads.
@@ -27,8 +28,4 @@ impl CrossingCosts {
     }
 }
 
-/// The minimum of two numbers, without the care for NaN that makes `f32::min` slow.
-#[inline]
-pub(super) fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
+

@@ -11,16 +11,17 @@
 
 mod ends;
 mod grow;
+mod sites;
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use cranelift_entity::EntityRef;
+
 use regsplit_contract::{Block, RegMask};
-use regsplit_liveness::{CfgInfo, Interval, SlotIndex};
+use regsplit_liveness::{BlockSet, CfgInfo, Interval, SlotIndex};
 use regsplit_split::{Piece, SplitAnalysis};
 
-use self::ends::{EndId, Ends};
+use self::ends::{BlockEnds, EndId, Ends};
 use super::costs::CrossingCosts;
 use crate::cost;
 use crate::history::SplitKind;
@@ -97,6 +98,15 @@ pub(super) struct Link {
 }
 
 impl Link {
+    /// The link through all of `block`, still without its nodes.
+    #[inline(always)]
+    fn through(block: Block, known: &BlockEnds, costs: CrossingCosts) -> Self {
+        let &BlockEnds { points: [top, end], frequency, join_share, free, .. } = known;
+        let (ends, nodes, store) = ([Endpoint::Bundle; 2], [MEMORY; 2], costs.store(frequency, join_share));
+        let (start, piece) = (top.next(), Piece::COMPLEMENT);
+        Self { block, ends, nodes, start, end, frequency, store, free, moves: 0, piece }
+    }
+
     /// The costs of having the value in a register only at the top, or only at the bottom.
     #[inline]
     pub(super) fn crossing(&self, costs: CrossingCosts) -> [f32; 2] {
@@ -132,15 +142,20 @@ pub(super) struct Request<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
-    /// Once the graph is built, only those with an end in a register.
+    /// Those with an end in a register, in program order.
     pub(super) links: Vec<Link>,
     /// By site, its node. A site too close to an edge for a copy is part of that bundle.
     pub(super) site_nodes: Vec<NodeId>,
     pub(super) spill_everywhere_cost: f32,
     ends: Ends,
-    /// The ends of blocks that belong to bundles, in the order of discovery.
-    bundled: Vec<EndId>,
-    /// The bundles that sites belong to, with their positions in `bundled`.
+    /// The hubs of the bundles in the order of discovery. The first of each has its free registers.
+    hubs: Vec<(EndId, RegMask)>,
+    /// While it grows: the links in blocks with sites, and the other blocks that have one.
+    site_links: Vec<Link>,
+    passed: Vec<Block>,
+    /// Those of the latter that have an end in a register.
+    kept: BlockSet,
+    /// The bundles that sites belong to, with their positions in `hubs`.
     site_bundles: Vec<(NodeId, Range<usize>)>,
     /// The sites at an edge that did not call for its bundle.
     border_sites: Vec<(usize, Block, usize)>,
@@ -149,13 +164,13 @@ pub(super) struct Graph {
 impl Graph {
     /// Starts on a new function.
     pub(super) fn reset(&mut self) {
-        self.ends.blocks.clear();
-        self.bundled.clear();
+        self.ends.0.clear();
+ self.hubs.clear();
     }
 
-    /// The nodes at the top and at the bottom of `block`.
-    pub(super) fn borders(&self, block: Block) -> [NodeId; 2] {
-        self.ends.blocks[block.index()].nodes
+    /// The node at the top of `block`.
+    pub(super) fn top(&self, block: Block) -> NodeId {
+        self.ends.node(block, TOP)
     }
 
     #[inline]
