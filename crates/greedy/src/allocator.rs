@@ -62,15 +62,13 @@ impl Allocator {
             report.stats = Stats::default();
             report.history.reset(options.record);
 
-            self.liveness.compute(cfg, self.precolours.as_slice(), &mut state.intervals)?;
+            self.liveness.compute_for_coalescing(cfg, self.precolours.as_slice(), &mut state.intervals)?;
             report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
             debug!("liveness: {} intervals", state.intervals.iter().len());
 
-            if coalesces(function, options.effort) {
-                report.stats.coalesced = self.coalescer.run(cfg, &mut state.intervals);
+            report.stats.coalesced = self.coalescer.run(cfg, &mut state.intervals);
                 report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
                 debug!("coalescing: {} copies removed", report.stats.coalesced);
-            }
             if !self.liveness.is_exhausted() {
                 self.lanes.compute(cfg, &mut state.intervals);
             }
@@ -115,8 +113,4 @@ impl Allocator {
     }
 }
 
-/// Low effort leaves copies to the register hints, unless block arguments would then cost more
-/// moves than the function has instructions.
-fn coalesces(function: &Function, effort: Effort) -> bool {
-    effort == Effort::Full || function.arg_count() > function.inst_count()
-}
+

@@ -1,11 +1,12 @@
 //! Builds the live intervals of a function.
 
 use alloc::vec::Vec;
-use core::ops::Range;
+
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{PReg, Value};
 
+use crate::arguments::{self, ArgumentCopies};
 use crate::coarse::CoarseRanges;
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
@@ -14,7 +15,7 @@ use crate::single_def::{SingleDefBatch, sole_definition};
 use crate::unbounded::{self, UnboundedRanges};
 use crate::{
     Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LivenessError, RangeCalc, Segment,
-    SlotIndex, Undefined, UseKind, UsePosition, ValueInfo,
+    SlotIndex, Undefined, UseKind, UsePosition,
 };
 
 /// Edges and segments that the walks for variables with one definition may visit, as a multiple of
@@ -45,6 +46,9 @@ pub struct Liveness {
     /// The intervals that need an exact range, in order.
     exact: Vec<Interval>,
     calc: RangeCalc,
+ arguments: ArgumentCopies,
+ /// Whether a parameter turned out to be dead.
+ has_dead_param: bool,
     extension_budget: Budget,
     budget: Budget,
     /// What variables with copies may spend beyond `budget`. A coarse range can keep all of those
@@ -67,7 +71,22 @@ impl Liveness {
         precolours: &[Option<PReg>],
         intervals: &mut Intervals,
     ) -> Result<(), LivenessError> {
+        self.compute_for_coalescing(cfg, precolours, intervals)?;
+        self.arguments.insert(cfg, intervals);
+        Ok(())
+    }
+
+    /// Like [`Liveness::compute`], but leaves the arguments of jumps as [`CopyKind::Argument`], which
+    /// is quicker. [`Coalescer::run`](crate::Coalescer::run) must follow, and makes copies of the few
+    /// that it cannot remove.
+    pub fn compute_for_coalescing(
+        &mut self,
+        cfg: CfgInfo,
+        precolours: &[Option<PReg>],
+        intervals: &mut Intervals,
+    ) -> Result<(), LivenessError> {
         let function = cfg.function;
+        self.has_dead_param = false;
         (self.budget, self.extra_budget) = (cfg.budget(LIVENESS_STEPS), cfg.budget(LIVENESS_STEPS));
         self.extension_budget = cfg.budget(EXTENSION_STEPS);
         intervals.reset(function.value_count());
@@ -87,7 +106,10 @@ impl Liveness {
 
         debug_assert!(intervals.iter().all(|it| intervals.is_well_formed(it)));
 
-        for &(value, inst) in &self.lowered.edge_results {
+        if self.has_dead_param {
+ arguments::mark_unread(cfg, intervals);
+ }
+ for &(value, inst) in &self.lowered.edge_results {
             let interval = intervals.of_value(value);
             if interval.is_some_and(|it| intervals.value_at(it, SlotIndex::late(inst)).is_some()) {
                 return Err(LivenessError::ResultOnSharedEdge { value, inst });
@@ -140,14 +162,16 @@ impl Liveness {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
 
-            let def = sole_definition(cfg, uses, writes);
+            let def = sole_definition(uses, writes);
             let is_over_budget = self.budget.is_spent()
                 && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
                 && !self.needs_exact_range(interval);
             if let Some(def) = def.filter(|_| is_over_budget)
                 && let Some(end) = self.coarse.end(cfg, def, uses)
             {
-                set_only_segment(intervals, interval, def.def..end, segments);
+                let value = intervals.add_value(def);
+                let segment = Segment { start: def.def, end, value };
+                intervals.intervals[interval].segments = Span::append(segments, &[segment]);
                 return Ok(());
             }
             if let Some(def) = def.filter(|_| !is_over_budget) {
@@ -164,7 +188,7 @@ impl Liveness {
             let kept = if is_unbounded {
                 uses.len()
             } else {
-                drop_dead_copies(intervals, uses, segments, first)
+                drop_dead_copies(intervals, uses, segments, first, &mut self.has_dead_param)
             };
             let info = &mut intervals.intervals[interval];
             info.is_unbounded = is_unbounded;
@@ -224,7 +248,7 @@ impl Liveness {
 }
 
 fn is_copy(use_pos: &UsePosition) -> bool {
-    matches!(use_pos.kind, UseKind::Source(_) | UseKind::Dest(_))
+    matches!(use_pos.kind, UseKind::Source(_) | UseKind::Dest(_) | UseKind::Param)
 }
 
 /// Sorts the uses by interval. Each interval's span holds its count on entry.
@@ -261,7 +285,7 @@ fn add_short_ranges(cfg: CfgInfo, intervals: &mut Intervals, long: &mut Vec<Inte
                     && def.effect() == Effect::Write
                     && all.is_sorted_by_key(|it| it.point) =>
             {
-                let value = values.push(ValueInfo { def: def.point, is_phi: false });
+                let value = values.push(def.written());
                 (info.segments, info.is_short) = (Span::new(segments.len(), segments.len() + 1), true);
                 segments.push(Segment { start: def.point, end: last.point.next(), value });
             }
@@ -270,18 +294,7 @@ fn add_short_ranges(cfg: CfgInfo, intervals: &mut Intervals, long: &mut Vec<Inte
     }
 }
 
-/// Makes `interval` live in `points`, with a value defined at their start.
-#[inline]
-fn set_only_segment(
-    intervals: &mut Intervals,
-    interval: Interval,
-    points: Range<SlotIndex>,
-    segments: &mut Vec<Segment>,
-) {
-    let value = intervals.add_value(ValueInfo { def: points.start, is_phi: false });
-    intervals.intervals[interval].segments = Span::new(segments.len(), segments.len() + 1);
-    segments.push(Segment { start: points.start, end: points.end, value });
-}
+
 
 /// Removes the copies into an interval that nobody reads, and their segments, which are those from
 /// `first` on. Gives the number of uses left.
@@ -290,6 +303,7 @@ fn drop_dead_copies(
     uses: &mut [UsePosition],
     segments: &mut Vec<Segment>,
     first: usize,
+ has_dead_param: &mut bool,
 ) -> usize {
     let is_short = |segment: &Segment| segment.end == segment.start.next();
     if !segments[first..].iter().any(is_short) {
@@ -303,7 +317,7 @@ fn drop_dead_copies(
         next += count;
         let is_updated = uses.get(next).is_some_and(|it| it.read_point() == Some(segment.start));
         let is_copy_in =
-            |it: &UsePosition| matches!(it.kind, UseKind::Dest(_) | UseKind::FromReg(_));
+            |it: &UsePosition| matches!(it.kind, UseKind::Dest(_) | UseKind::FromReg(_) | UseKind::Param);
         // Only a copy instruction writes a late point, and none ends a block: so this is no
         // live-out.
         if is_short(&segment)
@@ -312,7 +326,8 @@ fn drop_dead_copies(
             && uses[own.clone()].iter().all(is_copy_in)
         {
             for use_pos in &uses[own] {
-                if let UseKind::Dest(copy) = use_pos.kind {
+                *has_dead_param |= use_pos.kind == UseKind::Param;
+ if let UseKind::Dest(copy) = use_pos.kind {
                     intervals.copies[copy].kind = CopyKind::Dead;
                 }
             }

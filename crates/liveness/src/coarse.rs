@@ -64,8 +64,7 @@ impl CoarseRanges {
         info: ValueInfo,
         uses: &[UsePosition],
     ) -> Option<SlotIndex> {
-        let is_read_first = uses.first()?.point < info.def;
-        if info.is_phi || is_read_first {
+        if uses.first()?.point < info.def {
             return None;
         }
         if self.tree.is_empty() {

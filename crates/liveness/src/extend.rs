@@ -90,6 +90,12 @@ impl RangeCalc {
         start: SlotIndex,
         end: SlotIndex,
     ) {
+        self.define_value(cfg, intervals, ValueInfo { def: start, is_phi: false }, end);
+    }
+
+    #[inline]
+    fn define_value(&mut self, cfg: CfgInfo, intervals: &mut Intervals, info: ValueInfo, end: SlotIndex) {
+        let start = info.def;
         debug_assert!(
             self.defs.last().is_none_or(|last| last.start <= start),
             "{start} is out of order"
@@ -97,7 +103,7 @@ impl RangeCalc {
         if self.defs.last().is_some_and(|last| last.start == start) {
             return;
         }
-        let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
+        let value = intervals.add_value(info);
         self.state(cfg.block_at(start)).last_def = self.defs.len() as u32;
         self.defs.push(Segment { start, end, value });
     }
@@ -262,7 +268,7 @@ impl RangeCalc {
         self.reset(cfg);
         self.limit = limit;
         for use_pos in uses.iter().filter(|use_pos| use_pos.writes()) {
-            self.define(cfg, intervals, use_pos.point, use_pos.end());
+            self.define_value(cfg, intervals, use_pos.written(), use_pos.end());
         }
         for point in uses.iter().filter_map(UsePosition::read_point) {
             match self.extend_range(cfg, intervals, point) {

@@ -90,6 +90,13 @@ impl Span {
         Self { start: start as u32, end: end as u32 }
     }
 
+    /// Appends `items` to `all`, and gives their place.
+    #[inline]
+    pub(crate) fn append<T: Copy>(all: &mut Vec<T>, items: &[T]) -> Self {
+        all.extend_from_slice(items);
+        Self::new(all.len() - items.len(), all.len())
+    }
+
     #[inline]
     pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
@@ -379,11 +386,9 @@ impl Intervals {
         let mut piece =
             LiveInterval { is_unconstrained: false, is_unbounded: false, is_short: false, ..self[parent] };
         if let Some(segments) = segments {
-            piece.segments = Span::new(self.segments.len(), self.segments.len() + segments.len());
-            self.segments.extend_from_slice(segments);
+            piece.segments = Span::append(&mut self.segments, segments);
         }
-        piece.uses = Span::new(self.uses.len(), self.uses.len() + uses.len());
-        self.uses.extend_from_slice(uses);
+        piece.uses = Span::append(&mut self.uses, uses);
         let id = self.intervals.push(piece);
         debug_assert!(self.is_well_formed(id), "{id}, a piece of {parent}, is malformed");
         if piece.lanes > 1 {

@@ -27,6 +27,7 @@
 
 extern crate alloc;
 
+mod arguments;
 mod block_set;
 mod budget;
 mod build;

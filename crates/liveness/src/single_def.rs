@@ -1,6 +1,6 @@
 //! Bit-vector liveness, for 64 variables at once that are each defined in one place.
 //!
-//! That place is an instruction, or the top of a block whose predecessors all pass a value. Such
+//! That place is an instruction, or the top of a block that has it as a parameter. Such
 //! variables need no search for phis, so a bit for each is all that has to flow through the blocks.
 //! Those that are defined close together are mostly live in the same blocks, and share the walk.
 
@@ -24,8 +24,7 @@ struct BlockBits {
     live_in: u64,
     live_out: u64,
     defined: u64,
-    /// Written before the terminator, for the phi that follows.
-    passed: u64,
+    
 }
 
 #[derive(Clone, Debug)]
@@ -81,10 +80,7 @@ impl SingleDefBatch {
         self.touched.insert(def_block);
         let mut latest = Block::reserved_value();
  for use_pos in uses { let block = cfg.block_at(use_pos.point);
-            if info.is_phi && use_pos.writes() {
-                self.blocks[block.index()].passed |= bit;
-                self.touched.insert(block);
-            } else if block != latest && (block != def_block || use_pos.point < def) {
+            if block != latest && (block != def_block || use_pos.point < def) {
                 latest = block;
                 self.blocks[block.index()].live_in |= bit;
                 self.pending.insert(block);
@@ -118,7 +114,7 @@ impl SingleDefBatch {
             self.variables.clear();
             return Err(undefined);
         }
-        self.scan(cfg, intervals, uses);
+        self.scan(cfg, uses);
         let steps = edges + self.found.len();
 
         let mut next = out.len();
@@ -160,30 +156,24 @@ impl SingleDefBatch {
     }
 
     /// Walks the blocks backwards, and finds a segment's ends where its bit changes.
-    fn scan(&mut self, cfg: CfgInfo, intervals: &mut Intervals, uses: &[UsePosition]) {
+    fn scan(&mut self, cfg: CfgInfo, uses: &[UsePosition]) {
         // The variables that are live into the block visited last, and where that starts.
         let (mut open, mut boundary) = (0, SlotIndex::MAX);
         while let Some(block) = self.touched.pop_last() {
-            let BlockBits { live_in, live_out, defined, passed } =
+            let BlockBits { live_in, live_out, defined } =
                 core::mem::take(&mut self.blocks[block.index()]);
             let end = cfg.end(block);
             let continuing = if end == boundary { open & live_out } else { 0 };
-            if (open | live_in | live_out) & !(continuing & live_in) | defined | passed == 0 {
+            if (open | live_in | live_out) & !(continuing & live_in) | defined == 0 {
                 boundary = cfg.start(block);
                 continue;
             }
             bits(open & !continuing).for_each(|position| self.close(position, boundary));
-            for position in bits(passed) {
-                let start = cfg.last_split_point(block);
-                let value = intervals.add_value(ValueInfo { def: start, is_phi: false });
-                self.add_segment(position, Segment { start, end, value });
-            }
+            
             bits(live_out & !continuing).for_each(|position| self.variables[position].end = end);
             for position in bits((live_in | defined) & !live_out) {
                 let variable = &mut self.variables[position];
-                let limit =
-                    if passed >> position & 1 == 0 { end } else { cfg.last_split_point(block) };
-                while uses[variable.use_end - 1].point >= limit {
+                while uses[variable.use_end - 1].point >= end {
                     variable.use_end -= 1;
                 }
                 variable.end = uses[variable.use_end - 1].end();
@@ -197,11 +187,7 @@ impl SingleDefBatch {
     #[inline]
     fn close(&mut self, position: usize, start: SlotIndex) {
         let Variable { end, value, .. } = self.variables[position];
-        self.add_segment(position, Segment { start, end, value });
-    }
-
-    #[inline]
-    fn add_segment(&mut self, position: usize, segment: Segment) {
+        let segment = Segment { start, end, value };
         self.variables[position].segment_count += 1;
         self.found.push((position as u8, segment));
     }
@@ -210,26 +196,9 @@ impl SingleDefBatch {
 /// The one place that defines the variable with these sorted `uses`, of which `count` write,
 /// if it is read too.
 #[inline]
-pub(crate) fn sole_definition(
-    cfg: CfgInfo,
-    uses: &[UsePosition],
-    count: usize,
-) -> Option<ValueInfo> {
-    let writes = uses.iter().filter(|use_pos| use_pos.writes());
-    let first = writes.clone().next()?;
-    if count == uses.len() || first.effect() == Effect::Update {
-        return None;
-    } else if count == 1 {
-        return Some(ValueInfo { def: first.point, is_phi: false });
-    }
-    let &[join] = cfg.succs(cfg.block_at(first.point)) else { return None };
-    let is_passed = |(write, &pred): (&UsePosition, &Block)| {
-        write.point == cfg.last_split_point(pred)
-            && cfg.succs(pred).len() == 1
-            && cfg.function.operands(cfg.function.terminator(pred)).is_empty()
-    };
-    let is_param = cfg.preds(join).len() == count && writes.zip(cfg.preds(join)).all(is_passed);
-    (is_param && join != Block::ENTRY).then(|| ValueInfo { def: cfg.start(join), is_phi: true })
+pub(crate) fn sole_definition(uses: &[UsePosition], count: usize) -> Option<ValueInfo> {
+    let def = uses.iter().find(|use_pos| use_pos.writes())?;
+    (count == 1 && uses.len() > 1 && def.effect() != Effect::Update).then(|| def.written())
 }
 
 /// The positions of the bits that are set.

@@ -3,7 +3,7 @@
 use cranelift_entity::entity_impl;
 use regsplit_contract::{Inst, PReg, RegClass};
 
-use crate::{Interval, SlotIndex};
+use crate::{Interval, SlotIndex, ValueInfo};
 
 /// What a use does to its interval: an [`Access`](regsplit_contract::Access), less the timing that
 /// its point has.
@@ -63,6 +63,8 @@ pub enum UseKind {
     HintDest(CopyId),
     /// A hint for this register, which nothing enforces.
     RegHint(PReg),
+    /// The definition of a parameter by [`CopyKind::Argument`]s, at the top of its block.
+    Param,
 }
 
 /// One read or write of an interval.
@@ -95,7 +97,7 @@ impl UsePosition {
     pub fn effect(&self) -> Effect {
         match self.kind {
             UseKind::Operand { effect, .. } => effect,
-            UseKind::FromReg(_) | UseKind::Dest(_) => Effect::Write,
+            UseKind::FromReg(_) | UseKind::Dest(_) | UseKind::Param => Effect::Write,
             UseKind::ToReg(_) | UseKind::Source(_) | UseKind::HintDest(_) | UseKind::RegHint(_) => {
                 Effect::Read
             }
@@ -106,6 +108,12 @@ impl UsePosition {
     #[inline]
     pub fn writes(&self) -> bool {
         self.effect() != Effect::Read
+    }
+
+    /// The value that starts here, if it [writes](Self::writes).
+    #[inline]
+    pub(crate) fn written(&self) -> ValueInfo {
+        ValueInfo { def: self.point, is_phi: self.kind == UseKind::Param }
     }
 
     /// The point at which the value is read, if it is.
@@ -143,6 +151,12 @@ entity_impl!(CopyId, "copy");
 pub enum CopyKind {
     /// A copy instruction, a block argument or a tie, which coalescing may remove.
     Coalescable,
+    /// A block argument that [is no copy yet](crate::Liveness::compute_for_coalescing). Its source is
+    /// read at the end of the jump, and its destination has a [`UseKind::Param`].
+    Argument {
+        /// Whether anybody reads the parameter.
+        is_read: bool,
+    },
     /// It keeps an interval around one instruction small, and must stay.
     NoCoalesce,
     /// It passes a value between two pieces of one interval.

@@ -19,6 +19,7 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::RegMask;
 
 use self::unions::GroupSegments;
+use crate::arguments::ArgumentCopies;
 use crate::interval::Span;
 use crate::{
     Budget, CfgInfo, CopyId, CopyInfo, CopyKind, Interval, Intervals, Segment, SlotIndex,
@@ -67,6 +68,7 @@ pub struct Coalescer {
     changed: Vec<Interval>,
     segments: Vec<Segment>,
     budget: Budget,
+ arguments: ArgumentCopies,
 }
 
 impl Coalescer {
@@ -75,9 +77,13 @@ impl Coalescer {
         self.budget = cfg.budget(FAILED_JOIN_STEPS);
         // After a second return, a value may be read from a spill slot that a partner has
         // overwritten.
-        if cfg.function.returns_twice() || !self.find_copies(cfg, intervals) {
-            return 0;
-        }
+        let may_join = !cfg.function.returns_twice() && self.find_copies(cfg, intervals);
+        let removed = if may_join { self.join_all(cfg, intervals) } else { 0 };
+        self.arguments.insert(cfg, intervals);
+        removed
+    }
+
+    fn join_all(&mut self, cfg: CfgInfo, intervals: &mut Intervals) -> u64 {
         self.reset(cfg, intervals);
 
         let mut removed = 0;
@@ -107,24 +113,30 @@ impl Coalescer {
     /// Lists the coalescable copies, and says whether there are any.
     fn find_copies(&mut self, cfg: CfgInfo, intervals: &Intervals) -> bool {
         self.order.clear();
-        self.copied.clear();
+ if intervals.copies.is_empty() {
+ return false;
+ }
+ self.copied.clear();
         self.copied.resize(intervals.copies.len(), [ValueNumber::new(0); 2]);
         self.copied_from.clear();
         self.copied_from.extend(intervals.values.keys());
-        for (id, copy) in intervals.copies().filter(|(_, copy)| copy.kind == CopyKind::Coalescable)
-        {
+        for (id, copy) in intervals.copies() {
             if intervals[copy.source].is_unbounded || intervals[copy.dest].is_unbounded {
                 continue;
-            }
-            let read = intervals.value_at(copy.source, copy.at.prev());
-            if let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) {
+            } else if copy.kind == CopyKind::Coalescable {
+                let read = intervals.value_at(copy.source, copy.at.prev());
+                let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) else {
+                    continue;
+                };
                 self.copied[id.index()] = [read, written];
                 self.copied_from[written.index()] = read;
-                let hottest_first = !cfg.frequency_at(copy.at).to_bits();
-                match self.order.last_mut() {
-                    Some(run) if (run.0, run.2) == (hottest_first, id.as_u32()) => run.2 += 1,
-                    _ => self.order.push((hottest_first, id.as_u32(), id.as_u32() + 1)),
-                }
+            } else if copy.kind != (CopyKind::Argument { is_read: true }) {
+                continue;
+            }
+            let hottest_first = !cfg.frequency_at(copy.at).to_bits();
+            match self.order.last_mut() {
+                Some(run) if (run.0, run.2) == (hottest_first, id.as_u32()) => run.2 += 1,
+                _ => self.order.push((hottest_first, id.as_u32(), id.as_u32() + 1)),
             }
         }
         self.order.sort_unstable();
@@ -155,13 +167,15 @@ impl Coalescer {
 
     #[inline]
     fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
-        let CopyInfo { source, dest, .. } = intervals[id];
+        let CopyInfo { source, dest, kind, .. } = intervals[id];
         let (source, dest) = (self.find(source), self.find(dest));
         if source != dest && !(may_join && self.try_join(intervals, source, dest)) {
             return false;
         }
-        let [read, written] = self.copied[id.index()];
-        self.equal_values.join(read.index(), written.index());
+        if kind == CopyKind::Coalescable {
+            let [read, written] = self.copied[id.index()];
+            self.equal_values.join(read.index(), written.index());
+        }
         intervals.copies[id].kind = CopyKind::Coalesced;
         if self.changed.last() != Some(&dest) {
             self.changed.push(dest);
@@ -264,8 +278,10 @@ impl Coalescer {
             member = self.groups[member.index()].next_member;
             for index in intervals[member].uses.range() {
                 let use_pos = intervals.uses[index];
-                let is_gone = matches!(use_pos.kind,
-                    UseKind::Source(id) | UseKind::Dest(id) if intervals[id].kind == CopyKind::Coalesced);
+                let is_gone = match use_pos.kind {
+                    UseKind::Source(id) | UseKind::Dest(id) => intervals[id].kind == CopyKind::Coalesced,
+                    kind => kind == UseKind::Param,
+                };
                 if !is_gone {
                     intervals.uses.push(use_pos);
                 }

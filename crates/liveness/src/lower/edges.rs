@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
 
 use super::Lowering;
-use crate::{CopyKind, Interval, SlotIndex};
+use crate::{CopyInfo, CopyKind, Interval, SlotIndex, UseKind};
 
 /// How arguments reach the parameters of a block that has several predecessors.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,21 +40,17 @@ impl Lowering<'_> {
         self.out.blocks[target.index()].edge_temps
     }
 
-    /// The temporaries from which the parameters of `block` are copied at its top, unless its
-    /// predecessors write them.
-    #[inline]
-    pub(super) fn receiving_temps(&mut self, block: Block) -> Option<Interval> {
-        let function = self.function;
-        if function.params(block).is_empty() || function.cfg().sole_pred(block).is_some() {
-            return None;
-        }
-        self.edge_temps(block)
-    }
-
-    /// Copies to the parameters of `block` from the temporaries that start with `first`.
-    pub(super) fn receive_args(&mut self, block: Block, first: Interval) {
-        let function = self.function;
-        let at = SlotIndex::gap(function.insts(block).start());
+    /// Defines the parameters at the top of `block`, which has several predecessors.
+    pub(super) fn receive_args(&mut self, block: Block) {
+        let (function, top) = (self.function, self.function.insts(block).start());
+        let Some(first) = self.edge_temps(block) else {
+            for &param in function.params(block) {
+                let param = self.interval(param);
+                self.add_use(param, SlotIndex::entry(top), UseKind::Param);
+            }
+            return;
+        };
+        let at = SlotIndex::gap(top);
         for (edge_temp, &param) in (first.index()..).map(Interval::new).zip(function.params(block))
         {
             let param = self.interval(param);
@@ -62,17 +58,27 @@ impl Lowering<'_> {
         }
     }
 
-    /// Copies the arguments of each edge from `block`: at the top of a target that has no other
-    /// predecessor, and else before the terminator.
+    /// Passes the arguments of each edge from `block`: by copies at the top of a target that has no
+    /// other predecessor, and else at the terminator.
     #[inline(never)]
  pub(super) fn pass_args(&mut self, block: Block) {
         let function = self.function;
         for (target, args) in function.edges(block).filter(|(_, args)| !args.is_empty()) {
-            let (edge_temps, at) = match function.cfg().sole_pred(target) {
+            let sole_pred = function.cfg().sole_pred(target);
+ let (edge_temps, at) = match sole_pred {
                 Some(_) => (None, SlotIndex::gap(function.insts(target).start())),
                 None => (self.edge_temps(target), SlotIndex::early(function.terminator(block))),
             };
             if self.out.blocks[target.index()].latest_pred.replace(block) == Some(block) {
+                continue;
+            }
+            if sole_pred.is_none() && edge_temps.is_none() {
+                for (&arg, &param) in args.iter().zip(function.params(target)) {
+                    let (source, dest) = (self.interval(arg), self.interval(param));
+                    let kind = CopyKind::Argument { is_read: true };
+                    let copy = self.intervals.copies.push(CopyInfo { source, dest, at, kind });
+                    self.add_use(source, at.next(), UseKind::Source(copy));
+                }
                 continue;
             }
             for (position, (&arg, &param)) in args.iter().zip(function.params(target)).enumerate() {

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | a fixed operand | a fixed range, and a copy in before or out after the instruction |
 //! | a tie | a copy of the input to the result, which the instruction then updates |
-//! | a block argument | a copy to the parameter |
+//! | a block argument | a copy to the parameter, unless [coalescing comes first](crate::arguments) |
 //! | a stack operand, a terminator's result | a temporary for that one instruction, and copies |
 
 mod copies;
@@ -101,9 +101,9 @@ impl Lowering<'_> {
         let mut next = Inst::new(0);
         for block in function.blocks() {
             let insts = function.insts(block);
-            if let Some(first) = self.receiving_temps(block) {
+            if !function.params(block).is_empty() && function.cfg().sole_pred(block).is_none() {
                 self.lower_insts(core::mem::replace(&mut next, insts.start()), insts.start());
-                self.receive_args(block, first);
+                self.receive_args(block);
             }
             if function.passes_args(block) {
                 self.lower_insts(core::mem::replace(&mut next, insts.end()), insts.end());
