@@ -26,11 +26,11 @@ impl<T: Copy> Buckets<T> {
     pub(crate) fn sort(&mut self, count: usize) {
         self.bounds.clear();
         self.bounds.resize(count + 2, 0);
-        self.sorted.clear();
-        for &(group, item) in &self.collected {
-            self.bounds[group as usize + 2] += 1;
-            self.sorted.push(item);
+        // Every item is overwritten, so the old ones need not be cleared.
+        if let Some(&(_, filler)) = self.collected.get(self.sorted.len()) {
+            self.sorted.resize(self.collected.len(), filler);
         }
+        self.collected.iter().for_each(|&(group, _)| self.bounds[group as usize + 2] += 1);
         for group in 2..count + 2 {
             self.bounds[group] += self.bounds[group - 1];
         }

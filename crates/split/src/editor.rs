@@ -286,7 +286,7 @@ impl SplitEditor {
         if uses.is_empty() {
             return Ok(());
         }
-        uses.sort_unstable_by_key(UsePosition::sort_key);
+        debug_assert!(uses.is_sorted_by_key(UsePosition::sort_key), "{piece} has unsorted uses");
         if (piece, complement) == (Piece::COMPLEMENT, Complement::Spilled) {
             self.children
                 .push(Child { interval: intervals.add_child(self.parent, None, uses), piece });

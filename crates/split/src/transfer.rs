@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use bitvec::vec::BitVec;
+
 use cranelift_entity::EntityRef;
 use regsplit_contract::Inst;
 use regsplit_liveness::{
@@ -26,10 +26,12 @@ struct Mapping {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Transfer {
     pub(crate) uses: Buckets<UsePosition>,
-    /// By piece, the parent's segments that it owns, still with the parent's value numbers.
+    /// The uses that the split copies make, each with its piece, in the order of the copies.
+ copy_uses: Vec<(Piece, UsePosition)>,
+ /// By piece, the parent's segments that it owns, still with the parent's value numbers.
     inherited: Buckets<Segment>,
     /// By piece: whether its segments must be recomputed instead of copied.
-    complex: BitVec,
+    complex: Vec<bool>,
     mappings: Vec<Mapping>,
     generation: u64,
     pub(crate) calc: RangeCalc,
@@ -43,7 +45,7 @@ impl Transfer {
 
     /// Has the segments of `piece` recomputed from its uses.
     pub(crate) fn mark_complex_mapped(&mut self, piece: Piece) {
-        self.complex.set(piece.index(), true);
+        self.complex[piece.index()] = true;
     }
 
     pub(crate) fn is_complex(&self, piece: Piece) -> bool {
@@ -65,20 +67,30 @@ impl Transfer {
         if remat.is_some() {
             self.mark_complex_mapped(from);
         } else {
-            self.uses
-                .push(from.index(), UsePosition { point: at.prev(), kind: UseKind::Source(copy) });
+            self.copy_uses.push((from, UsePosition { point: at.prev(), kind: UseKind::Source(copy) }));
         }
-        self.uses.push(to.index(), UsePosition { point: at, kind: UseKind::Dest(copy) });
+        self.copy_uses.push((to, UsePosition { point: at, kind: UseKind::Dest(copy) }));
     }
 
-    /// Hands each of the parent's uses, its definitions among them, to the piece at that point.
+    /// Hands each of the parent's uses, its definitions among them, to the piece at that point,
+ /// in order among those of the copies.
     pub(crate) fn distribute_uses(&mut self, script: &Script, uses: &[UsePosition]) {
         let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
+        let mut copy_uses = &self.copy_uses[..];
         for &use_pos in uses {
+            let key = use_pos.sort_key();
+            while let [(piece, next), rest @ ..] = copy_uses
+                && next.sort_key() <= key
+            {
+                self.uses.push(piece.index(), *next);
+                copy_uses = rest;
+            }
             let piece = overlaps.get(use_pos.point).or_else(|| owners.get(use_pos.point));
             self.uses.push(piece.unwrap_or(Piece::COMPLEMENT).index(), use_pos);
         }
-        self.uses.sort(self.complex.len());
+        copy_uses.iter().for_each(|&(piece, use_pos)| self.uses.push(piece.index(), use_pos));
+ self.copy_uses.clear();
+ self.uses.sort(self.complex.len());
     }
 
     /// Cuts the parent's segments where their owner changes.
@@ -119,7 +131,7 @@ impl Transfer {
         self.inherited.sort(self.complex.len());
     }
 
-    /// Replaces `out` by the segments of `piece`, whose uses must be sorted by now.
+    /// Replaces `out` by the segments of `piece`.
     pub(crate) fn segments(
         &mut self,
         cfg: CfgInfo,

@@ -116,8 +116,9 @@ fn check_classes(tables: &Tables, file: &RegFile) -> Result<(), Problem> {
     if let Some(reg) = twice.iter().next() {
         return Err(Problem::RegisterInTwoRoles(reg));
     }
-    match tables.classes.values().max() {
-        Some(&class) if class.index() >= file.classes.len() => Err(Problem::UnknownClass(class)),
-        _ => Ok(()),
+    let highest = tables.classes.values().fold(0, |highest, class| highest.max(class.index() as u8));
+    if usize::from(highest) >= file.classes.len() && !tables.classes.is_empty() {
+        return Err(Problem::UnknownClass(RegClass::new(highest)));
     }
+    Ok(())
 }

@@ -22,8 +22,16 @@ impl<'a> Footprint<'a> {
     /// Each register that the interval takes if it starts at `first`, and where.
     #[inline]
     pub(crate) fn at(self, first: PReg) -> impl Iterator<Item = (u8, &'a [Segment])> {
-        let lane = move |lane| (self.shape.lane(first, lane).number(), self.lane(lane));
-        (0..self.shape.lanes).map(lane)
+        let whole = (self.shape.lanes == 1).then_some(self.segments);
+        (0..self.shape.lanes).map(move |lane| match whole {
+            Some(segments) => (first.number(), segments),
+            None => self.tuple_lane(first, lane),
+        })
+    }
+
+    #[inline(never)]
+    fn tuple_lane(&self, first: PReg, lane: u8) -> (u8, &'a [Segment]) {
+        (self.shape.lane(first, lane).number(), self.lane(lane))
     }
 
     #[inline]

@@ -20,14 +20,22 @@ struct Entry {
     next: u32,
 }
 
+/// An interval's lane that is not listed yet.
+#[derive(Clone, Copy, Debug)]
+struct Pending {
+    occupant: Interval,
+    lane: u8,
+    /// The position of the one before it in the same register.
+    previous: u32,
+}
+
 /// Lists of the intervals in each register of one bank. Only eviction and recolouring need them, so
 /// they are brought up to date on demand.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct IntervalUnions {
-    /// By register, the intervals that are not listed yet, each with the lane that it has there.
-    pending: Vec<Vec<(Interval, u8)>>,
-    /// The registers that have some.
-    stale: RegMask,
+    pending: Vec<Pending>,
+    /// By register, the position of the latest of those.
+    latest_pending: Vec<u32>,
     /// By chunk and register, the first of a list of entries. Empty until the first update.
     first_entries: Vec<u32>,
     chunk_count: usize,
@@ -39,50 +47,62 @@ impl IntervalUnions {
     pub(crate) fn reset(&mut self, function: &Function, allocatable: RegMask) {
         self.chunk_count = function.inst_count().div_ceil((CHUNK / SlotIndex::PER_INST) as usize);
         self.reg_count = allocatable.last().map_or(0, |last| usize::from(last) + 1);
-        core::mem::take(&mut self.stale)
-            .iter()
-            .for_each(|reg| self.pending[usize::from(reg)].clear());
-        self.pending.resize_with(PReg::PER_BANK, Vec::new);
+        self.pending.clear();
+ self.latest_pending.clear();
+ self.latest_pending.resize(self.reg_count, NO_ENTRY);
         self.first_entries.clear();
         self.entries.clear();
     }
 
     #[inline(always)]
     pub(crate) fn add(&mut self, occupant: Interval, shape: Shape, first: PReg) {
-        let mut add = |reg: PReg, lane| {
-            self.stale |= RegMask::single(reg.number());
-            self.pending[usize::from(reg.number())].push((occupant, lane));
-        };
-        add(first, 0);
-        (1..shape.lanes).for_each(|lane| add(shape.lane(first, lane), lane));
+        self.add_lane(occupant, 0, first);
+        (1..shape.lanes).for_each(|lane| self.add_lane(occupant, lane, shape.lane(first, lane)));
+    }
+
+    #[inline(always)]
+    fn add_lane(&mut self, occupant: Interval, lane: u8, reg: PReg) {
+        let latest = &mut self.latest_pending[usize::from(reg.number())];
+        let previous = core::mem::replace(latest, self.pending.len() as u32);
+        self.pending.push(Pending { occupant, lane, previous });
     }
 
     /// Lists what was added to `regs`. This must precede visits and removals there.
     pub(crate) fn update(&mut self, intervals: &Intervals, regs: RegMask) {
         self.first_entries.resize(self.chunk_count * self.reg_count, NO_ENTRY);
-        for reg in (regs & self.stale).iter().map(usize::from) {
-            for (occupant, lane) in self.pending[reg].drain(..) {
-                for (chunk, points) in
-                    intervals.lane_segments(occupant, lane).iter().flat_map(chunks)
-                {
-                    let first = &mut self.first_entries[chunk * self.reg_count + reg];
-                    match self.entries.get_mut(*first as usize) {
-                        Some(entry) if entry.occupant == occupant => entry.points |= points,
-                        _ => {
-                            let next = core::mem::replace(first, self.entries.len() as u32);
-                            self.entries.push(Entry { points, occupant, next });
-                        }
-                    }
+        for reg in regs.iter().map(usize::from) {
+            let mut next = core::mem::replace(&mut self.latest_pending[reg], NO_ENTRY);
+            while let Some(&Pending { occupant, lane, previous }) = self.pending.get(next as usize) {
+                for segment in intervals.lane_segments(occupant, lane) {
+                    _ = for_chunks(segment, |chunk, points| {
+                        self.list(chunk * self.reg_count + reg, occupant, points);
+                        ControlFlow::Continue(())
+                    });
                 }
+                next = previous;
             }
         }
-        self.stale -= regs;
+    }
+
+    #[inline(always)]
+    fn list(&mut self, list: usize, occupant: Interval, points: u64) {
+        let first = &mut self.first_entries[list];
+        match self.entries.get_mut(*first as usize) {
+            Some(entry) if entry.occupant == occupant => entry.points |= points,
+            _ => {
+                let next = core::mem::replace(first, self.entries.len() as u32);
+                self.entries.push(Entry { points, occupant, next });
+            }
+        }
     }
 
     pub(crate) fn remove(&mut self, footprint: Footprint, first: PReg) {
         for (reg, segments) in footprint.at(first) {
-            for (chunk, _) in segments.iter().flat_map(chunks) {
-                self.unlink(chunk * self.reg_count + usize::from(reg), footprint.interval);
+            for segment in segments {
+                _ = for_chunks(segment, |chunk, _| {
+                    self.unlink(chunk * self.reg_count + usize::from(reg), footprint.interval);
+                    ControlFlow::Continue(())
+                });
             }
         }
     }
@@ -103,8 +123,8 @@ impl IntervalUnions {
 
     /// Visits the intervals that are in the way of `footprint` at `first`, some more than once.
     /// Adds the number of chunks that it looked at to `steps`.
-    #[inline]
-    pub(crate) fn visit(
+    #[inline(always)]
+ pub(crate) fn visit(
         &self,
         footprint: Footprint,
         first: PReg,
@@ -113,8 +133,7 @@ impl IntervalUnions {
     ) -> ControlFlow<()> {
         let mut latest = None;
         for (reg, segments) in footprint.at(first) {
-            for (chunk, points) in segments.iter().flat_map(chunks) {
-                *steps += 1;
+            for segment in segments { for_chunks(segment, |chunk, points| { *steps += 1;
                 let mut current = self.first_entries[chunk * self.reg_count + usize::from(reg)];
                 while let Some(entry) = self.entries.get(current as usize) {
                     if entry.points & points != 0
@@ -122,21 +141,26 @@ impl IntervalUnions {
                     {
                         visit(entry.occupant)?;
                     }
-                    current = entry.next;
-                }
-            }
-        }
+                    current = entry.next; }
+ ControlFlow::Continue(()) })?; } }
         ControlFlow::Continue(())
     }
 }
 
-/// The chunks that `segment` touches, each with a bit for every point that it has there.
-#[inline]
-fn chunks(segment: &Segment) -> impl Iterator<Item = (usize, u64)> + use<> {
+/// Visits the chunks that `segment` touches, each with a bit for every point that it has there.
+#[inline(always)]
+fn for_chunks(
+    segment: &Segment,
+    mut visit: impl FnMut(usize, u64) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     let (first, last) = (segment.start.as_u32(), segment.end.as_u32() - 1);
-    (first / CHUNK..last / CHUNK + 1).map(move |chunk| {
-        let from = if chunk == first / CHUNK { first % CHUNK } else { 0 };
-        let to = if chunk == last / CHUNK { last % CHUNK } else { CHUNK - 1 };
-        (chunk as usize, (!0 << from) & (!0 >> (CHUNK - 1 - to)))
-    })
+    let (mut chunk, mut points) = (first / CHUNK, !0 << (first % CHUNK));
+    loop {
+        let is_last = chunk == last / CHUNK;
+        visit(chunk as usize, points & !0 >> if is_last { !last % CHUNK } else { 0 })?;
+        if is_last {
+            return ControlFlow::Continue(());
+        }
+        (chunk, points) = (chunk + 1, !0);
+    }
 }

@@ -93,7 +93,10 @@ impl Evictor {
             let (mut heaviest, first) = ((false, 0.0), PReg::new(matrix.bank, reg));
             let outcome = unions.visit(footprint, first, &mut steps, |other| {
                 let own = infos.weight(cfg, intervals, other);
-                let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
+                if (!is_local, own) >= limit {
+ return ControlFlow::Break(());
+ }
+ let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
                 if (!is_live_through, own) > heaviest {
                     heaviest = (!is_live_through, own);
                 }

@@ -187,8 +187,9 @@ impl Hints {
     /// Whether some register may turn out better than `reg`, and is worth looking for later.
     #[inline]
     pub(super) fn may_improve_on(&self, reg: u8) -> bool {
+        let is_better = |other| self.saving(other) > self.saving(reg);
         self.follows_unassigned
-            && (self.has_unassigned_partner || !(self.hinted - RegMask::single(reg)).is_empty())
+            && (self.has_unassigned_partner || (self.hinted - RegMask::single(reg)).iter().any(is_better))
     }
 
     /// The one of `regs` in which the interval saves the most moves, if it saves any.

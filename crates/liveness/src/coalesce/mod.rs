@@ -58,7 +58,8 @@ pub struct Coalescer {
     copied: Vec<[ValueNumber; 2]>,
     /// By value number: the one that a coalescable copy made it from, or else itself.
     copied_from: Vec<ValueNumber>,
-    members: UnionFind,
+    /// By interval, the representative of its group.
+ representatives: Vec<Interval>,
     groups: Vec<Group>,
     unions: GroupSegments,
     equal_values: UnionFind,
@@ -145,7 +146,8 @@ impl Coalescer {
 
     fn reset(&mut self, cfg: CfgInfo, intervals: &Intervals) {
         let file = cfg.function.reg_file();
-        self.members.reset(intervals.iter().len());
+        self.representatives.clear();
+ self.representatives.extend(intervals.iter());
         self.unions.reset(intervals.iter().len());
         self.equal_values.reset(intervals.value_number_count());
         self.groups.clear();
@@ -161,12 +163,12 @@ impl Coalescer {
         }));
     }
 
-    fn find(&mut self, interval: Interval) -> Interval {
-        Interval::new(self.members.find(interval.index()))
-    }
+    fn find(&self, interval: Interval) -> Interval {
+ self.representatives[interval.index()]
+ }
 
-    #[inline]
-    fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
+    #[inline(always)]
+ fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
         let CopyInfo { source, dest, kind, .. } = intervals[id];
         let (source, dest) = (self.find(source), self.find(dest));
         if source != dest && !(may_join && self.try_join(intervals, source, dest)) {
@@ -183,14 +185,16 @@ impl Coalescer {
         true
     }
 
-    fn try_join(&mut self, intervals: &mut Intervals, source: Interval, dest: Interval) -> bool {
+    #[inline(never)]
+ fn try_join(&mut self, intervals: &mut Intervals, source: Interval, dest: Interval) -> bool {
         let (from, to) = (self.groups[source.index()], self.groups[dest.index()]);
         let (allowed, member_count) =
             (from.allowed & to.allowed, from.member_count + to.member_count);
         if allowed.is_empty() || to.refused == (source, member_count) {
             return false;
         }
-        let is_larger = self.unions.len(intervals, source) >= self.unions.len(intervals, dest);
+        let size = |group, info: Group| self.unions.len(intervals, group) + info.member_count as usize;
+ let is_larger = size(source, from) >= size(dest, to);
         let (large, small) = if is_larger { (source, dest) } else { (dest, source) };
         if self.interferes(intervals, large, small) {
             self.groups[dest.index()].refused = (source, member_count);
@@ -200,7 +204,10 @@ impl Coalescer {
             self.equal_values.join(original.index(), copy.index());
         }
         self.unions.add(intervals, large, &self.segments);
-        self.members.join(large.index(), small.index());
+        let mut member = small;
+        while core::mem::replace(&mut self.representatives[member.index()], large) == small {
+            member = self.groups[member.index()].next_member;
+        }
         (self.groups[source.index()].next_member, self.groups[dest.index()].next_member) =
             (to.next_member, from.next_member);
         let group = &mut self.groups[large.index()];
