@@ -2,7 +2,7 @@
 
 use log::debug;
 use regsplit_contract::{Allocation, Bank, Function};
-use regsplit_liveness::{Analyses, Coalescer, LaneLiveness, Liveness};
+use regsplit_liveness::{Analyses, Coalescer, LaneLiveness, Liveness, SlotIndex};
 
 use crate::error::AllocError;
 use crate::history::History;
@@ -62,7 +62,10 @@ impl Allocator {
             report.stats = Stats::default();
             report.history.reset(options.record);
 
-            self.liveness.compute_for_coalescing(cfg, self.precolours.as_slice(), &mut state.intervals)?;
+            // The pieces in an exclusive region may span blocks.
+            let is_exclusive = |point: SlotIndex| state.exclusive.within(point, point.next()).is_some();
+            let precolours = self.precolours.as_slice();
+            self.liveness.compute_for_coalescing(cfg, precolours, &is_exclusive, &mut state.intervals)?;
             report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
             debug!("liveness: {} intervals", state.intervals.iter().len());
 

@@ -8,13 +8,14 @@ use regsplit_contract::{PReg, Value};
 
 use crate::arguments::{self, ArgumentCopies};
 use crate::coarse::CoarseRanges;
+use crate::defined::DefinitionProof;
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{PhysicalLiveness, check_fixed_operands};
 use crate::single_def::{SingleDefBatch, sole_definition};
-use crate::unbounded::{self, UnboundedRanges};
+use crate::unbounded;
 use crate::{
-    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LivenessError, RangeCalc, Segment,
+    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, LivenessError, RangeCalc, Segment,
     SlotIndex, Undefined, UseKind, UsePosition,
 };
 
@@ -42,7 +43,7 @@ pub struct Liveness {
  long: Vec<Interval>,
  batch: SingleDefBatch,
     coarse: CoarseRanges,
-    unbounded: UnboundedRanges,
+    proof: DefinitionProof,
     /// The intervals that need an exact range, in order.
     exact: Vec<Interval>,
     calc: RangeCalc,
@@ -71,7 +72,7 @@ impl Liveness {
         precolours: &[Option<PReg>],
         intervals: &mut Intervals,
     ) -> Result<(), LivenessError> {
-        self.compute_for_coalescing(cfg, precolours, intervals)?;
+        self.compute_for_coalescing(cfg, precolours, &|_| false, intervals)?;
         self.arguments.insert(cfg, intervals);
         Ok(())
     }
@@ -79,10 +80,13 @@ impl Liveness {
     /// Like [`Liveness::compute`], but leaves the arguments of jumps as [`CopyKind::Argument`], which
     /// is quicker. [`Coalescer::run`](crate::Coalescer::run) must follow, and makes copies of the few
     /// that it cannot remove.
+    ///
+    /// A variable is never unbounded if it has a use at a point that `needs_bounds`.
     pub fn compute_for_coalescing(
         &mut self,
         cfg: CfgInfo,
         precolours: &[Option<PReg>],
+        needs_bounds: &dyn Fn(SlotIndex) -> bool,
         intervals: &mut Intervals,
     ) -> Result<(), LivenessError> {
         let function = cfg.function;
@@ -100,7 +104,7 @@ impl Liveness {
 
         let mut uses = core::mem::take(&mut intervals.uses);
         let mut segments = core::mem::take(&mut intervals.segments);
-        let outcome = self.build_long(cfg, intervals, &mut uses, &mut segments);
+        let outcome = self.build_long(cfg, needs_bounds, intervals, &mut uses, &mut segments);
         (intervals.uses, intervals.segments) = (uses, segments);
         outcome.map_err(|interval| self.undefined(cfg, intervals, interval))?;
 
@@ -122,7 +126,9 @@ impl Liveness {
         }
         for request in function.debug_values() {
             let interval = intervals.of_value(request.value).map(|it| intervals[it]);
-            let segments = interval.filter(|it| !it.is_unbounded).map(|it| it.segments);
+            // A dead reference goes stale at a safepoint, so no debug range may show it there.
+            let may_be_stale = |it: &LiveInterval| it.is_coarse && function.reference(request.value).is_some();
+            let segments = interval.filter(|it| !it.is_unbounded && !may_be_stale(it)).map(|it| it.segments);
             intervals.debug_segments.push(segments.unwrap_or_default());
         }
         Ok(())
@@ -136,22 +142,26 @@ impl Liveness {
 
     /// Computes the segments of the other intervals, or finds one that may be undefined.
  fn build_long(
-        &mut self,
-        cfg: CfgInfo,
+ &mut self,
+ cfg: CfgInfo,
+ needs_bounds: &dyn Fn(SlotIndex) -> bool,
         intervals: &mut Intervals,
         all_uses: &mut [UsePosition],
         segments: &mut Vec<Segment>,
     ) -> Result<(), Interval> {
         self.batch.prepare(cfg);
         // Whether a terminator's result is live across that terminator decides if the function is
-        // valid. A dead reference goes stale at a safepoint, so no debug range may show it there.
-        let results = self.lowered.edge_results.iter().map(|result| result.0);
-        let watched = cfg.function.debug_values().iter().map(|request| request.value);
-        let exact = results.chain(watched.filter(|&it| cfg.function.reference(it).is_some()));
+        // valid. It cannot be, and still be defined, unless something else writes it too.
+        self.lowered.edge_results.retain(|&(value, inst)| {
+            let succs = cfg.succs(cfg.function.block_of(inst)).iter();
+            let own = succs.filter(|&&succ| cfg.function.cfg().sole_pred(succ).is_some()).count();
+            intervals.of_value(value).is_some_and(|it| intervals[it].writes as usize != own)
+        });
         self.exact.clear();
-        self.exact.extend(exact.filter_map(|value| intervals.of_value(value)));
+        self.exact.extend(self.lowered.edge_results.iter().filter_map(|it| intervals.of_value(it.0)));
         self.exact.sort_unstable();
         self.coarse.reset();
+ self.proof.reset();
         let outcome = (0..self.long.len()).try_for_each(|position| {
  let interval = self.long[position];
             let uses = &mut all_uses[intervals[interval].uses.range()];
@@ -171,7 +181,8 @@ impl Liveness {
             {
                 let value = intervals.add_value(def);
                 let segment = Segment { start: def.def, end, value };
-                intervals.intervals[interval].segments = Span::append(segments, &[segment]);
+                let info = &mut intervals.intervals[interval];
+ (info.segments, info.is_coarse) = (Span::append(segments, &[segment]), true);
                 return Ok(());
             }
             if let Some(def) = def.filter(|_| !is_over_budget) {
@@ -183,8 +194,11 @@ impl Liveness {
                 }
                 return Ok(());
             }
+            let may_give_up = self.extension_budget.is_spent()
+                && !self.needs_exact_range(interval)
+                && !uses.iter().any(|it| needs_bounds(it.point));
             let is_unbounded =
-                self.extend(cfg, intervals, interval, uses, segments).map_err(|_| interval)?;
+                self.extend(cfg, intervals, uses, may_give_up, segments).map_err(|_| interval)?;
             let kept = if is_unbounded {
                 uses.len()
             } else {
@@ -208,19 +222,15 @@ impl Liveness {
         &mut self,
         cfg: CfgInfo,
         intervals: &mut Intervals,
-        interval: Interval,
         uses: &[UsePosition],
+        may_give_up: bool,
         out: &mut Vec<Segment>,
     ) -> Result<bool, Undefined> {
-        // The pieces in an exclusive region may span blocks.
-        if self.extension_budget.is_spent()
-            && cfg.function.exclusives().is_empty()
-            && !self.needs_exact_range(interval)
-        {
+        if may_give_up {
             let limit = STEPS_WITHOUT_BUDGET * uses.len() * usize::from(cfg.budget_percent()) / 100;
             if self.calc.compute_within(cfg, intervals, uses, limit, out)?.is_some() {
                 return Ok(false);
-            } else if self.unbounded.is_surely_defined(cfg, uses) {
+            } else if self.proof.holds(cfg, uses) {
                 unbounded::add_segments(cfg, intervals, uses, out);
                 return Ok(true);
             }

@@ -116,7 +116,8 @@ pub struct LiveInterval {
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
     pub(crate) is_unbounded: bool,
-    pub(crate) is_short: bool,
+    pub(crate) is_coarse: bool,
+ pub(crate) is_short: bool,
     /// How many of its uses write, as lowering made them.
     pub(crate) writes: u32,
 }
@@ -358,6 +359,7 @@ impl Intervals {
             is_stack_only: false,
             is_unconstrained: true,
             is_unbounded: false,
+ is_coarse: false,
  is_short: false,
  writes: 0,
         })

@@ -34,6 +34,7 @@ mod build;
 mod cfg_info;
 mod coalesce;
 mod coarse;
+mod defined;
 mod error;
 mod extend;
 mod interval;

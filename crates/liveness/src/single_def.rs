@@ -80,6 +80,9 @@ impl SingleDefBatch {
         self.touched.insert(def_block);
         let mut latest = Block::reserved_value();
  for use_pos in uses { let block = cfg.block_at(use_pos.point);
+            // An argument's segment may then run on into the next block.
+            let reaches_end = use_pos.point.next() == cfg.end(block);
+            self.blocks[block.index()].live_out |= bit * u64::from(reaches_end);
             if block != latest && (block != def_block || use_pos.point < def) {
                 latest = block;
                 self.blocks[block.index()].live_in |= bit;

@@ -10,6 +10,8 @@ use regsplit_liveness::{
     UsePosition,
 };
 
+use crate::live_in::LiveIn;
+
 /// Uses so close together that no copy fits between them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,25 +59,32 @@ pub struct UseBlock {
 pub struct SplitAnalysis {
     sites: Vec<UseSite>,
     use_blocks: Vec<UseBlock>,
-    live_in: BlockSet,
+    live_in: LiveIn,
     used: BlockSet,
-    /// Whether the interval is unbounded. `live_in` then has only blocks that are `used`.
+    /// Whether the interval is unbounded. `live_in` is then empty, and `entered` has the blocks
+ /// that read it before they write it.
     is_unbounded: bool,
+ entered: BlockSet,
 }
 
 impl SplitAnalysis {
     /// Looks at `interval`.
     pub fn analyze(&mut self, cfg: CfgInfo, intervals: &Intervals, interval: Interval) {
-        self.live_in.reset(cfg.function.block_count());
+        
         self.used.reset(cfg.function.block_count());
         self.is_unbounded = intervals[interval].is_unbounded();
-        for segment in intervals.segments(interval).iter().filter(|_| !self.is_unbounded) {
+        if self.is_unbounded {
+            self.entered.reset(cfg.function.block_count());
+        }
+        let segments = if self.is_unbounded { &[] } else { intervals.segments(interval) };
+        let runs = segments.iter().map(|segment| {
             let (first, info) = (cfg.block_at(segment.start), intervals[segment.value]);
             let enters =
                 segment.start == cfg.start(first) && (info.is_phi || info.def != segment.start);
             let last = cfg.block_at(segment.end.prev());
-            self.live_in.insert_range(first.index() + usize::from(!enters)..last.index() + 1);
-        }
+            first.index() + usize::from(!enters)..last.index() + 1
+ });
+ self.live_in.assign(cfg.function.block_count(), runs);
         self.find_sites(intervals.uses(interval));
 
         self.use_blocks.clear();
@@ -85,9 +94,8 @@ impl SplitAnalysis {
                 Some(last) => last.sites.end = index + 1,
                 None => {
                     if self.is_unbounded && site.reads {
-                        self.live_in.insert(block);
-                    }
-                    let live_in = self.live_in.contains(block);
+                        self.entered.insert(block); }
+ let live_in = if self.is_unbounded { site.reads } else { self.live_in.contains(block) };
                     let live_out = self.is_unbounded
                         || cfg.succs(block).iter().any(|&succ| self.live_in.contains(succ));
                     self.use_blocks.push(UseBlock {
@@ -159,7 +167,8 @@ impl SplitAnalysis {
     /// Whether a value enters `block` from its predecessors.
     #[inline]
     pub fn is_live_in(&self, block: Block) -> bool {
-        self.live_in.contains(block) || self.is_unbounded && !self.used.contains(block)
+        self.live_in.contains(block)
+ || self.is_unbounded && (!self.used.contains(block) || self.entered.contains(block))
     }
 
     /// Whether the interval passes through `block` without a use.

@@ -43,6 +43,7 @@ mod components;
 mod editor;
 mod error;
 mod hoist;
+mod live_in;
 mod script;
 mod transfer;
 mod verify;

@@ -54,7 +54,7 @@ pub struct Coalescer {
     order: Vec<(u32, u32, u32)>,
     /// The copies whose sides were not joined at their turn.
     refused: Vec<CopyId>,
-    /// By copy, the value numbers that it reads and writes.
+    /// By coalescable copy, the value numbers that it reads and writes.
     copied: Vec<[ValueNumber; 2]>,
     /// By value number: the one that a coalescable copy made it from, or else itself.
     copied_from: Vec<ValueNumber>,
@@ -118,7 +118,7 @@ impl Coalescer {
  return false;
  }
  self.copied.clear();
-        self.copied.resize(intervals.copies.len(), [ValueNumber::new(0); 2]);
+        
         self.copied_from.clear();
         self.copied_from.extend(intervals.values.keys());
         for (id, copy) in intervals.copies() {
@@ -129,7 +129,7 @@ impl Coalescer {
                 let Some((read, written)) = read.zip(intervals.value_at(copy.dest, copy.at)) else {
                     continue;
                 };
-                self.copied[id.index()] = [read, written];
+                self.copied.resize(id.index() + 1, [read, written]);
                 self.copied_from[written.index()] = read;
             } else if copy.kind != (CopyKind::Argument { is_read: true }) {
                 continue;
