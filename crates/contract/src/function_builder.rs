@@ -141,7 +141,7 @@ impl FunctionBuilder {
         self.tables.operands.extend(operands);
         self.tables.operands.close();
         self.tables.kinds.push(kind);
- self.tables.inst_blocks.push(self.current_block());
+        self.tables.inst_blocks.push(self.current_block());
         inst
     }
 
@@ -190,7 +190,7 @@ impl FunctionBuilder {
         let insts = InstRange::new(start, self.next_inst());
         let (frequency, cold) = (self.frequency.take(), core::mem::take(&mut self.cold));
         let block = self.tables.blocks.push(BlockData { insts, frequency, cold });
-        
+
         self.tables.params.close();
         self.tables.cfg.end_block();
         block

@@ -28,6 +28,10 @@ pub enum Access {
 }
 
 impl Access {
+    /// Every access, in the order of their discriminants.
+    pub const ALL: [Self; 6] =
+        [Self::Read, Self::LateRead, Self::Def, Self::EarlyDef, Self::Modify, Self::Undef];
+
     /// Whether the operand's earlier contents matter.
     #[inline]
     pub const fn reads(self) -> bool {

@@ -63,15 +63,21 @@ impl Allocator {
             report.history.reset(options.record);
 
             // The pieces in an exclusive region may span blocks.
-            let is_exclusive = |point: SlotIndex| state.exclusive.within(point, point.next()).is_some();
+            let is_exclusive =
+                |point: SlotIndex| state.exclusive.within(point, point.next()).is_some();
             let precolours = self.precolours.as_slice();
-            self.liveness.compute_for_coalescing(cfg, precolours, &is_exclusive, &mut state.intervals)?;
+            self.liveness.compute_for_coalescing(
+                cfg,
+                precolours,
+                &is_exclusive,
+                &mut state.intervals,
+            )?;
             report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
             debug!("liveness: {} intervals", state.intervals.iter().len());
 
             report.stats.coalesced = self.coalescer.run(cfg, &mut state.intervals);
-                report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
-                debug!("coalescing: {} copies removed", report.stats.coalesced);
+            report.stats.exhausted_coalescing = self.coalescer.is_exhausted().into();
+            debug!("coalescing: {} copies removed", report.stats.coalesced);
             if !self.liveness.is_exhausted() {
                 self.lanes.compute(cfg, &mut state.intervals);
             }
@@ -115,5 +121,3 @@ impl Allocator {
         &self.report.history
     }
 }
-
-

@@ -46,7 +46,11 @@ impl ArgumentCopies {
             info.kind = if is_read { CopyKind::Coalescable } else { CopyKind::Dead };
             let source = Side { interval: info.source, at: info.at, is_source: true, copy };
             sides.push(source);
-            sides.extend(is_read.then_some(Side { interval: info.dest, is_source: false, ..source }));
+            sides.extend(is_read.then_some(Side {
+                interval: info.dest,
+                is_source: false,
+                ..source
+            }));
         }
         sides.sort_unstable();
         for own in sides.chunk_by(|a, b| a.interval == b.interval) {
@@ -73,11 +77,13 @@ impl ArgumentCopies {
         let is_kept = |it: &&UsePosition| it.kind != UseKind::Param;
         for jump in sides.chunk_by(|a, b| a.at == b.at) {
             let at = jump[0].at;
-            let (earlier, later) = uses.split_at(uses.iter().take_while(|it| it.point < at).count());
+            let (earlier, later) =
+                uses.split_at(uses.iter().take_while(|it| it.point < at).count());
             self.uses.extend(earlier.iter().filter(is_kept));
             let sources = jump.iter().filter(|side| side.is_source);
             uses = &later[sources.clone().count()..];
-            let read = |side: &Side| UsePosition { point: at.prev(), kind: UseKind::Source(side.copy) };
+            let read =
+                |side: &Side| UsePosition { point: at.prev(), kind: UseKind::Source(side.copy) };
             self.uses.extend(sources.map(read));
             if !jump[0].is_source {
                 self.uses.push(UsePosition { point: at, kind: UseKind::Dest(jump[0].copy) });
@@ -88,7 +94,8 @@ impl ArgumentCopies {
 
     /// Ends the value in front of each jump, unless the join needs it, and starts the new one.
     fn find_segments(&mut self, cfg: CfgInfo, intervals: &mut Intervals, sides: &[Side]) {
-        let (interval, mut rest) = (sides[0].interval, intervals[sides[0].interval].segments.range());
+        let (interval, mut rest) =
+            (sides[0].interval, intervals[sides[0].interval].segments.range());
         let mut next = rest.next().map(|index| intervals.segments[index]);
         for jump in sides.chunk_by(|a, b| a.at == b.at) {
             let Side { at, is_source, .. } = jump[0];

@@ -30,7 +30,7 @@ impl BlockSet {
             self.summary.resize(self.words.len().div_ceil(WORD), 0);
         }
         while let Some(word) = self.words.get_mut(self.first) {
- *word = 0;
+            *word = 0;
             self.pass_first();
         }
     }

@@ -2,7 +2,6 @@
 
 use alloc::vec::Vec;
 
-
 use cranelift_entity::EntityRef;
 use regsplit_contract::{PReg, Value};
 
@@ -15,8 +14,8 @@ use crate::physical::{PhysicalLiveness, check_fixed_operands};
 use crate::single_def::{SingleDefBatch, sole_definition};
 use crate::unbounded;
 use crate::{
-    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, LivenessError, RangeCalc, Segment,
-    SlotIndex, Undefined, UseKind, UsePosition,
+    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, LivenessError, RangeCalc,
+    Segment, SlotIndex, Undefined, UseKind, UsePosition,
 };
 
 /// Edges and segments that the walks for variables with one definition may visit, as a multiple of
@@ -40,16 +39,16 @@ pub struct Liveness {
     lowered: Lowered,
     physical: PhysicalLiveness,
     /// The intervals that are not [short](crate::LiveInterval::is_short).
- long: Vec<Interval>,
- batch: SingleDefBatch,
+    long: Vec<Interval>,
+    batch: SingleDefBatch,
     coarse: CoarseRanges,
     proof: DefinitionProof,
     /// The intervals that need an exact range, in order.
     exact: Vec<Interval>,
     calc: RangeCalc,
- arguments: ArgumentCopies,
- /// Whether a parameter turned out to be dead.
- has_dead_param: bool,
+    arguments: ArgumentCopies,
+    /// Whether a parameter turned out to be dead.
+    has_dead_param: bool,
     extension_budget: Budget,
     budget: Budget,
     /// What variables with copies may spend beyond `budget`. A coarse range can keep all of those
@@ -100,7 +99,7 @@ impl Liveness {
         }
         self.physical.add_fixed_ranges(cfg, self.lowered.physical, &mut intervals.fixed_ranges)?;
         group_uses(&self.lowered.uses, intervals);
- add_short_ranges(cfg, intervals, &mut self.long);
+        add_short_ranges(cfg, intervals, &mut self.long);
 
         let mut uses = core::mem::take(&mut intervals.uses);
         let mut segments = core::mem::take(&mut intervals.segments);
@@ -111,9 +110,9 @@ impl Liveness {
         debug_assert!(intervals.iter().all(|it| intervals.is_well_formed(it)));
 
         if self.has_dead_param {
- arguments::mark_unread(cfg, intervals);
- }
- for &(value, inst) in &self.lowered.edge_results {
+            arguments::mark_unread(cfg, intervals);
+        }
+        for &(value, inst) in &self.lowered.edge_results {
             let interval = intervals.of_value(value);
             if interval.is_some_and(|it| intervals.value_at(it, SlotIndex::late(inst)).is_some()) {
                 return Err(LivenessError::ResultOnSharedEdge { value, inst });
@@ -127,8 +126,10 @@ impl Liveness {
         for request in function.debug_values() {
             let interval = intervals.of_value(request.value).map(|it| intervals[it]);
             // A dead reference goes stale at a safepoint, so no debug range may show it there.
-            let may_be_stale = |it: &LiveInterval| it.is_coarse && function.reference(request.value).is_some();
-            let segments = interval.filter(|it| !it.is_unbounded && !may_be_stale(it)).map(|it| it.segments);
+            let may_be_stale =
+                |it: &LiveInterval| it.is_coarse && function.reference(request.value).is_some();
+            let segments =
+                interval.filter(|it| !it.is_unbounded && !may_be_stale(it)).map(|it| it.segments);
             intervals.debug_segments.push(segments.unwrap_or_default());
         }
         Ok(())
@@ -141,10 +142,10 @@ impl Liveness {
     }
 
     /// Computes the segments of the other intervals, or finds one that may be undefined.
- fn build_long(
- &mut self,
- cfg: CfgInfo,
- needs_bounds: &dyn Fn(SlotIndex) -> bool,
+    fn build_long(
+        &mut self,
+        cfg: CfgInfo,
+        needs_bounds: &dyn Fn(SlotIndex) -> bool,
         intervals: &mut Intervals,
         all_uses: &mut [UsePosition],
         segments: &mut Vec<Segment>,
@@ -158,16 +159,18 @@ impl Liveness {
             intervals.of_value(value).is_some_and(|it| intervals[it].writes as usize != own)
         });
         self.exact.clear();
-        self.exact.extend(self.lowered.edge_results.iter().filter_map(|it| intervals.of_value(it.0)));
+        self.exact
+            .extend(self.lowered.edge_results.iter().filter_map(|it| intervals.of_value(it.0)));
         self.exact.sort_unstable();
+        let may_be_coarse = self.exact.is_empty() && cfg.function.references().is_empty();
         self.coarse.reset();
- self.proof.reset();
+        self.proof.reset();
         let outcome = (0..self.long.len()).try_for_each(|position| {
- let interval = self.long[position];
+            let interval = self.long[position];
             let uses = &mut all_uses[intervals[interval].uses.range()];
             let first = segments.len();
             let writes = intervals[interval].writes as usize;
-            
+
             if !uses.is_sorted_by(|a, b| a.point < b.point || a.sort_key() <= b.sort_key()) {
                 uses.sort_unstable_by_key(UsePosition::sort_key);
             }
@@ -176,13 +179,15 @@ impl Liveness {
             let is_over_budget = self.budget.is_spent()
                 && (self.extra_budget.is_spent() || !uses.iter().any(is_copy))
                 && !self.needs_exact_range(interval);
-            if let Some(def) = def.filter(|_| is_over_budget)
-                && let Some(end) = self.coarse.end(cfg, def, uses)
-            {
-                let value = intervals.add_value(def);
-                let segment = Segment { start: def.def, end, value };
+            let coarse = def.and_then(|def| match is_over_budget {
+                true => self.coarse.end(cfg, def, uses),
+                false if may_be_coarse => self.coarse.tight_end(cfg, def, uses),
+                false => None,
+            });
+            if let Some((def, end)) = def.zip(coarse) {
+                let segment = Segment { start: def.def, end, value: intervals.add_value(def) };
                 let info = &mut intervals.intervals[interval];
- (info.segments, info.is_coarse) = (Span::append(segments, &[segment]), true);
+                (info.segments, info.is_coarse) = (Span::append(segments, &[segment]), true);
                 return Ok(());
             }
             if let Some(def) = def.filter(|_| !is_over_budget) {
@@ -290,21 +295,19 @@ fn add_short_ranges(cfg: CfgInfo, intervals: &mut Intervals, long: &mut Vec<Inte
     for (interval, info) in intervals.iter_mut() {
         match &uses[info.uses.range()] {
             all @ [def, .., last]
-                if (cfg.block_at(def.point) == cfg.block_at(last.point))
-                    & (info.writes == 1)
+                if (cfg.block_at(def.point) == cfg.block_at(last.point)) & (info.writes == 1)
                     && def.effect() == Effect::Write
                     && all.is_sorted_by_key(|it| it.point) =>
             {
                 let value = values.push(def.written());
-                (info.segments, info.is_short) = (Span::new(segments.len(), segments.len() + 1), true);
+                (info.segments, info.is_short) =
+                    (Span::new(segments.len(), segments.len() + 1), true);
                 segments.push(Segment { start: def.point, end: last.point.next(), value });
             }
             _ => long.push(interval),
         }
     }
 }
-
-
 
 /// Removes the copies into an interval that nobody reads, and their segments, which are those from
 /// `first` on. Gives the number of uses left.
@@ -313,7 +316,7 @@ fn drop_dead_copies(
     uses: &mut [UsePosition],
     segments: &mut Vec<Segment>,
     first: usize,
- has_dead_param: &mut bool,
+    has_dead_param: &mut bool,
 ) -> usize {
     let is_short = |segment: &Segment| segment.end == segment.start.next();
     if !segments[first..].iter().any(is_short) {
@@ -326,8 +329,9 @@ fn drop_dead_copies(
         let own = next..next + count;
         next += count;
         let is_updated = uses.get(next).is_some_and(|it| it.read_point() == Some(segment.start));
-        let is_copy_in =
-            |it: &UsePosition| matches!(it.kind, UseKind::Dest(_) | UseKind::FromReg(_) | UseKind::Param);
+        let is_copy_in = |it: &UsePosition| {
+            matches!(it.kind, UseKind::Dest(_) | UseKind::FromReg(_) | UseKind::Param)
+        };
         // Only a copy instruction writes a late point, and none ends a block: so this is no
         // live-out.
         if is_short(&segment)
@@ -337,7 +341,7 @@ fn drop_dead_copies(
         {
             for use_pos in &uses[own] {
                 *has_dead_param |= use_pos.kind == UseKind::Param;
- if let UseKind::Dest(copy) = use_pos.kind {
+                if let UseKind::Dest(copy) = use_pos.kind {
                     intervals.copies[copy].kind = CopyKind::Dead;
                 }
             }

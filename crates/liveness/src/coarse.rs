@@ -11,6 +11,7 @@
 //! of it, and no path that leaves it comes back to a read without a new value.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::Block;
@@ -22,18 +23,24 @@ use crate::{CfgInfo, SlotIndex, UsePosition, ValueInfo};
 /// ladder of loops costs more than its walk.
 const MAX_GROWTH: usize = 8;
 
-/// The first and the last of some blocks' predecessors in the layout.
+/// The blocks from which on a coarse range is tried first, in case it is tight. Too few, and
+/// ordinary functions pay for trying; too many, and each walk may take that many steps.
+const MIN_BLOCKS_TO_TRY: usize = 512;
+
+/// The first and the last of some blocks in the layout.
 #[derive(Clone, Copy, Debug)]
-struct PredRange {
+struct Extent {
     first: u32,
     last: u32,
 }
 
-impl PredRange {
+impl Extent {
     const NONE: Self = Self { first: u32::MAX, last: 0 };
+    const ALL: Self = Self { first: 0, last: u32::MAX };
 
-    fn of(pred: Block) -> Self {
-        Self { first: pred.as_u32(), last: pred.as_u32() }
+    fn of(blocks: &[Block]) -> Self {
+        let single = |block: &Block| Self { first: block.as_u32(), last: block.as_u32() };
+        blocks.iter().map(single).fold(Self::NONE, Self::union)
     }
 
     fn union(self, other: Self) -> Self {
@@ -41,18 +48,55 @@ impl PredRange {
     }
 }
 
+/// An extent for each block, and their union for any stretch of the layout.
+#[derive(Clone, Debug, Default)]
+struct ExtentTree {
+    /// The second half is by block, and entry `i` of the first is the union of `2i` and `2i + 1`.
+    nodes: Vec<Extent>,
+}
+
+impl ExtentTree {
+    fn build(&mut self, by_block: impl ExactSizeIterator<Item = Extent>) {
+        let count = by_block.len();
+        self.nodes.clear();
+        self.nodes.resize(count, Extent::NONE);
+        self.nodes.extend(by_block);
+        for node in (1..count).rev() {
+            self.nodes[node] = self.nodes[2 * node].union(self.nodes[2 * node + 1]);
+        }
+    }
+
+    fn union(&self, blocks: Range<usize>) -> Extent {
+        let leaves = self.nodes.len() / 2;
+        let (mut start, mut end, mut sum) =
+            (leaves + blocks.start, leaves + blocks.end, Extent::NONE);
+        while start < end {
+            if start % 2 == 1 {
+                sum = sum.union(self.nodes[start]);
+            }
+            if end % 2 == 1 {
+                sum = sum.union(self.nodes[end - 1]);
+            }
+            (start, end) = (start.div_ceil(2), end / 2);
+        }
+        sum
+    }
+}
+
 /// Finds the coarse ranges of one function's variables.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CoarseRanges {
-    /// The second half is by block, and entry `i` of the first is the union of `2i` and `2i + 1`.
-    /// It is empty until a coarse range is wanted.
-    tree: Vec<PredRange>,
+    /// Whether the trees are this function's. They are built when a coarse range is first wanted.
+    is_built: bool,
+    preds: ExtentTree,
+    /// An exit counts as leading everywhere.
+    succs: ExtentTree,
 }
 
 impl CoarseRanges {
     /// Starts on a new function.
     pub(crate) fn reset(&mut self) {
-        self.tree.clear();
+        self.is_built = false;
     }
 
     /// Where the coarse range ends of the variable that has these sorted `uses` and this sole
@@ -67,12 +111,13 @@ impl CoarseRanges {
         if uses.first()?.point < info.def {
             return None;
         }
-        if self.tree.is_empty() {
+        if !core::mem::replace(&mut self.is_built, true) {
             self.build(cfg);
         }
         let (def_block, mut end) = (cfg.block_at(info.def), uses.last()?.end());
         for _ in 0..=MAX_GROWTH {
-            let preds = self.preds(def_block, cfg.block_at(end.prev()));
+            let preds =
+                self.preds.union(def_block.index() + 1..cfg.block_at(end.prev()).index() + 1);
             let needed = cfg.end(Block::from_u32(preds.last));
             if preds.first < def_block.as_u32() {
                 break;
@@ -84,35 +129,30 @@ impl CoarseRanges {
         None
     }
 
-    fn build(&mut self, cfg: CfgInfo) {
-        let count = cfg.function.block_count();
-        self.tree.resize(count, PredRange::NONE);
-        self.tree.extend(cfg.function.blocks().map(|block| {
-            cfg.preds(block)
-                .iter()
-                .copied()
-                .map(PredRange::of)
-                .fold(PredRange::NONE, PredRange::union)
-        }));
-        for node in (1..count).rev() {
-            self.tree[node] = self.tree[2 * node].union(self.tree[2 * node + 1]);
+    /// Like [`CoarseRanges::end`], if the range is long and no path leaves it before its last block.
+    /// The variable is then live in all of it, but for endless loops.
+    #[inline]
+    pub(crate) fn tight_end(
+        &mut self,
+        cfg: CfgInfo,
+        info: ValueInfo,
+        uses: &[UsePosition],
+    ) -> Option<SlotIndex> {
+        let def_block = cfg.block_at(info.def).index();
+        if cfg.block_at(uses.last()?.point).index() < def_block + MIN_BLOCKS_TO_TRY {
+            return None;
         }
+        let end = self.end(cfg, info, uses)?;
+        let last = cfg.block_at(end.prev()).index();
+        let succs = self.succs.union(def_block + 1..last);
+        (succs.first as usize > def_block && succs.last as usize <= last).then_some(end)
     }
 
-    /// The predecessors of the blocks after `def_block`, up to and including `last`.
-    fn preds(&self, def_block: Block, last: Block) -> PredRange {
-        let leaves = self.tree.len() / 2;
-        let (mut start, mut end) = (leaves + def_block.index() + 1, leaves + last.index() + 1);
-        let mut preds = PredRange::NONE;
-        while start < end {
-            if start % 2 == 1 {
-                preds = preds.union(self.tree[start]);
-            }
-            if end % 2 == 1 {
-                preds = preds.union(self.tree[end - 1]);
-            }
-            (start, end) = (start.div_ceil(2), end / 2);
-        }
-        preds
+    fn build(&mut self, cfg: CfgInfo) {
+        let succs = |block| {
+            if cfg.succs(block).is_empty() { Extent::ALL } else { Extent::of(cfg.succs(block)) }
+        };
+        self.preds.build(cfg.function.blocks().map(|block| Extent::of(cfg.preds(block))));
+        self.succs.build(cfg.function.blocks().map(succs));
     }
 }

@@ -94,7 +94,13 @@ impl RangeCalc {
     }
 
     #[inline]
-    fn define_value(&mut self, cfg: CfgInfo, intervals: &mut Intervals, info: ValueInfo, end: SlotIndex) {
+    fn define_value(
+        &mut self,
+        cfg: CfgInfo,
+        intervals: &mut Intervals,
+        info: ValueInfo,
+        end: SlotIndex,
+    ) {
         let start = info.def;
         debug_assert!(
             self.defs.last().is_none_or(|last| last.start <= start),

@@ -117,12 +117,36 @@ pub struct LiveInterval {
     pub(crate) is_unconstrained: bool,
     pub(crate) is_unbounded: bool,
     pub(crate) is_coarse: bool,
- pub(crate) is_short: bool,
+    pub(crate) is_short: bool,
     /// How many of its uses write, as lowering made them.
     pub(crate) writes: u32,
 }
 
 impl LiveInterval {
+    /// One with no uses yet.
+    #[inline]
+    pub(crate) fn new(origin: Interval, class: RegClass) -> Self {
+        Self {
+            segments: Span::default(),
+            uses: Span::default(),
+            origin,
+            class,
+            lanes: 1,
+            is_stack_only: false,
+            is_unconstrained: true,
+            is_unbounded: false,
+            is_coarse: false,
+            is_short: false,
+            writes: 0,
+        }
+    }
+
+    /// Whether it has no segment: it is never used, or was coalesced into another.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.segments.start == self.segments.end
+    }
+
     /// LLVM's "original": the interval that this one was split from, through any number of splits,
     /// or was coalesced into; else itself. All pieces of one origin stand for one variable, and
     /// share a spill slot.
@@ -210,6 +234,12 @@ impl Intervals {
     #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Interval> + ExactSizeIterator + use<> {
         self.intervals.keys()
+    }
+
+    /// Likewise, each with what is known of it.
+    #[inline]
+    pub fn entries(&self) -> impl Iterator<Item = (Interval, &LiveInterval)> {
+        self.intervals.iter()
     }
 
     /// The interval that held `value` before any split, if the function uses it.
@@ -349,20 +379,7 @@ impl Intervals {
     /// Adds an interval with no uses yet.
     #[inline]
     pub(crate) fn add_interval(&mut self, class: RegClass) -> Interval {
-        let (origin, empty) = (self.intervals.next_key(), Span::default());
-        self.intervals.push(LiveInterval {
-            segments: empty,
-            uses: empty,
-            origin,
-            class,
-            lanes: 1,
-            is_stack_only: false,
-            is_unconstrained: true,
-            is_unbounded: false,
- is_coarse: false,
- is_short: false,
- writes: 0,
-        })
+        self.intervals.push(LiveInterval::new(self.intervals.next_key(), class))
     }
 
     /// Adds a value number.
@@ -385,8 +402,12 @@ impl Intervals {
         segments: Option<&[Segment]>,
         uses: &[UsePosition],
     ) -> Interval {
-        let mut piece =
-            LiveInterval { is_unconstrained: false, is_unbounded: false, is_short: false, ..self[parent] };
+        let mut piece = LiveInterval {
+            is_unconstrained: false,
+            is_unbounded: false,
+            is_short: false,
+            ..self[parent]
+        };
         if let Some(segments) = segments {
             piece.segments = Span::append(&mut self.segments, segments);
         }

@@ -26,9 +26,9 @@ impl PhysicalLiveness {
         out: &mut Vec<FixedRange>,
     ) -> Result<(), LivenessError> {
         if physical.is_empty() {
- return Ok(());
- }
- let fixed: RegSet = out.iter().map(|fixed_range| fixed_range.reg).collect();
+            return Ok(());
+        }
+        let fixed: RegSet = out.iter().map(|fixed_range| fixed_range.reg).collect();
         let tracked = physical & (cfg.function.reg_file().allocatable | fixed);
         if tracked.is_empty() {
             return Ok(());

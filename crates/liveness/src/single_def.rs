@@ -24,7 +24,6 @@ struct BlockBits {
     live_in: u64,
     live_out: u64,
     defined: u64,
-    
 }
 
 #[derive(Clone, Debug)]
@@ -79,7 +78,8 @@ impl SingleDefBatch {
         self.blocks[def_block.index()].defined |= bit;
         self.touched.insert(def_block);
         let mut latest = Block::reserved_value();
- for use_pos in uses { let block = cfg.block_at(use_pos.point);
+        for use_pos in uses {
+            let block = cfg.block_at(use_pos.point);
             // An argument's segment may then run on into the next block.
             let reaches_end = use_pos.point.next() == cfg.end(block);
             self.blocks[block.index()].live_out |= bit * u64::from(reaches_end);
@@ -172,7 +172,7 @@ impl SingleDefBatch {
                 continue;
             }
             bits(open & !continuing).for_each(|position| self.close(position, boundary));
-            
+
             bits(live_out & !continuing).for_each(|position| self.variables[position].end = end);
             for position in bits((live_in | defined) & !live_out) {
                 let variable = &mut self.variables[position];

@@ -12,8 +12,6 @@
 
 use alloc::vec::Vec;
 
-
-
 use crate::{CfgInfo, Effect, Intervals, Segment, SlotIndex, UsePosition, ValueInfo};
 
 /// Appends the unbounded range of the variable with these sorted `uses` to `out`.

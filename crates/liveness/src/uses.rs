@@ -41,16 +41,15 @@ pub enum Requirement {
 pub enum UseKind {
     /// An instruction's operand, which gets the interval's location.
     Operand {
-        
         /// The registers that the operand accepts.
         class: RegClass,
         /// Where it must be.
         requirement: Requirement,
         /// What the instruction does.
         effect: Effect,
- /// The position among all operands of the function.
- index: u32,
- },
+        /// The position among all operands of the function.
+        index: u32,
+    },
     /// A copy into this register at the point's end.
     ToReg(PReg),
     /// A copy out of this register at the point's start.

@@ -62,15 +62,14 @@ pub struct SplitAnalysis {
     live_in: LiveIn,
     used: BlockSet,
     /// Whether the interval is unbounded. `live_in` is then empty, and `entered` has the blocks
- /// that read it before they write it.
+    /// that read it before they write it.
     is_unbounded: bool,
- entered: BlockSet,
+    entered: BlockSet,
 }
 
 impl SplitAnalysis {
     /// Looks at `interval`.
     pub fn analyze(&mut self, cfg: CfgInfo, intervals: &Intervals, interval: Interval) {
-        
         self.used.reset(cfg.function.block_count());
         self.is_unbounded = intervals[interval].is_unbounded();
         if self.is_unbounded {
@@ -83,8 +82,8 @@ impl SplitAnalysis {
                 segment.start == cfg.start(first) && (info.is_phi || info.def != segment.start);
             let last = cfg.block_at(segment.end.prev());
             first.index() + usize::from(!enters)..last.index() + 1
- });
- self.live_in.assign(cfg.function.block_count(), runs);
+        });
+        self.live_in.assign(cfg.function.block_count(), runs);
         self.find_sites(intervals.uses(interval));
 
         self.use_blocks.clear();
@@ -94,8 +93,10 @@ impl SplitAnalysis {
                 Some(last) => last.sites.end = index + 1,
                 None => {
                     if self.is_unbounded && site.reads {
-                        self.entered.insert(block); }
- let live_in = if self.is_unbounded { site.reads } else { self.live_in.contains(block) };
+                        self.entered.insert(block);
+                    }
+                    let live_in =
+                        if self.is_unbounded { site.reads } else { self.live_in.contains(block) };
                     let live_out = self.is_unbounded
                         || cfg.succs(block).iter().any(|&succ| self.live_in.contains(succ));
                     self.use_blocks.push(UseBlock {
@@ -168,7 +169,7 @@ impl SplitAnalysis {
     #[inline]
     pub fn is_live_in(&self, block: Block) -> bool {
         self.live_in.contains(block)
- || self.is_unbounded && (!self.used.contains(block) || self.entered.contains(block))
+            || self.is_unbounded && (!self.used.contains(block) || self.entered.contains(block))
     }
 
     /// Whether the interval passes through `block` without a use.

@@ -2,7 +2,6 @@
 
 use alloc::vec::Vec;
 
-
 use cranelift_entity::EntityRef;
 use regsplit_contract::Inst;
 use regsplit_liveness::{
@@ -27,8 +26,8 @@ struct Mapping {
 pub(crate) struct Transfer {
     pub(crate) uses: Buckets<UsePosition>,
     /// The uses that the split copies make, each with its piece, in the order of the copies.
- copy_uses: Vec<(Piece, UsePosition)>,
- /// By piece, the parent's segments that it owns, still with the parent's value numbers.
+    copy_uses: Vec<(Piece, UsePosition)>,
+    /// By piece, the parent's segments that it owns, still with the parent's value numbers.
     inherited: Buckets<Segment>,
     /// By piece: whether its segments must be recomputed instead of copied.
     complex: Vec<bool>,
@@ -67,13 +66,14 @@ impl Transfer {
         if remat.is_some() {
             self.mark_complex_mapped(from);
         } else {
-            self.copy_uses.push((from, UsePosition { point: at.prev(), kind: UseKind::Source(copy) }));
+            self.copy_uses
+                .push((from, UsePosition { point: at.prev(), kind: UseKind::Source(copy) }));
         }
         self.copy_uses.push((to, UsePosition { point: at, kind: UseKind::Dest(copy) }));
     }
 
     /// Hands each of the parent's uses, its definitions among them, to the piece at that point,
- /// in order among those of the copies.
+    /// in order among those of the copies.
     pub(crate) fn distribute_uses(&mut self, script: &Script, uses: &[UsePosition]) {
         let (mut owners, mut overlaps) = (script.owners.cursor(), script.overlaps.cursor());
         let mut copy_uses = &self.copy_uses[..];
@@ -89,8 +89,8 @@ impl Transfer {
             self.uses.push(piece.unwrap_or(Piece::COMPLEMENT).index(), use_pos);
         }
         copy_uses.iter().for_each(|&(piece, use_pos)| self.uses.push(piece.index(), use_pos));
- self.copy_uses.clear();
- self.uses.sort(self.complex.len());
+        self.copy_uses.clear();
+        self.uses.sort(self.complex.len());
     }
 
     /// Cuts the parent's segments where their owner changes.

@@ -7,7 +7,7 @@ use crate::Block;
 
 pub(super) fn check_blocks(subject: Subject, scratch: &mut Scratch) -> Result<(), ValidationError> {
     let tables = subject.tables;
-    
+
     scratch.block_marks.clear();
     scratch.block_marks.resize(tables.blocks.len(), 0);
     let is_stated = tables.blocks[Block::ENTRY].frequency.is_some();

@@ -62,8 +62,8 @@ fn next_suspect(subject: Subject, first: usize, last_write: &mut [u32]) -> Optio
 
 /// By access, all bits for one that is neither a read nor a definition, and all for a definition.
 /// A table takes no branch.
-const ACCESS_MASKS: [(u32, u32); 6] = {
-    let mut masks = [(!0, 0); 6];
+const ACCESS_MASKS: [(u32, u32); Access::ALL.len()] = {
+    let mut masks = [(!0, 0); _];
     (masks[Access::Read as usize], masks[Access::Def as usize]) = ((0, 0), (0, !0));
     masks
 };

@@ -15,7 +15,7 @@ pub use error::{Place, Problem, ValidationError};
 
 use crate::function::Tables;
 use crate::limits::{MAX_INSTS, MAX_LANES, MAX_OPERANDS, MAX_VALUES};
-use crate::{Block, Inst, ClassInfo, RegClass, RegFile, Value};
+use crate::{Block, ClassInfo, Inst, RegClass, RegFile, Value};
 
 /// The validator's buffers, kept between functions.
 #[derive(Clone, Debug, Default)]
@@ -116,7 +116,8 @@ fn check_classes(tables: &Tables, file: &RegFile) -> Result<(), Problem> {
     if let Some(reg) = twice.iter().next() {
         return Err(Problem::RegisterInTwoRoles(reg));
     }
-    let highest = tables.classes.values().fold(0, |highest, class| highest.max(class.index() as u8));
+    let highest =
+        tables.classes.values().fold(0, |highest, class| highest.max(class.index() as u8));
     if usize::from(highest) >= file.classes.len() && !tables.classes.is_empty() {
         return Err(Problem::UnknownClass(RegClass::new(highest)));
     }

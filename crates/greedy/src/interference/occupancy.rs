@@ -161,7 +161,8 @@ impl Half {
 
     #[inline(always)]
     fn insert(&mut self, cells: Range<usize>, regs: u32) {
-        if !is_short(&cells) { return self.insert_long(cells, regs);
+        if !is_short(&cells) {
+            return self.insert_long(cells, regs);
         }
         let (mut first, mut last) = (cells.start, cells.end - 1);
         update_window(&mut self.points, short_window(&cells), regs, add);
@@ -236,9 +237,16 @@ fn subtract(cell: u32, regs: u32) -> u32 {
     cell & !regs
 }
 
+/// The cells of a window. Positions fit 32 bits, and saying so saves a check for overflow.
+#[inline(always)]
+fn range(start: usize) -> Range<usize> {
+    let start = start as u32 as usize;
+    start..start + FANOUT
+}
+
 #[inline(always)]
 fn window(level: &[u32], start: usize) -> &Window {
-    level[start..start + FANOUT].try_into().expect("that is its length")
+    level[range(start)].try_into().expect("that is its length")
 }
 
 #[inline(always)]
@@ -280,7 +288,10 @@ fn short_window(cells: &Range<usize>) -> Part {
 #[inline(always)]
 fn end_windows(cells: &Range<usize>) -> [Part; 2] {
     let head = zip([!0; FANOUT], &MASKS.0[cells.start % FANOUT], subtract);
-    [(cells.start / FANOUT * FANOUT, head), (cells.end / FANOUT * FANOUT, MASKS.0[cells.end % FANOUT])]
+    [
+        (cells.start / FANOUT * FANOUT, head),
+        (cells.end / FANOUT * FANOUT, MASKS.0[cells.end % FANOUT]),
+    ]
 }
 
 #[inline(always)]
@@ -309,12 +320,11 @@ fn update(level: &mut [u32], mut cells: Range<usize>, regs: u32, change: impl Ch
     update_window(level, (cells.start, MASKS.0[cells.end - cells.start]), regs, change);
 }
 
-
 #[inline(always)]
 fn update_window(level: &mut [u32], (start, mask): Part, regs: u32, change: impl Change) {
     let masked = |cell, mask| change(cell, regs & mask);
     let changed = zip(*window(level, start), &mask, masked);
-    level[start..start + FANOUT].copy_from_slice(&changed);
+    level[range(start)].copy_from_slice(&changed);
 }
 
 #[inline(always)]

@@ -48,8 +48,8 @@ impl IntervalUnions {
         self.chunk_count = function.inst_count().div_ceil((CHUNK / SlotIndex::PER_INST) as usize);
         self.reg_count = allocatable.last().map_or(0, |last| usize::from(last) + 1);
         self.pending.clear();
- self.latest_pending.clear();
- self.latest_pending.resize(self.reg_count, NO_ENTRY);
+        self.latest_pending.clear();
+        self.latest_pending.resize(self.reg_count, NO_ENTRY);
         self.first_entries.clear();
         self.entries.clear();
     }
@@ -72,7 +72,8 @@ impl IntervalUnions {
         self.first_entries.resize(self.chunk_count * self.reg_count, NO_ENTRY);
         for reg in regs.iter().map(usize::from) {
             let mut next = core::mem::replace(&mut self.latest_pending[reg], NO_ENTRY);
-            while let Some(&Pending { occupant, lane, previous }) = self.pending.get(next as usize) {
+            while let Some(&Pending { occupant, lane, previous }) = self.pending.get(next as usize)
+            {
                 for segment in intervals.lane_segments(occupant, lane) {
                     _ = for_chunks(segment, |chunk, points| {
                         self.list(chunk * self.reg_count + reg, occupant, points);
@@ -124,7 +125,7 @@ impl IntervalUnions {
     /// Visits the intervals that are in the way of `footprint` at `first`, some more than once.
     /// Adds the number of chunks that it looked at to `steps`.
     #[inline(always)]
- pub(crate) fn visit(
+    pub(crate) fn visit(
         &self,
         footprint: Footprint,
         first: PReg,
@@ -133,16 +134,22 @@ impl IntervalUnions {
     ) -> ControlFlow<()> {
         let mut latest = None;
         for (reg, segments) in footprint.at(first) {
-            for segment in segments { for_chunks(segment, |chunk, points| { *steps += 1;
-                let mut current = self.first_entries[chunk * self.reg_count + usize::from(reg)];
-                while let Some(entry) = self.entries.get(current as usize) {
-                    if entry.points & points != 0
-                        && latest.replace(entry.occupant) != Some(entry.occupant)
-                    {
-                        visit(entry.occupant)?;
+            for segment in segments {
+                for_chunks(segment, |chunk, points| {
+                    *steps += 1;
+                    let mut current = self.first_entries[chunk * self.reg_count + usize::from(reg)];
+                    while let Some(entry) = self.entries.get(current as usize) {
+                        if entry.points & points != 0
+                            && latest.replace(entry.occupant) != Some(entry.occupant)
+                        {
+                            visit(entry.occupant)?;
+                        }
+                        current = entry.next;
                     }
-                    current = entry.next; }
- ControlFlow::Continue(()) })?; } }
+                    ControlFlow::Continue(())
+                })?;
+            }
+        }
         ControlFlow::Continue(())
     }
 }

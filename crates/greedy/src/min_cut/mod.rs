@@ -39,8 +39,8 @@ impl Node {
 /// What lies at a [`Port`].
 #[derive(Clone, Copy, Debug)]
 struct HalfEdge {
- /// The node at the other end, or its label plus [`LOOSE`].
- target: u32,
+    /// The node at the other end, or its label plus [`LOOSE`].
+    target: u32,
     /// The next end at the same node.
     next: u32,
     /// The residual capacity from here to the other end.
@@ -52,12 +52,12 @@ struct HalfEdge {
 pub(crate) struct MinCut {
     nodes: Vec<Node>,
     ends: Vec<HalfEdge>,
-    
+
     path: Vec<Step>,
     /// The nodes that the root's gain has reached, in order.
     reached: Vec<u32>,
     steps: isize,
- /// The steps allowed for each node and edge; `None` for the usual number.
+    /// The steps allowed for each node and edge; `None` for the usual number.
     steps_per_element: Option<usize>,
     /// Whether this graph has run out of steps.
     is_exhausted: bool,
@@ -77,9 +77,9 @@ impl MinCut {
 
     #[inline]
     pub(crate) fn add_node(&mut self) -> u32 {
- self.nodes.push(Node::NEW);
- self.nodes.len() as u32 - 1
- }
+        self.nodes.push(Node::NEW);
+        self.nodes.len() as u32 - 1
+    }
 
     /// Adds to what choosing `node` gains. Once the search has started, only losses may be added.
     #[inline]
@@ -107,7 +107,7 @@ impl MinCut {
     }
 
     #[inline(always)]
- pub(crate) fn attach(&mut self, port: Port, node: u32) {
+    pub(crate) fn attach(&mut self, port: Port, node: u32) {
         let first = &mut self.nodes[node as usize].first_end;
         let next = match self.ends.get_mut(*first as usize) {
             Some(first) => core::mem::replace(&mut first.next, port.0),
@@ -117,14 +117,14 @@ impl MinCut {
             }
         };
         self.ends[port.0 as usize].next = next;
- self.ends[port.0 as usize ^ 1].target = node;
+        self.ends[port.0 as usize ^ 1].target = node;
     }
 
     /// Adds an edge between two nodes.
     #[inline]
     pub(crate) fn connect(&mut self, nodes: [u32; 2], costs: [f32; 2]) {
         let ports = self.add_edge([0; 2], costs);
- (0..2).for_each(|side| self.attach(ports[side], nodes[side]));
+        (0..2).for_each(|side| self.attach(ports[side], nodes[side]));
     }
 
     #[inline]
@@ -134,7 +134,8 @@ impl MinCut {
 
     /// The work done since the reset.
     pub(crate) fn steps(&self) -> usize {
-        self.steps as usize }
+        self.steps as usize
+    }
 }
 
 #[cfg(test)]

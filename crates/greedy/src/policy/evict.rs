@@ -94,9 +94,9 @@ impl Evictor {
             let outcome = unions.visit(footprint, first, &mut steps, |other| {
                 let own = infos.weight(cfg, intervals, other);
                 if (!is_local, own) >= limit {
- return ControlFlow::Break(());
- }
- let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
+                    return ControlFlow::Break(());
+                }
+                let is_live_through = is_local && !is_used_in(intervals.uses(other), extent);
                 if (!is_live_through, own) > heaviest {
                     heaviest = (!is_live_through, own);
                 }

@@ -38,8 +38,8 @@ pub(super) struct Hints {
     has_unassigned_partner: bool,
     /// The registers that the latest intervals took.
     recent: RegMask,
- recent_count: u8,
- /// For each hinted register, how often.
+    recent_count: u8,
+    /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
 
@@ -54,7 +54,7 @@ impl Default for Hints {
             hinted: RegMask::EMPTY,
             has_unassigned_partner: false,
             recent: RegMask::EMPTY,
- recent_count: 0,
+            recent_count: 0,
             savings: [0.0; PReg::PER_BANK],
         }
     }
@@ -166,14 +166,15 @@ impl Hints {
     /// Starts on a new bank.
     pub(super) fn reset(&mut self, follows_unassigned: bool) {
         self.follows_unassigned = follows_unassigned;
- (self.recent, self.recent_count) = (RegMask::EMPTY, 0);
+        (self.recent, self.recent_count) = (RegMask::EMPTY, 0);
     }
 
     /// Has the next few intervals avoid `reg`, where that costs nothing.
     #[inline]
     pub(super) fn note_taken(&mut self, reg: u8) {
         let keeps = self.recent_count < ROTATION - 1;
-        let (earlier, count) = select_unpredictable(keeps, (self.recent, self.recent_count), (RegMask::EMPTY, 0));
+        let (earlier, count) =
+            select_unpredictable(keeps, (self.recent, self.recent_count), (RegMask::EMPTY, 0));
         self.recent = earlier | RegMask::single(reg);
         self.recent_count = count + u8::from(!earlier.contains(reg));
     }
@@ -189,7 +190,8 @@ impl Hints {
     pub(super) fn may_improve_on(&self, reg: u8) -> bool {
         let is_better = |other| self.saving(other) > self.saving(reg);
         self.follows_unassigned
-            && (self.has_unassigned_partner || (self.hinted - RegMask::single(reg)).iter().any(is_better))
+            && (self.has_unassigned_partner
+                || (self.hinted - RegMask::single(reg)).iter().any(is_better))
     }
 
     /// The one of `regs` in which the interval saves the most moves, if it saves any.

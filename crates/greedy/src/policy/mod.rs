@@ -90,6 +90,13 @@ impl Assigner {
             if state[interval].assignment != Assignment::None {
                 continue;
             }
+            let footprint = state.footprint(interval, state.shape(cfg, interval));
+            let free = state.matrix.free_among(RegMask::ALL, footprint);
+            let is_too_long = self.evictor.is_too_long(state, interval);
+            if free.is_empty() && fallback == Fallback::Defer && !is_too_long {
+                self.queue.defer(interval, state.weight(cfg, interval));
+                continue;
+            }
             self.hints.gather(cfg, state, interval);
             if self.hints.needs_slot {
                 check_not_exclusive(state, interval)?;
@@ -97,9 +104,7 @@ impl Assigner {
                 state.spill(interval);
                 continue;
             }
-            let footprint = state.footprint(interval, self.hints.shape);
-            let free = state.matrix.free_among(self.hints.allowed, footprint);
-            let is_too_long = self.evictor.is_too_long(state, interval);
+            let free = free & self.hints.allowed;
             if is_too_long {
                 state[interval].split_depth = MAX_SPLIT_DEPTH;
             }

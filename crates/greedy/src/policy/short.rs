@@ -11,7 +11,7 @@ use crate::state::{AllocState, Assignment};
 impl Assigner {
     /// Assigns intervals from the queue for as long as they are of that kind. None is a tuple.
     #[inline(never)]
- pub(super) fn assign_short(&mut self, cfg: CfgInfo, state: &mut AllocState) {
+    pub(super) fn assign_short(&mut self, cfg: CfgInfo, state: &mut AllocState) {
         let Some(locals) = self.queue.locals() else { return };
         let (file, hints) = (cfg.function.reg_file(), &mut self.hints);
         while let Some(&interval) = locals.last() {
@@ -27,12 +27,15 @@ impl Assigner {
             let free = state.matrix.free(segment.start, segment.end, shape);
             let reg = if info.is_unconstrained() && state[interval].remat.is_none() {
                 let free = free & class.starts;
-                let Some(reg) = hints.choose_volatile(|it| free & it, &state.matrix) else { return };
+                let Some(reg) = hints.choose_volatile(|it| free & it, &state.matrix) else {
+                    return;
+                };
                 reg
             } else {
                 hints.gather(cfg, state, interval);
                 let chosen = hints.choose(free & hints.allowed, &state.matrix);
-                let is_enough = |&reg: &u8| !hints.needs_slot && !state.matrix.callee_saved.contains(reg);
+                let is_enough =
+                    |&reg: &u8| !hints.needs_slot && !state.matrix.callee_saved.contains(reg);
                 let Some(reg) = chosen.filter(is_enough) else { return };
                 if hints.may_improve_on(reg) {
                     self.recolourer.candidates.push(interval);

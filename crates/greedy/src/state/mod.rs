@@ -31,14 +31,14 @@ pub(crate) struct AllocState {
     pub(crate) in_bank: Vec<Interval>,
     /// Those of them that are pieces or were spilled, some more than once.
     pub(crate) split_or_spilled: Vec<Interval>,
-    /// Which other banks may have intervals.
-    banks: [bool; Bank::COUNT],
+    /// A bit for each bank that may have intervals.
+    banks: u8,
 }
 
 impl AllocState {
     /// Starts on freshly coalesced intervals.
     pub(crate) fn reset_infos(&mut self) {
-        self.banks = [true; Bank::COUNT];
+        self.banks = !0;
         self.infos.0.clear();
         self.infos.0.resize(self.intervals.iter().len(), IntervalInfo::default());
     }
@@ -48,16 +48,22 @@ impl AllocState {
         self.in_bank.clear();
         self.split_or_spilled.clear();
         let (file, intervals) = (function.reg_file(), &self.intervals);
-        if !self.banks[bank.index()] {
+        if self.banks >> bank.index() & 1 == 0 {
             return false;
         }
-        self.banks = [false; Bank::COUNT];
-        for interval in intervals.iter().filter(|&it| !intervals.segments(it).is_empty()) {
-            match file.class(intervals[interval].class()).bank {
-                own if own == bank => self.in_bank.push(interval),
-                other => self.banks[other.index()] = true,
-            }
+
+        // Writing every interval, and keeping only some, takes no branch.
+        self.in_bank.resize(intervals.iter().len(), Interval::new(0));
+        let (classes, listed, mut count, mut banks) =
+            (&file.classes[..], &mut self.in_bank[..], 0, 0);
+        for (interval, info) in intervals.entries() {
+            let own = u8::from(!info.is_empty()) << classes[info.class().index()].bank.index();
+            listed[count] = interval;
+            count += usize::from(own == 1 << bank.index());
+            banks |= own;
         }
+        self.in_bank.truncate(count);
+        self.banks = banks;
         if !self.in_bank.is_empty() {
             self.matrix.reset(function, bank, intervals.fixed_ranges());
             self.unions.reset(function, self.matrix.allocatable);

@@ -46,6 +46,12 @@ struct Group {
     refused: (Interval, u32),
 }
 
+impl Group {
+    fn new(only: Interval, allowed: RegMask) -> Self {
+        Self { allowed, next_member: only, member_count: 1, refused: (only, 0) }
+    }
+}
+
 /// The coalescing pass, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Coalescer {
@@ -59,7 +65,8 @@ pub struct Coalescer {
     /// By value number: the one that a coalescable copy made it from, or else itself.
     copied_from: Vec<ValueNumber>,
     /// By interval, the representative of its group.
- representatives: Vec<Interval>,
+    representatives: Vec<Interval>,
+    /// By interval; meaningful for the sides of the copies in `order`.
     groups: Vec<Group>,
     unions: GroupSegments,
     equal_values: UnionFind,
@@ -69,7 +76,7 @@ pub struct Coalescer {
     changed: Vec<Interval>,
     segments: Vec<Segment>,
     budget: Budget,
- arguments: ArgumentCopies,
+    arguments: ArgumentCopies,
 }
 
 impl Coalescer {
@@ -79,13 +86,13 @@ impl Coalescer {
         // After a second return, a value may be read from a spill slot that a partner has
         // overwritten.
         let may_join = !cfg.function.returns_twice() && self.find_copies(cfg, intervals);
-        let removed = if may_join { self.join_all(cfg, intervals) } else { 0 };
+        let removed = if may_join { self.join_all(intervals) } else { 0 };
         self.arguments.insert(cfg, intervals);
         removed
     }
 
-    fn join_all(&mut self, cfg: CfgInfo, intervals: &mut Intervals) -> u64 {
-        self.reset(cfg, intervals);
+    fn join_all(&mut self, intervals: &mut Intervals) -> u64 {
+        self.reset(intervals);
 
         let mut removed = 0;
         for index in 0..self.order.len() {
@@ -114,13 +121,16 @@ impl Coalescer {
     /// Lists the coalescable copies, and says whether there are any.
     fn find_copies(&mut self, cfg: CfgInfo, intervals: &Intervals) -> bool {
         self.order.clear();
- if intervals.copies.is_empty() {
- return false;
- }
- self.copied.clear();
-        
+        if intervals.copies.is_empty() {
+            return false;
+        }
+        self.copied.clear();
+
         self.copied_from.clear();
         self.copied_from.extend(intervals.values.keys());
+        let (file, count) =
+            (cfg.function.reg_file(), intervals.iter().len().max(self.groups.len()));
+        self.groups.resize(count, Group::new(Interval::new(0), RegMask::EMPTY));
         for (id, copy) in intervals.copies() {
             if intervals[copy.source].is_unbounded || intervals[copy.dest].is_unbounded {
                 continue;
@@ -134,6 +144,12 @@ impl Coalescer {
             } else if copy.kind != (CopyKind::Argument { is_read: true }) {
                 continue;
             }
+            for side in [copy.source, copy.dest] {
+                let info = &intervals[side];
+                let allowed =
+                    if info.is_stack_only { RegMask::EMPTY } else { file.class(info.class).starts };
+                self.groups[side.index()] = Group::new(side, allowed);
+            }
             let hottest_first = !cfg.frequency_at(copy.at).to_bits();
             match self.order.last_mut() {
                 Some(run) if (run.0, run.2) == (hottest_first, id.as_u32()) => run.2 += 1,
@@ -144,31 +160,19 @@ impl Coalescer {
         !self.order.is_empty()
     }
 
-    fn reset(&mut self, cfg: CfgInfo, intervals: &Intervals) {
-        let file = cfg.function.reg_file();
+    fn reset(&mut self, intervals: &Intervals) {
         self.representatives.clear();
- self.representatives.extend(intervals.iter());
+        self.representatives.extend(intervals.iter());
         self.unions.reset(intervals.iter().len());
         self.equal_values.reset(intervals.value_number_count());
-        self.groups.clear();
-        self.groups.extend(intervals.intervals.iter().map(|(id, interval)| Group {
-            allowed: if interval.is_stack_only {
-                RegMask::EMPTY
-            } else {
-                file.class(interval.class).starts
-            },
-            next_member: id,
-            member_count: 1,
-            refused: (id, 0),
-        }));
     }
 
     fn find(&self, interval: Interval) -> Interval {
- self.representatives[interval.index()]
- }
+        self.representatives[interval.index()]
+    }
 
     #[inline(always)]
- fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
+    fn try_remove(&mut self, intervals: &mut Intervals, id: CopyId, may_join: bool) -> bool {
         let CopyInfo { source, dest, kind, .. } = intervals[id];
         let (source, dest) = (self.find(source), self.find(dest));
         if source != dest && !(may_join && self.try_join(intervals, source, dest)) {
@@ -186,15 +190,16 @@ impl Coalescer {
     }
 
     #[inline(never)]
- fn try_join(&mut self, intervals: &mut Intervals, source: Interval, dest: Interval) -> bool {
+    fn try_join(&mut self, intervals: &mut Intervals, source: Interval, dest: Interval) -> bool {
         let (from, to) = (self.groups[source.index()], self.groups[dest.index()]);
         let (allowed, member_count) =
             (from.allowed & to.allowed, from.member_count + to.member_count);
         if allowed.is_empty() || to.refused == (source, member_count) {
             return false;
         }
-        let size = |group, info: Group| self.unions.len(intervals, group) + info.member_count as usize;
- let is_larger = size(source, from) >= size(dest, to);
+        let size =
+            |group, info: Group| self.unions.len(intervals, group) + info.member_count as usize;
+        let is_larger = size(source, from) >= size(dest, to);
         let (large, small) = if is_larger { (source, dest) } else { (dest, source) };
         if self.interferes(intervals, large, small) {
             self.groups[dest.index()].refused = (source, member_count);
@@ -286,7 +291,9 @@ impl Coalescer {
             for index in intervals[member].uses.range() {
                 let use_pos = intervals.uses[index];
                 let is_gone = match use_pos.kind {
-                    UseKind::Source(id) | UseKind::Dest(id) => intervals[id].kind == CopyKind::Coalesced,
+                    UseKind::Source(id) | UseKind::Dest(id) => {
+                        intervals[id].kind == CopyKind::Coalesced
+                    }
                     kind => kind == UseKind::Param,
                 };
                 if !is_gone {
@@ -299,10 +306,10 @@ impl Coalescer {
             let emptied = &mut intervals.intervals[member];
             (emptied.segments, emptied.uses, emptied.origin) =
                 (Span::default(), Span::default(), group);
- emptied.is_short = false;
+            emptied.is_short = false;
         }
         intervals.uses[start..].sort_unstable_by_key(UsePosition::sort_key);
         intervals.intervals[group].is_short = false;
- intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
+        intervals.intervals[group].uses = Span::new(start, intervals.uses.len());
     }
 }

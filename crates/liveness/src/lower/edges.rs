@@ -61,11 +61,11 @@ impl Lowering<'_> {
     /// Passes the arguments of each edge from `block`: by copies at the top of a target that has no
     /// other predecessor, and else at the terminator.
     #[inline(never)]
- pub(super) fn pass_args(&mut self, block: Block) {
+    pub(super) fn pass_args(&mut self, block: Block) {
         let function = self.function;
         for (target, args) in function.edges(block).filter(|(_, args)| !args.is_empty()) {
             let sole_pred = function.cfg().sole_pred(target);
- let (edge_temps, at) = match sole_pred {
+            let (edge_temps, at) = match sole_pred {
                 Some(_) => (None, SlotIndex::gap(function.insts(target).start())),
                 None => (self.edge_temps(target), SlotIndex::early(function.terminator(block))),
             };

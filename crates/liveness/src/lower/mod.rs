@@ -41,8 +41,8 @@ pub(crate) struct Lowered {
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
     blocks: Vec<BlockArgs>,
- /// By operand, its instruction.
- owners: Vec<Owner>,
+    /// By operand, its instruction.
+    owners: Vec<Owner>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: BitVec,
     /// By value: the latest instruction that wrote it through a temporary, and that temporary.
@@ -159,7 +159,7 @@ impl Lowering<'_> {
     }
 
     #[inline(always)]
- fn interval(&mut self, value: Value) -> Interval {
+    fn interval(&mut self, value: Value) -> Interval {
         interval_of(self.function, self.intervals, value)
     }
 
@@ -175,7 +175,7 @@ impl Lowering<'_> {
 
     /// Adds a copy that reads `source` in point `read`, and runs at boundary `at`.
     #[inline(always)]
- fn copy(
+    fn copy(
         &mut self,
         source: Interval,
         read: SlotIndex,
@@ -185,11 +185,11 @@ impl Lowering<'_> {
     ) {
         let copy = self.intervals.copies.push(CopyInfo { source, dest, at, kind });
         self.add_use(source, read, UseKind::Source(copy));
- self.add_use(dest, at, UseKind::Dest(copy));
+        self.add_use(dest, at, UseKind::Dest(copy));
     }
 
     #[inline(always)]
- fn copy_at(&mut self, source: Interval, dest: Interval, at: SlotIndex, kind: CopyKind) {
+    fn copy_at(&mut self, source: Interval, dest: Interval, at: SlotIndex, kind: CopyKind) {
         self.copy(source, at.prev(), dest, at, kind);
     }
 
@@ -205,7 +205,9 @@ impl Lowering<'_> {
         requirement: Requirement,
     ) {
         let (kind, effect) = point_and_effect(access);
- self.add_use(interval, SlotIndex::new(inst, kind),
+        self.add_use(
+            interval,
+            SlotIndex::new(inst, kind),
             UseKind::Operand { index: index as u32, class, requirement, effect },
         );
     }

@@ -3,31 +3,39 @@
 //! Their operands are taken as one list, since a loop over each instruction's few would predict
 //! badly.
 
+use alloc::vec::Vec;
+use core::ops::Range;
+
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Access, Constraint, Inst, InstKind, PReg};
+use regsplit_contract::{Access, Constraint, Function, Inst, InstKind, Operand, PReg, Value};
 
-use super::{Lowering, interval_of, occupied, point_and_effect};
-use crate::{Effect, FixedRange, PointKind, Requirement, SlotIndex, UseKind, UsePosition};
+use super::{Lowered, Lowering, occupied, point_and_effect};
+use crate::{
+    Effect, FixedRange, Interval, Intervals, LiveInterval, PointKind, Requirement, SlotIndex,
+    UseKind, UsePosition,
+};
 
-/// An operand's instruction, above two bits that say what is special about it.
+/// An operand's instruction, above three bits that say what is special about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Owner(u32);
 
 impl Owner {
     const NOT_PLAIN: u32 = 1;
     const TERMINATOR: u32 = 2;
+    const ALWAYS: u32 = 4;
 
     fn new(inst: Inst, flags: u32) -> Self {
-        Self(inst.as_u32() << 2 | flags)
+        Self(inst.as_u32() << 3 | Self::ALWAYS | flags)
     }
 
     fn inst(self) -> Inst {
-        Inst::from_u32(self.0 >> 2)
+        Inst::from_u32(self.0 >> 3)
     }
 }
 
 /// How to lower an access. A table of these takes no branch.
 #[derive(Clone, Copy)]
+#[repr(align(4))]
 struct Rule {
     point: PointKind,
     effect: Effect,
@@ -36,13 +44,22 @@ struct Rule {
     unless: u8,
 }
 
-const RULES: [Option<Rule>; 6] = {
-    let (mut rules, mut index) = ([None; _], 0);
-    let simple = [Access::Read, Access::LateRead, Access::Def, Access::EarlyDef, Access::Modify];
-    while index < simple.len() {
-        let ((point, effect), writes) = (point_and_effect(simple[index]), simple[index].writes());
-        let unless = (Owner::NOT_PLAIN | if writes { Owner::TERMINATOR } else { 0 }) as u8;
-        rules[simple[index] as usize] = Some(Rule { point, effect, writes, unless });
+impl Rule {
+    const fn new(access: Access) -> Self {
+        let ((point, effect), writes) = (point_and_effect(access), access.writes());
+        let unless = match access {
+            Access::Undef => Owner::ALWAYS,
+            _ if writes => Owner::NOT_PLAIN | Owner::TERMINATOR,
+            _ => Owner::NOT_PLAIN,
+        };
+        Self { point, effect, writes, unless: unless as u8 }
+    }
+}
+
+static RULES: [Rule; Access::ALL.len()] = {
+    let (mut rules, mut index) = ([Rule::new(Access::Read); _], 0);
+    while index < rules.len() {
+        rules[index] = Rule::new(Access::ALL[index]);
         index += 1;
     }
     rules
@@ -72,54 +89,78 @@ impl Lowering<'_> {
 
     /// Lowers the instructions from `start` to `end`, up to the first that is not simple. Returns
     /// that, or `end`.
-    #[inline(never)]
+    #[inline]
     pub(super) fn lower_simple(&mut self, start: Inst, end: Inst) -> Inst {
-        let Self { function, intervals, out, .. } = self;
-        let last = Inst::new(end.index() - 1);
-        let range = function.operand_range(start).start..function.operand_range(last).end;
-        let operands = function.all_operands()[range.clone()].iter();
+        let (function, last) = (self.function, Inst::new(end.index() - 1));
+        let mut rest = function.operand_range(start).start..function.operand_range(last).end;
         let (mut owner, mut taken) = (Owner::default(), Taken::default());
-        for ((operand, &first), index) in operands.zip(&out.owners[range.clone()]).zip(range) {
-            owner = owner.max(first);
-            let (inst, index) = (owner.inst(), index as u32);
-            let rule = RULES[operand.access() as usize].filter(|it| owner.0 as u8 & it.unless == 0);
-            let (Some(value), Some(rule)) = (operand.value(), rule) else {
-                return self.take_back(inst, index);
-            };
-            let interval = interval_of(function, intervals, value);
-            let info = &mut intervals.intervals[interval];
-            let use_pos = match (operand.constraint(), operand.access()) {
-                (Constraint::Reg, _) => {
-                    let (class, requirement) = (info.class, Requirement::Reg);
-                    let kind = UseKind::Operand { index, class, requirement, effect: rule.effect };
-                    UsePosition { point: SlotIndex::new(inst, rule.point), kind }
+        while let Some(&operand) = function.all_operands()[..rest.end].get(rest.start) {
+            owner = owner.max(self.out.owners[rest.start]);
+            let count = match operand.constraint() {
+                Constraint::Fixed(reg) => {
+                    self.lower_simple_fixed(rest.start, reg, owner, &mut taken).into()
                 }
-                (Constraint::Fixed(reg), access @ (Access::Read | Access::Def))
-                    if function.reg_file().class(info.class).lanes == 1
-                        && taken.try_insert(owner, reg, rule.writes) =>
-                {
-                    let (start, end) = occupied(inst, access);
-                    intervals.fixed_ranges.push(FixedRange { reg, start, end });
-                    intervals.fixed_operands.push((index, reg));
-                    info.is_unconstrained = false;
-                    match access {
-                        Access::Def => UsePosition { point: end, kind: UseKind::FromReg(reg) },
-                        _ => UsePosition { point: start.prev(), kind: UseKind::ToReg(reg) },
-                    }
-                }
-                _ => return self.take_back(inst, index),
+                _ => self.lower_run(rest.clone(), &mut owner),
             };
-            info.uses.end += 1;
-            info.writes += u32::from(rule.writes);
-            out.uses.push((interval, use_pos));
+            if count == 0 {
+                return self.take_back(owner.inst(), rest.start);
+            }
+            rest.start += count;
         }
         end
     }
 
+    /// Lowers the operands in `range` for as long as they just want some register, and counts those.
+    #[inline(always)]
+    fn lower_run(&mut self, range: Range<usize>, owner: &mut Owner) -> usize {
+        let operands = &self.function.all_operands()[range.clone()];
+        let Lowered { owners, uses, .. } = self.out;
+        lower_run(
+            self.function,
+            operands,
+            &owners[range.clone()],
+            range.start,
+            owner,
+            self.intervals,
+            uses,
+        )
+    }
+
+    /// Lowers operand number `index`, if it is a read or a definition that has `reg` to itself.
+    #[inline(always)]
+    fn lower_simple_fixed(
+        &mut self,
+        index: usize,
+        reg: PReg,
+        owner: Owner,
+        taken: &mut Taken,
+    ) -> bool {
+        let operand = self.function.all_operands()[index];
+        let (Some(value), access @ (Access::Read | Access::Def)) =
+            (operand.value(), operand.access())
+        else {
+            return false;
+        };
+        if owner.0 as u8 & RULES[access as usize].unless != 0
+            || self.function.class_info(value).lanes > 1
+            || !taken.try_insert(owner, reg, access == Access::Def)
+        {
+            return false;
+        }
+        let (interval, (start, end)) = (self.interval(value), occupied(owner.inst(), access));
+        self.intervals.fixed_ranges.push(FixedRange { reg, start, end });
+        self.intervals.fixed_operands.push((index as u32, reg));
+        match access {
+            Access::Def => self.add_use(interval, end, UseKind::FromReg(reg)),
+            _ => self.add_use(interval, start.prev(), UseKind::ToReg(reg)),
+        }
+        true
+    }
+
     /// Undoes the lowering of the operands of `inst` before number `end`, and returns `inst`.
     #[inline(never)]
-    fn take_back(&mut self, inst: Inst, end: u32) -> Inst {
-        let lowered = self.function.operand_range(inst).start..end as usize;
+    fn take_back(&mut self, inst: Inst, end: usize) -> Inst {
+        let lowered = self.function.operand_range(inst).start..end;
         let kept = self.out.uses.len() - lowered.len();
         for (interval, use_pos) in self.out.uses.drain(kept..) {
             let info = &mut self.intervals.intervals[interval];
@@ -132,6 +173,45 @@ impl Lowering<'_> {
         }
         inst
     }
+}
+
+#[inline(never)]
+fn lower_run(
+    function: &Function,
+    operands: &[Operand],
+    owners: &[Owner],
+    first: usize,
+    latest: &mut Owner,
+    intervals: &mut Intervals,
+    uses: &mut Vec<(Interval, UsePosition)>,
+) -> usize {
+    let (mut owner, mut index) = (*latest, first as u32);
+    for (operand, &noted) in operands.iter().zip(owners) {
+        let rule = &RULES[operand.access() as usize];
+        owner = owner.max(noted);
+        let Some(known) = intervals.by_value.get_mut(operand.value_index()) else { break };
+        if owner.0 as u8 & rule.unless != 0 || operand.constraint() != Constraint::Reg {
+            break;
+        }
+        let interval = known.expand().unwrap_or_else(|| {
+            let (origin, class) =
+                (intervals.intervals.next_key(), function.class(Value::new(operand.value_index())));
+            *known = origin.into();
+            intervals.intervals.push(LiveInterval::new(origin, class))
+        });
+        let info = &mut intervals.intervals[interval];
+        info.uses.end += 1;
+        info.writes += u32::from(rule.writes);
+        let (class, requirement) = (info.class, Requirement::Reg);
+        let kind = UseKind::Operand { index, class, requirement, effect: rule.effect };
+        uses.push((
+            interval,
+            UsePosition { point: SlotIndex::new(owner.inst(), rule.point), kind },
+        ));
+        index += 1;
+    }
+    *latest = owner;
+    index as usize - first
 }
 
 impl Taken {

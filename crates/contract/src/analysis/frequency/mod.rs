@@ -30,7 +30,7 @@ impl Frequencies {
     pub fn compute(&mut self, function: &Function, order: &DepthFirst, loops: &Loops) {
         if !self.take_stated(function) {
             self.by_block.extend(self.guesses.shares(function, order, loops));
- self.scale(function, loops);
+            self.scale(function, loops);
         }
     }
 

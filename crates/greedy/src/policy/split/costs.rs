@@ -27,5 +27,3 @@ impl CrossingCosts {
         self.spill_costs.load * frequency
     }
 }
-
-

@@ -34,7 +34,7 @@ pub(super) fn write(
             let goes_on = if is_last { use_block.live_out } else { sites[index + 1].reads };
             let end = if goes_on { sites[index].first_exit() } else { sites[index].end };
             write_links(editor, sites[index].start);
- hold(editor, piece(graph.site_nodes[index]), sites[index].start, end);
+            hold(editor, piece(graph.site_nodes[index]), sites[index].start, end);
         }
     }
     write_links(editor, SlotIndex::MAX);
@@ -48,7 +48,9 @@ fn write_link(
     [from, to]: [Piece; 2],
     editor: &mut SplitEditor,
 ) {
-    if matches!(link.ends, [Endpoint::Bundle, Endpoint::Bundle]) && (from, to) == (link.piece, link.piece) {
+    if matches!(link.ends, [Endpoint::Bundle, Endpoint::Bundle])
+        && (from, to) == (link.piece, link.piece)
+    {
         return hold(editor, from, link.start.prev(), link.end.next().next());
     }
     let middle = if link.start == link.end { to } else { link.piece };

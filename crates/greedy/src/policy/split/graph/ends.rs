@@ -54,7 +54,12 @@ pub(super) enum Waiting {
 impl Waiting {
     /// The two ends of a new link in `block`.
     #[inline(always)]
-    pub(super) fn of_link(cut: &mut MinCut, block: Block, crossing: [f32; 2], free: RegMask) -> [Self; 2] {
+    pub(super) fn of_link(
+        cut: &mut MinCut,
+        block: Block,
+        crossing: [f32; 2],
+        free: RegMask,
+    ) -> [Self; 2] {
         if free.is_empty() {
             [Self::Trip(crossing[TOP]), Self::Trip(crossing[BOTTOM])]
         } else {
@@ -116,8 +121,16 @@ impl Ends {
             BlockEnds {
                 points: [cfg.start(block), cfg.last_split_point(block)],
                 hubs: [
-                    if let &[pred] = preds { EndId::new(pred, BOTTOM) } else { EndId::new(block, TOP) },
-                    if jumps_to_join { EndId::new(succs[0], TOP) } else { EndId::new(block, BOTTOM) },
+                    if let &[pred] = preds {
+                        EndId::new(pred, BOTTOM)
+                    } else {
+                        EndId::new(block, TOP)
+                    },
+                    if jumps_to_join {
+                        EndId::new(succs[0], TOP)
+                    } else {
+                        EndId::new(block, BOTTOM)
+                    },
                 ],
                 is_critical: [false, !jumps_to_join && (fan_in > 1 || succs.len() > 2)],
                 frequency: cfg.frequency(block),

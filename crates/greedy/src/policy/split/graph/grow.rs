@@ -1,11 +1,13 @@
 //! Grows the graph of an interval from its sites, as far as the search for the cut asks.
 
+use alloc::vec::Vec;
 use core::ops::Range;
 
+use cranelift_entity::packed_option::ReservedValue;
 use regsplit_contract::{Block, RegMask, Shape};
 use regsplit_liveness::{CfgInfo, SlotIndex};
 
-use super::ends::{EndId, Waiting};
+use super::ends::{EndId, Ends, Waiting};
 use super::{BOTTOM, Graph, Link, MEMORY, Node, NodeId, Request, Scope, TOP};
 use crate::cost;
 use crate::min_cut::{MinCut, Port, lesser};
@@ -29,7 +31,7 @@ impl Graph {
         cut.solve_growing(|cut, port, end| builder.grow(cut, port, EndId(end)));
         let steps = builder.steps + self.site_links.len() + self.passed.len() + cut.steps();
         self.keep_chosen_nodes(cut);
-        self.keep_links(request, cut);
+        self.keep_links(request);
         steps
     }
 
@@ -67,38 +69,43 @@ impl Graph {
     }
 
     /// Lists the links that have an end in a register.
-    fn keep_links(&mut self, request: Request, cut: &MinCut) {
+    fn keep_links(&mut self, request: Request) {
         let Self { links, site_links, ends, passed, kept, .. } = self;
         for used in request.analysis.use_blocks() {
             ends.of(used.block).waiting = [Waiting::Unknown; 2];
         }
-        site_links.retain_mut(|link| {
-            let mut is_kept = false;
-            for (side, node) in link.nodes.iter_mut().enumerate() {
-                if *node == MEMORY {
-                    *node = ends.node(link.block, side);
-                    is_kept |= *node != MEMORY;
-                } else {
-                    is_kept |= cut.is_chosen(*node);
+        let mut rest = &site_links[..];
+        let mut keep_site_links = |links: &mut Vec<Link>, ends: &Ends, before: Block| {
+            while let [link, later @ ..] = rest
+                && link.block < before
+            {
+                let node = |side| match link.nodes[side] {
+                    MEMORY => ends.node(link.block, side),
+                    node => node,
+                };
+                let nodes = [node(TOP), node(BOTTOM)];
+                if self.nodes[nodes[TOP] as usize].is_in_reg
+                    | self.nodes[nodes[BOTTOM] as usize].is_in_reg
+                {
+                    links.push(Link { nodes, ..*link });
                 }
+                rest = later;
             }
-            is_kept
-        });
+        };
         for block in passed.drain(..) {
             ends.of(block).waiting = [Waiting::Unknown; 2];
             if (ends.node(block, TOP) != MEMORY) | (ends.node(block, BOTTOM) != MEMORY) {
                 kept.insert(block);
             }
         }
-        let mut site_links = site_links.drain(..).peekable();
+
         while let Some(block) = kept.pop_first() {
-            while let Some(link) = site_links.next_if(|link| link.block < block) {
-                links.push(link);
-            }
+            keep_site_links(links, ends, block);
             let nodes = [ends.node(block, TOP), ends.node(block, BOTTOM)];
             links.push(Link { nodes, ..Link::through(block, ends.of(block), request.costs) });
         }
-        links.extend(site_links);
+        keep_site_links(links, ends, Block::reserved_value());
+        site_links.clear();
     }
 }
 
@@ -130,7 +137,8 @@ impl Builder<'_> {
     /// Attaches `port` to the bundle of `end`, which is new unless it is forced to memory.
     #[inline(never)]
     fn grow(&mut self, cut: &mut MinCut, port: Port, end: EndId) {
-        let (mut id, first_hub) = (self.graph.ends.node(end.block(), end.side()), self.graph.hubs.len());
+        let (mut id, first_hub) =
+            (self.graph.ends.node(end.block(), end.side()), self.graph.hubs.len());
         if id == MEMORY {
             let free;
             (id, free) = self.add_bundle(cut, end);
@@ -184,7 +192,9 @@ impl Builder<'_> {
                 let other = self.graph.ends.hub(EndId::new(block, 1 - hub.side()));
                 let target = if hub.side() == TOP { hub.block() } else { block };
                 self.steps += 1;
-                if *self.graph.ends.node_mut(other) == MEMORY && self.request.analysis.is_live_in(target) {
+                if *self.graph.ends.node_mut(other) == MEMORY
+                    && self.request.analysis.is_live_in(target)
+                {
                     self.add_hub(other, id);
                 }
             }
@@ -223,11 +233,15 @@ impl Builder<'_> {
             return self.graph.ends.of(block).waiting[side] = Waiting::Unknown;
         }
         let [top, bottom] = self.graph.ends.of(block).points;
-        let free =
-            if scope == Scope::Function { self.free(regs, top.next(), bottom) } else { RegMask::EMPTY };
+        let free = if scope == Scope::Function {
+            self.free(regs, top.next(), bottom)
+        } else {
+            RegMask::EMPTY
+        };
         let known = self.graph.ends.of(block);
         known.free = free;
-        known.waiting = Waiting::of_link(cut, block, Link::through(block, known, costs).crossing(costs), free);
+        known.waiting =
+            Waiting::of_link(cut, block, Link::through(block, known, costs).crossing(costs), free);
         core::mem::replace(&mut known.waiting[side], Waiting::Nothing).attach(cut, id);
         self.graph.passed.push(block);
     }

@@ -16,7 +16,6 @@ mod sites;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-
 use regsplit_contract::{Block, RegMask};
 use regsplit_liveness::{BlockSet, CfgInfo, Interval, SlotIndex};
 use regsplit_split::{Piece, SplitAnalysis};
@@ -102,7 +101,8 @@ impl Link {
     #[inline(always)]
     fn through(block: Block, known: &BlockEnds, costs: CrossingCosts) -> Self {
         let &BlockEnds { points: [top, end], frequency, join_share, free, .. } = known;
-        let (ends, nodes, store) = ([Endpoint::Bundle; 2], [MEMORY; 2], costs.store(frequency, join_share));
+        let (ends, nodes, store) =
+            ([Endpoint::Bundle; 2], [MEMORY; 2], costs.store(frequency, join_share));
         let (start, piece) = (top.next(), Piece::COMPLEMENT);
         Self { block, ends, nodes, start, end, frequency, store, free, moves: 0, piece }
     }
@@ -165,7 +165,7 @@ impl Graph {
     /// Starts on a new function.
     pub(super) fn reset(&mut self) {
         self.ends.0.clear();
- self.hubs.clear();
+        self.hubs.clear();
     }
 
     /// The node at the top of `block`.

@@ -14,7 +14,7 @@ impl Builder<'_> {
         let Request { cfg, analysis, .. } = self.request;
         let (block, frequency) = (use_block.block, cfg.frequency(use_block.block));
         self.graph.ends.of(block).waiting = [Waiting::Nothing; 2];
- let mut previous = use_block.live_in.then(|| (Endpoint::Bundle, cfg.start(block).next()));
+        let mut previous = use_block.live_in.then(|| (Endpoint::Bundle, cfg.start(block).next()));
         for index in use_block.sites.clone() {
             let site = &analysis.sites()[index];
             let is_last = index + 1 == use_block.sites.end;
@@ -33,12 +33,18 @@ impl Builder<'_> {
         }
         if let Some((from, start)) = previous.filter(|_| use_block.live_out) {
             let points = (start, cfg.last_split_point(block));
- self.add_site_link(cut, block, [from, Endpoint::Bundle], points);
+            self.add_site_link(cut, block, [from, Endpoint::Bundle], points);
         }
     }
 
     #[inline(always)]
- fn add_site(&mut self, cut: &mut MinCut, site: &UseSite, border: Option<(Block, usize)>, frequency: f32) {
+    fn add_site(
+        &mut self,
+        cut: &mut MinCut,
+        site: &UseSite,
+        border: Option<(Block, usize)>,
+        frequency: f32,
+    ) {
         let Request { cfg, state, interval, mut regs, scope, costs, .. } = self.request;
         let (mut gain, mut needs_reg, mut hint) = (0.0, false, (RegMask::EMPTY, 0.0));
         for use_pos in &state.intervals.uses(interval)[site.uses.clone()] {
@@ -59,7 +65,7 @@ impl Builder<'_> {
         let id = match border {
             Some((block, side)) if needs_reg || scope == Scope::Function => {
                 match self.graph.ends.node(block, side) {
- MEMORY => self.add_site_bundle(cut, EndId::new(block, side)),
+                    MEMORY => self.add_site_bundle(cut, EndId::new(block, side)),
                     id => id,
                 }
             }
