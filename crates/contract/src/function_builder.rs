@@ -107,12 +107,6 @@ impl FunctionBuilder {
         self.tables.operands.push(operand);
     }
 
-    /// Likewise for several.
-    #[inline]
-    pub fn add_operands(&mut self, operands: impl IntoIterator<Item = Operand>) {
-        self.tables.operands.extend(operands);
-    }
-
     /// Takes back the operands that the next instruction has so far.
     pub fn discard_added_operands(&mut self) {
         self.tables.operands.discard_open();

@@ -2,8 +2,6 @@
 
 use core::fmt;
 
-use cranelift_entity::packed_option::PackedOption;
-
 use crate::{PReg, RegClass, Value};
 
 /// What an instruction does with an operand, and when.
@@ -120,18 +118,21 @@ pub struct Lanes {
 /// modification if it is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
-    value: PackedOption<Value>,
+    /// The value's number, or [`NO_VALUE`].
+    value: u32,
     constraint: Constraint,
     access: Access,
     /// The first lane in the high nibble and the count in the low one; 0 for the whole value.
     lanes: u8,
 }
 
+const NO_VALUE: u32 = u32::MAX;
+
 impl Operand {
     /// An operand on the whole of `value`.
     #[inline]
     pub fn new(value: Value, access: Access, constraint: Constraint) -> Self {
-        Self { value: Some(value).into(), constraint, access, lanes: 0 }
+        Self { value: value.as_u32(), constraint, access, lanes: 0 }
     }
 
     /// Reads `value` from a register.
@@ -155,14 +156,14 @@ impl Operand {
     /// Names `reg` itself. The allocator keeps out of it from each write, or from the function's
     /// entry, to the reads that this reaches. A clobber counts as a write.
     #[inline]
-    pub fn physical(reg: PReg, access: Access) -> Self {
-        Self { value: None.into(), constraint: Constraint::Fixed(reg), access, lanes: 0 }
+    pub const fn physical(reg: PReg, access: Access) -> Self {
+        Self { value: NO_VALUE, constraint: Constraint::Fixed(reg), access, lanes: 0 }
     }
 
     /// The same operand under another constraint.
     #[inline]
     #[must_use]
-    pub fn with_constraint(self, constraint: Constraint) -> Self {
+    pub const fn with_constraint(self, constraint: Constraint) -> Self {
         Self { constraint, ..self }
     }
 
@@ -170,7 +171,7 @@ impl Operand {
     #[inline]
     #[must_use]
     pub fn with_value(self, value: Value) -> Self {
-        Self { value: Some(value).into(), ..self }
+        Self { value: value.as_u32(), ..self }
     }
 
     /// The same operand, fixed in `reg`.
@@ -193,13 +194,13 @@ impl Operand {
     /// The value, or `None` for a physical register, which [`Operand::constraint`] then names.
     #[inline]
     pub fn value(self) -> Option<Value> {
-        self.value.expand()
+        (self.value != NO_VALUE).then(|| Value::from_u32(self.value))
     }
 
     /// The number of its value; for a physical register, one that no value has.
     #[inline]
     pub fn value_index(&self) -> usize {
-        self.value().map_or(u32::MAX, Value::as_u32) as usize
+        self.value as usize
     }
 
     /// What the instruction does with it.

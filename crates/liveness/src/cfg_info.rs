@@ -1,7 +1,5 @@
 //! A function together with its control-flow analyses.
 
-use core::cell::{OnceCell, RefCell};
-
 use regsplit_contract::analysis::{DepthFirst, Dominators, Frequencies, Loops};
 use regsplit_contract::{Block, Function};
 
@@ -11,9 +9,7 @@ use crate::{Budget, SlotIndex};
 #[derive(Clone, Debug, Default)]
 pub struct Analyses {
     order: DepthFirst,
-    /// Built on first need, in the memory of the spare.
-    dominators: OnceCell<Dominators>,
-    spare_dominators: RefCell<Dominators>,
+    dominators: Dominators,
     loops: Loops,
     frequencies: Frequencies,
     /// `None` for the usual budgets.
@@ -42,9 +38,7 @@ impl Analyses {
 
     fn find_structure(&mut self, function: &Function) {
         self.order.compute(function.cfg());
-        if let Some(dominators) = self.dominators.take() {
-            *self.spare_dominators.get_mut() = dominators;
-        }
+        self.dominators.compute(function.cfg(), &self.order);
         self.loops.compute(function.cfg(), &self.order);
     }
 }
@@ -78,11 +72,7 @@ impl<'a> CfgInfo<'a> {
     /// The dominator tree.
     #[inline]
     pub fn dominators(self) -> &'a Dominators {
-        self.analyses.dominators.get_or_init(|| {
-            let mut dominators = self.analyses.spare_dominators.take();
-            dominators.compute(self.function.cfg(), self.order());
-            dominators
-        })
+        &self.analyses.dominators
     }
 
     /// The loops.

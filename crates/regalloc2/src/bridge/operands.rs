@@ -70,31 +70,38 @@ pub(super) fn class_of_bit(bit: u8) -> RegClass {
 
 /// What an operand's [form](Operand::form) means to the core.
 #[derive(Clone, Copy)]
-#[repr(align(8))]
 struct Form {
-    constraint: Constraint,
-    access: Access,
+    /// All but the value.
+    lowered: ir::Operand,
     class_bit: u8,
     /// 1 for a definition, and [`NEEDS_CARE`] for any constraint but a register. An instruction
     /// whose operands add up to less needs no special case.
-    weight: u32,
+    weight: u8,
 }
 
-const NEEDS_CARE: u32 = 2;
+const NEEDS_CARE: u8 = 2;
 
-static FORMS: [Form; Operand::FORMS] = {
-    let blank = Form { constraint: Constraint::Reg, access: Access::Read, class_bit: 0, weight: 0 };
-    let (mut forms, mut index) = ([blank; _], 0);
-    while index < forms.len() {
-        let operand = Operand::of_form(index);
-        let defs = matches!(operand.kind(), OperandKind::Def) as u32;
+impl Form {
+    const fn of(operand: Operand) -> Self {
+        let defs = matches!(operand.kind(), OperandKind::Def) as u8;
         let (constraint, weight) = match operand.constraint() {
             OperandConstraint::Reg => (Constraint::Reg, defs),
             OperandConstraint::FixedReg(reg) => (Constraint::Fixed(lower_reg(reg)), defs),
             _ => (Constraint::Reg, NEEDS_CARE),
         };
-        let (access, class_bit) = (access(operand), class_bit(operand.class()));
-        forms[index] = Form { constraint, access, class_bit, weight };
+        let lowered = ir::Operand::physical(lower_reg(PReg::invalid()), access(operand));
+        Self {
+            lowered: lowered.with_constraint(constraint),
+            class_bit: class_bit(operand.class()),
+            weight,
+        }
+    }
+}
+
+static FORMS: [Form; Operand::FORMS] = {
+    let (mut forms, mut index) = ([Form::of(Operand::of_form(0)); _], 0);
+    while index < forms.len() {
+        forms[index] = Form::of(Operand::of_form(index));
         index += 1;
     }
     forms
@@ -143,16 +150,18 @@ impl Operands {
         self.count += operands.len() as u32;
         self.offsets.push(start);
         let (classes, mut weight) = (&mut self.values.classes[..], 0);
-        builder.add_operands(operands.iter().map(|&operand| {
+        for &operand in operands {
             let (form, number) = (&FORMS[operand.form()], operand.vreg().vreg());
-            match classes.get_mut(number) {
-                Some(known) if *known & !form.class_bit == 0 => *known = form.class_bit,
-                _ => weight += NEEDS_CARE,
-            }
             weight += form.weight;
-            ir::Operand::new(Value::new(number), form.access, form.constraint)
-        }));
-        if weight < NEEDS_CARE { Ok(()) } else { self.lower_with_care(operands, builder) }
+            match classes.get_mut(number) {
+                Some(known) if weight < NEEDS_CARE && *known & !form.class_bit == 0 => {
+                    *known = form.class_bit
+                }
+                _ => return self.lower_with_care(operands, builder),
+            }
+            builder.add_operand(form.lowered.with_value(Value::new(number)));
+        }
+        Ok(())
     }
 
     /// Does the work of [`Operands::lower`] again, with all the special cases.
