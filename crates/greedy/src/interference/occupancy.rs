@@ -1,7 +1,7 @@
 //! An occupancy bitmap: a register mask for each program point, under a tree of unions for ranges.
 //!
 //! Masks are kept in halves of 32 bits, and most banks need only the lower. A range is covered by a
-//! few *windows* of consecutive cells. The compiler turns the
+//! few *windows* of consecutive cells, which start anywhere and may overlap. The compiler turns the
 //! work on a window into a few vector instructions without a branch.
 
 use alloc::vec::Vec;
@@ -134,10 +134,9 @@ impl Half {
     fn absent(&self, regs: u32, cells: Range<usize>) -> u32 {
         let spanning =
             self.spanning[cells.start / FANOUT] | self.spanning[(cells.end - 1) / FANOUT];
-        let taken = if is_short(&cells) {
-            union(masked(&self.points, short_window(&cells)))
-        } else {
-            self.taken_in_long(cells)
+        let taken = match cells.end - cells.start {
+            count @ ..=FANOUT => union(masked(&self.points, cells.start, count)),
+            _ => self.taken_in_long(cells),
         };
         regs & !spanning & !taken
     }
@@ -152,7 +151,7 @@ impl Half {
                 cells.start += FANOUT;
             }
             if let count @ ..=FANOUT = cells.end - cells.start {
-                return union(either(sum, masked(level, (cells.start, MASKS.0[count]))));
+                return union(either(sum, masked(level, cells.start, count)));
             }
             sum = either(sum, ends(level, &cells));
         }
@@ -161,11 +160,11 @@ impl Half {
 
     #[inline(always)]
     fn insert(&mut self, cells: Range<usize>, regs: u32) {
-        if !is_short(&cells) {
+        if cells.end - cells.start > FANOUT {
             return self.insert_long(cells, regs);
         }
         let (mut first, mut last) = (cells.start, cells.end - 1);
-        update_window(&mut self.points, short_window(&cells), regs, add);
+        update(&mut self.points, cells, regs, add);
         for level in &mut self.summaries[..self.depth] {
             (first, last) = (first / FANOUT, last / FANOUT);
             level[last] |= regs;
@@ -199,12 +198,11 @@ impl Half {
     /// Changes the sets of some points, but not their summaries.
     #[inline(always)]
     fn update_points(&mut self, cells: Range<usize>, regs: u32, change: impl Change) {
-        if is_short(&cells) {
-            return update_window(&mut self.points, short_window(&cells), regs, change);
+        if cells.end - cells.start <= FANOUT {
+            return update(&mut self.points, cells, regs, change);
         }
-        let [head, tail] = end_windows(&cells);
-        update_window(&mut self.points, head, regs, change);
-        update_window(&mut self.points, tail, regs, change);
+        update_window(&mut self.points, cells.start, FANOUT, regs, change);
+        update_window(&mut self.points, cells.end - FANOUT, FANOUT, regs, change);
         update(&mut self.spanning, within(cells), regs, change);
     }
 }
@@ -237,16 +235,9 @@ fn subtract(cell: u32, regs: u32) -> u32 {
     cell & !regs
 }
 
-/// The cells of a window. Positions fit 32 bits, and saying so saves a check for overflow.
-#[inline(always)]
-fn range(start: usize) -> Range<usize> {
-    let start = start as u32 as usize;
-    start..start + FANOUT
-}
-
 #[inline(always)]
 fn window(level: &[u32], start: usize) -> &Window {
-    level[range(start)].try_into().expect("that is its length")
+    level[start..start + FANOUT].try_into().expect("that is its length")
 }
 
 #[inline(always)]
@@ -262,47 +253,16 @@ fn either(a: Window, b: Window) -> Window {
     zip(a, &b, add)
 }
 
-/// Where a window starts, and a mask for the cells that count.
-type Part = (usize, Window);
-
-/// The cells in a vector register. A load stalls if it straddles two recent stores, so windows on
-/// the points start at a multiple of this.
-const LANES: usize = 4;
-
+/// The `count` cells of `level` from `start` on, and then empty ones.
 #[inline(always)]
-fn is_short(cells: &Range<usize>) -> bool {
-    cells.end - cells.start / LANES * LANES <= FANOUT
+fn masked(level: &[u32], start: usize, count: usize) -> Window {
+    zip(*window(level, start), &MASKS.0[count], |cell, mask| cell & mask)
 }
 
-#[inline(always)]
-fn short_window(cells: &Range<usize>) -> Part {
-    let start = cells.start / LANES * LANES;
-    let (mut mask, skipped) = (MASKS.0[cells.end - start], &MASKS.0[cells.start % LANES]);
-    for lane in 0..LANES {
-        mask[lane] &= !skipped[lane];
-    }
-    (start, mask)
-}
-
-/// What lies before and after the cells [`within`] some that are not short.
-#[inline(always)]
-fn end_windows(cells: &Range<usize>) -> [Part; 2] {
-    let head = zip([!0; FANOUT], &MASKS.0[cells.start % FANOUT], subtract);
-    [
-        (cells.start / FANOUT * FANOUT, head),
-        (cells.end / FANOUT * FANOUT, MASKS.0[cells.end % FANOUT]),
-    ]
-}
-
-#[inline(always)]
-fn masked(level: &[u32], (start, mask): Part) -> Window {
-    zip(*window(level, start), &mask, |cell, mask| cell & mask)
-}
-
+/// The first and the last window of more `cells` than one holds, together.
 #[inline(always)]
 fn ends(level: &[u32], cells: &Range<usize>) -> Window {
-    let [head, tail] = end_windows(cells);
-    either(masked(level, head), masked(level, tail))
+    either(*window(level, cells.start), *window(level, cells.end - FANOUT))
 }
 
 #[inline(always)]
@@ -314,17 +274,18 @@ fn union(window: Window) -> u32 {
 #[inline(always)]
 fn update(level: &mut [u32], mut cells: Range<usize>, regs: u32, change: impl Change) {
     while cells.end - cells.start > FANOUT {
-        update_window(level, (cells.start, [!0; FANOUT]), regs, change);
+        update_window(level, cells.start, FANOUT, regs, change);
         cells.start += FANOUT;
     }
-    update_window(level, (cells.start, MASKS.0[cells.end - cells.start]), regs, change);
+    update_window(level, cells.start, cells.end - cells.start, regs, change);
 }
 
+/// Likewise for the `count` cells from `start` on, which one window holds.
 #[inline(always)]
-fn update_window(level: &mut [u32], (start, mask): Part, regs: u32, change: impl Change) {
+fn update_window(level: &mut [u32], start: usize, count: usize, regs: u32, change: impl Change) {
     let masked = |cell, mask| change(cell, regs & mask);
-    let changed = zip(*window(level, start), &mask, masked);
-    level[range(start)].copy_from_slice(&changed);
+    let changed = zip(*window(level, start), &MASKS.0[count], masked);
+    level[start..start + FANOUT].copy_from_slice(&changed);
 }
 
 #[inline(always)]
