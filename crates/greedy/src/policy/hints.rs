@@ -187,11 +187,14 @@ impl Hints {
 
     /// Whether some register may turn out better than `reg`, and is worth looking for later.
     #[inline]
-    pub(super) fn may_improve_on(&self, reg: u8) -> bool {
+    pub(super) fn may_improve_on(&self, reg: u8, matrix: &RegMatrix) -> bool {
+        // What takes a callee-saved register nearly always lives across a call.
+        let possible =
+            if matrix.callee_saved.contains(reg) { matrix.callee_saved } else { RegMask::ALL };
         let is_better = |other| self.saving(other) > self.saving(reg);
         self.follows_unassigned
             && (self.has_unassigned_partner
-                || (self.hinted - RegMask::single(reg)).iter().any(is_better))
+                || ((self.hinted & possible) - RegMask::single(reg)).iter().any(is_better))
     }
 
     /// The one of `regs` in which the interval saves the most moves, if it saves any.

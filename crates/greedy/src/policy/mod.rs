@@ -139,7 +139,7 @@ impl Assigner {
 
     #[inline(always)]
     fn assign(&mut self, interval: Interval, reg: u8, state: &mut AllocState, report: &mut Report) {
-        if self.hints.may_improve_on(reg) {
+        if self.hints.may_improve_on(reg, &state.matrix) {
             self.recolourer.candidates.push(interval);
         }
         self.hints.note_taken(reg);

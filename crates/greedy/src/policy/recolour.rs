@@ -123,25 +123,24 @@ impl Recolourer {
         let mut loss = 0.0;
         for (other, target) in &mut self.displaced {
             let Assignment::Register(reg) = state[*other].assignment else { return None };
-            let hints = &mut self.other_hints;
-            hints.gather(cfg, state, *other);
-            self.budget.spend(state.intervals.uses(*other).len());
-            if (hints.shape.lanes, self.hints.shape.lanes) != (1, 1) {
+            let shape = state.shape(cfg, *other);
+            if (shape.lanes, self.hints.shape.lanes) != (1, 1) {
                 return None;
             }
-            let regs = hints.allowed - state.matrix.unused_callee_saved;
-            let free = state.matrix.free_among(regs, state.footprint(*other, hints.shape));
-            *target = match hints.choose(free, &state.matrix) {
+            // Most have nowhere to go, which takes less to find out than their hints.
+            let regs = RegMask::ALL - state.matrix.unused_callee_saved;
+            let free = state.matrix.free_among(regs, state.footprint(*other, shape));
+            self.budget.spend(state.intervals.uses(*other).len());
+            if free.is_empty()
+                && !can_swap(state, (*other, shape), leaving, vacated, &mut self.budget)
+            {
+                return None;
+            }
+            let hints = &mut self.other_hints;
+            hints.gather(cfg, state, *other);
+            *target = match hints.choose(free & hints.allowed, &state.matrix) {
                 Some(reg) => reg,
-                None if regs.contains(vacated)
-                    && can_swap(
-                        state,
-                        (*other, hints.shape),
-                        leaving,
-                        vacated,
-                        &mut self.budget,
-                    ) =>
-                {
+                None if free.is_empty() && (regs & hints.allowed).contains(vacated) => {
                     loss += hints.saving(vacated);
                     vacated
                 }

@@ -37,7 +37,7 @@ impl Assigner {
                 let is_enough =
                     |&reg: &u8| !hints.needs_slot && !state.matrix.callee_saved.contains(reg);
                 let Some(reg) = chosen.filter(is_enough) else { return };
-                if hints.may_improve_on(reg) {
+                if hints.may_improve_on(reg, &state.matrix) {
                     self.recolourer.candidates.push(interval);
                 }
                 reg
