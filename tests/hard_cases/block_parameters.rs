@@ -1,7 +1,8 @@
 //! Block parameters that live in memory, and what spent budgets do to them.
 
 use regsplit_greedy::{Allocator, Effort, Options, Stats};
-use regsplit_machine_ir::{Function, aarch64};
+use regsplit_machine_ir::{Bank, ClassInfo, Function, RegMask, aarch64};
+
 use regsplit_testgen::{Exit, Shape, Sketch, many_exits};
 
 use crate::outcome::allocate;
@@ -87,10 +88,15 @@ fn without_any_budget_inserted_code_stays_in_proportion_to_the_function() {
 
 #[test]
 fn copies_that_are_not_coalesced_share_a_spill_slot() {
-    // Low effort coalesces nothing here, and no register survives a call.
+    // Arguments and parameters have no register in common, and none survives a call.
     let mut sketch = Sketch::new();
+    let classes =
+        [("low", RegMask::range(0, 7)), ("high", RegMask::range(8, 15))].map(|(name, regs)| {
+            sketch.file.add_class(ClassInfo::new(name, Bank::INT, 8, regs)).unwrap()
+        });
     sketch.file.allocatable -= sketch.file.callee_saved;
     let mut values = sketch.ints(6);
+    values.iter().for_each(|&value| sketch.set_class(value, classes[1]));
     for round in 0..5 {
         sketch.call(&[]);
         values.rotate_left(round);
@@ -98,11 +104,11 @@ fn copies_that_are_not_coalesced_share_a_spill_slot() {
         sketch.branch(values[0], [sketch.ahead(1), sketch.ahead(2)]);
         (0..2).for_each(|_| sketch.jump(join, &values));
         values = sketch.params(values.len());
-        (0..20).for_each(|_| _ = sketch.read(&[]));
+        values.iter().for_each(|&value| sketch.set_class(value, classes[round % 2]));
     }
     sketch.read_each(&values);
     sketch.ret(&[]);
-    let stats = stats(&sketch.finish(), |options| options.effort = Effort::Low);
+    let stats = stats(&sketch.finish(), |options| options.region_splitting = false);
     assert_eq!((stats.coalesced, stats.slots), (0, 6));
     assert!(stats.spills <= 6 + 2 * 5, "{stats:?}");
 }

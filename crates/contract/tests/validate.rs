@@ -133,7 +133,7 @@ fn classes_values_and_blocks_must_exist() {
     assert_eq!(judge_inst(&[narrowed]), at_operand(0, Problem::UnknownClass(class)));
 
     assert_eq!(judge_inst(&[Operand::def(value)]), at_operand(0, Problem::UnknownValue(value)));
-    for (arg, param, culprit) in [(value, values()[0], 0), (values()[0], value, 0)] {
+    for (arg, param, culprit) in [(value, values()[0], 0), (values()[0], value, 1)] {
         let verdict = judge(|b| {
             block(b, &[(1, &[arg])]);
             b.add_params([param]);

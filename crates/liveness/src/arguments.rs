@@ -99,12 +99,18 @@ impl ArgumentCopies {
         let mut next = rest.next().map(|index| intervals.segments[index]);
         for jump in sides.chunk_by(|a, b| a.at == b.at) {
             let Side { at, is_source, .. } = jump[0];
-            let (join, end) = (cfg.succs(cfg.block_at(at))[0], SlotIndex::after(at.inst()));
+            let block = cfg.block_at(at);
+            let (join, end) = (cfg.succs(block)[0], cfg.end(block));
             if is_source && intervals.value_at(interval, cfg.start(join)).is_some() {
                 continue;
             }
+            // A coarse range may run on past the last use in the block.
+            let earlier = &self.uses[..self.uses.partition_point(|it| it.point < at)];
+            let cut =
+                earlier.last().map(UsePosition::end).unwrap_or_default().max(cfg.start(block));
             while let Some(segment) = next.filter(|segment| segment.start < at) {
-                self.segments.push(Segment { end: segment.end.min(at), ..segment });
+                let kept = Segment { end: segment.end.min(cut), ..segment };
+                self.segments.extend((kept.start < kept.end).then_some(kept));
                 next = if segment.end > end {
                     Some(Segment { start: end, ..segment })
                 } else {

@@ -58,7 +58,7 @@ pub fn large_allocation(allocator: &mut Allocator, dice: &mut Dice) -> bool {
         seed: dice.below(1 << 16) as u64,
     };
     let mut options = Options::default();
-    options.budget_percent = dice.one_of([1, 5, 100]);
+    options.budget_percent = dice.one_of([0, 1, 5, 100]);
     expect_outcome(allocator, &description.build(), &options, None);
     allocator.stats().iter().any(|(name, count)| name.starts_with("exhausted-") && count > 0)
 }
