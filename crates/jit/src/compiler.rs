@@ -7,7 +7,7 @@ use regsplit_emit::Code;
 use regsplit_greedy::Allocator;
 use regsplit_machine_ir::editable::{Body, Frozen, Module, Symbol};
 use regsplit_machine_ir::{FunctionBuilder, Place};
-use regsplit_memory_ssa::{optimize, optimize_marked};
+use regsplit_memory_ssa::{Optimizer, optimize_marked};
 
 use crate::{CompileError, CompileStats, Compiled, CompiledFunction, Origin};
 
@@ -35,6 +35,7 @@ impl Default for CompileOptions {
 #[derive(Default)]
 pub struct Compiler {
     options: CompileOptions,
+    optimizer: Optimizer,
     allocator: Allocator,
     /// It keeps the memory of the latest flat function.
     flat: FunctionBuilder,
@@ -80,8 +81,11 @@ impl Compiler {
 
         let mut optimized = body.clone();
         optimized.allows_pairing |= self.options.memory_opts;
-        let passes = if self.options.memory_opts { optimize } else { optimize_marked };
-        self.stats.memory += &passes(module, &mut optimized);
+        self.stats.memory += &if self.options.memory_opts {
+            self.optimizer.optimize(module, &mut optimized)
+        } else {
+            optimize_marked(module, &mut optimized)
+        };
         self.stats.optimizing += lap();
 
         let frozen = optimized

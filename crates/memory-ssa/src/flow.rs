@@ -41,8 +41,10 @@ impl Flow {
         self.ids.reserve(body.block_id_count());
         refill(&mut self.numbers, body.block_id_count());
         body.blocks().for_each(|id| self.numbers[id] = self.ids.push(id).into());
+        let mut cfg = std::mem::take(&mut self.cfg);
         let succs = |&id| body.edges(id).iter().map(|edge| self.number(edge.target));
-        self.cfg = Cfg::from_succs(self.ids.values().map(succs)).expect("all targets are numbered");
+        cfg.refill(self.ids.values().map(succs)).expect("all targets are numbered");
+        self.cfg = cfg;
         self.order.compute(&self.cfg);
         self.dominators.compute(&self.cfg, &self.order);
         self.find_scopes(body);

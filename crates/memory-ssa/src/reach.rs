@@ -53,6 +53,7 @@ pub(crate) struct Reaching<D: EntityRef> {
     /// The successors of the root.
     defs: Vec<Block>,
     phis: Vec<BlockId>,
+    cfg: Cfg,
     order: DepthFirst,
     dominators: Dominators,
 }
@@ -60,7 +61,16 @@ pub(crate) struct Reaching<D: EntityRef> {
 impl<D: EntityRef> Default for Reaching<D> {
     fn default() -> Self {
         let (nodes, block_numbers, def_numbers, defs, phis, order, dominators) = Default::default();
-        Self { nodes, block_numbers, def_numbers, defs, phis, order, dominators }
+        Self {
+            nodes,
+            block_numbers,
+            def_numbers,
+            defs,
+            phis,
+            cfg: Cfg::default(),
+            order,
+            dominators,
+        }
     }
 }
 
@@ -152,10 +162,9 @@ impl<D: EntityRef> Reaching<D> {
     fn solve(&mut self) {
         let succs =
             std::iter::once(&self.defs[..]).chain(self.nodes.iter().map(|it| &it.succs[..]));
-        let cfg = Cfg::from_succs(succs.map(|list| list.iter().copied()));
-        let cfg = cfg.expect("every node has a list");
-        self.order.compute(&cfg);
-        self.dominators.compute(&cfg, &self.order);
+        self.cfg.refill(succs.map(|list| list.iter().copied())).expect("every node has a list");
+        self.order.compute(&self.cfg);
+        self.dominators.compute(&self.cfg, &self.order);
         for &node in self.order.rpo() {
             let Some(idom) = self.dominators.idom(node) else { continue };
             let own = self.nodes[node.index() - 1].stands_for;

@@ -27,11 +27,20 @@ impl Cfg {
         blocks: impl IntoIterator<Item = I>,
     ) -> Result<Self, (Block, Block)> {
         let mut cfg = Self::default();
+        cfg.refill(blocks).map(|()| cfg)
+    }
+
+    /// Like [`Cfg::from_succs`], in the memory of this graph. After an error it is of no use.
+    pub fn refill<I: IntoIterator<Item = Block>>(
+        &mut self,
+        blocks: impl IntoIterator<Item = I>,
+    ) -> Result<(), (Block, Block)> {
+        self.clear();
         for succs in blocks {
-            cfg.succs.extend(succs);
-            cfg.end_block();
+            self.succs.extend(succs);
+            self.end_block();
         }
-        cfg.finish().map(|()| cfg)
+        self.finish()
     }
 
     pub(crate) fn clear(&mut self) {

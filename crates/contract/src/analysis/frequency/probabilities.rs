@@ -47,17 +47,18 @@ impl Frequencies {
         let mut mass = alloc::vec![0.0f64; cfg.block_count()];
         let mut iterations = alloc::vec![1.0f64; top];
         let mut exits: Vec<Vec<(Block, f64, usize)>> = alloc::vec![Vec::new(); top];
+        let mut targets = Vec::new();
         for region in loops.iter().map(Some).chain([None]) {
             let blocks = &members[region.map_or(top, |id| id.index())];
             let Some(&first) = blocks.first() else { continue };
             mass[first.index()] = 1.0;
             let (mut returned, mut leaving) = (0.0, Vec::new());
             for &block in blocks {
-                let targets: Vec<_> = match headed(block).filter(|&id| Some(id) != region) {
-                    Some(inner) => core::mem::take(&mut exits[inner.index()]),
-                    None => edges(block).map(|(target, share)| (target, share, 0)).collect(),
-                };
-                for (target, share, levels) in targets {
+                match headed(block).filter(|&id| Some(id) != region) {
+                    Some(inner) => targets.extend(core::mem::take(&mut exits[inner.index()])),
+                    None => targets.extend(edges(block).map(|(target, share)| (target, share, 0))),
+                }
+                for (target, share, levels) in targets.drain(..) {
                     let flow = mass[block.index()] * share;
                     if region.is_some_and(|id| !loops.contains(id, target)) {
                         leaving.extend((levels < MAX_EXIT_LEVELS).then_some((
