@@ -1,7 +1,7 @@
 //! Block parameters that live in memory, and what spent budgets do to them.
 
 use regsplit_greedy::{Allocator, Effort, Options, Stats};
-use regsplit_machine_ir::{Bank, ClassInfo, Function, RegMask, aarch64};
+use regsplit_machine_ir::{Bank, ClassInfo, DebugValue, Function, InstRange, RegMask, aarch64};
 
 use regsplit_testgen::{Exit, Shape, Sketch, many_exits};
 
@@ -111,4 +111,28 @@ fn copies_that_are_not_coalesced_share_a_spill_slot() {
     let stats = stats(&sketch.finish(), |options| options.region_splitting = false);
     assert_eq!((stats.coalesced, stats.slots), (0, 6));
     assert!(stats.spills <= 6 + 2 * 5, "{stats:?}");
+}
+
+#[test]
+fn coarse_parameter_is_not_reported_in_its_slot_after_its_last_read() {
+    let mut sketch = Sketch::new();
+    sketch.file.allocatable -= sketch.file.callee_saved;
+    let (first, header) = (sketch.op(&[]), sketch.ahead(1));
+    sketch.jump(header, &[first]);
+    let param = sketch.params(1)[0];
+    sketch.fork(param);
+    sketch.call(&[]);
+    let next = sketch.op(&[param]);
+    let dead = sketch.next_inst();
+    sketch.call(&[]);
+    sketch.jump(header, &[next]);
+    sketch.ret(&[param]);
+    let insts = InstRange::new(dead, sketch.next_inst());
+    sketch.add_debug_value(DebugValue { value: param, insts, label: 0 });
+
+    let (function, mut options) = (sketch.finish(), Options::default());
+    options.budget_percent = 0;
+    let allocation = Allocator::new().allocate(&function, &options).unwrap().clone();
+    regsplit_check::check(&function, &allocation).unwrap();
+    assert!(!allocation.debug_ranges.iter().any(|range| range.insts.contains(dead)));
 }

@@ -63,15 +63,10 @@ impl Allocator {
             report.history.reset(options.record);
 
             // The pieces in an exclusive region may span blocks.
-            let is_exclusive =
-                |point: SlotIndex| state.exclusive.within(point, point.next()).is_some();
+            let AllocState { exclusive, intervals, .. } = &mut *state;
+            let needs_bounds = |point: SlotIndex| exclusive.within(point, point.next()).is_some();
             let precolours = self.precolours.as_slice();
-            self.liveness.compute_for_coalescing(
-                cfg,
-                precolours,
-                &is_exclusive,
-                &mut state.intervals,
-            )?;
+            self.liveness.compute_for_coalescing(cfg, precolours, &needs_bounds, intervals)?;
             report.stats.exhausted_liveness = self.liveness.is_exhausted().into();
             debug!("liveness: {} intervals", state.intervals.iter().len());
 

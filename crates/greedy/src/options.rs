@@ -7,8 +7,8 @@ pub enum Effort {
     /// The best code.
     #[default]
     Full,
-    /// Quicker, with more moves and spills: copies are seldom coalesced, and a value that is split
-    /// keeps no register from block to block.
+    /// Quicker, with more moves and spills: a value that is split keeps no register from block to
+    /// block, and missed hints stay missed.
     Low,
 }
 

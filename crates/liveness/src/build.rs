@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{PReg, Value};
+use regsplit_contract::{Function, PReg, Value};
 
 use crate::arguments::{self, ArgumentCopies};
 use crate::coarse::CoarseRanges;
@@ -11,11 +11,12 @@ use crate::defined::DefinitionProof;
 use crate::interval::Span;
 use crate::lower::{Lowered, Lowering};
 use crate::physical::{PhysicalLiveness, check_fixed_operands};
+use crate::short::{add_short_ranges, group_uses};
 use crate::single_def::{SingleDefBatch, sole_definition};
 use crate::unbounded;
 use crate::{
-    Budget, CfgInfo, CopyKind, Effect, Interval, Intervals, LiveInterval, LivenessError, RangeCalc,
-    Segment, SlotIndex, Undefined, UseKind, UsePosition,
+    Budget, CfgInfo, CopyKind, Interval, Intervals, LivenessError, RangeCalc, Segment, SlotIndex,
+    Undefined, UseKind, UsePosition,
 };
 
 /// Edges and segments that the walks for variables with one definition may visit, as a multiple of
@@ -118,20 +119,7 @@ impl Liveness {
                 return Err(LivenessError::ResultOnSharedEdge { value, inst });
             }
         }
-        if function.remats().iter().any(|remat| function.operands(remat.inst).len() > 1) {
-            intervals
-                .precoalesce_segments
-                .extend(intervals.intervals.values().map(|it| it.segments));
-        }
-        for request in function.debug_values() {
-            let interval = intervals.of_value(request.value).map(|it| intervals[it]);
-            // A dead reference goes stale at a safepoint, so no debug range may show it there.
-            let may_be_stale =
-                |it: &LiveInterval| it.is_coarse && function.reference(request.value).is_some();
-            let segments =
-                interval.filter(|it| !it.is_unbounded && !may_be_stale(it)).map(|it| it.segments);
-            intervals.debug_segments.push(segments.unwrap_or_default());
-        }
+        remember_segments(function, intervals);
         Ok(())
     }
 
@@ -151,18 +139,10 @@ impl Liveness {
         segments: &mut Vec<Segment>,
     ) -> Result<(), Interval> {
         self.batch.prepare(cfg);
-        // Whether a terminator's result is live across that terminator decides if the function is
-        // valid. It cannot be, and still be defined, unless something else writes it too.
-        self.lowered.edge_results.retain(|&(value, inst)| {
-            let succs = cfg.succs(cfg.function.block_of(inst)).iter();
-            let own = succs.filter(|&&succ| cfg.function.cfg().sole_pred(succ).is_some()).count();
-            intervals.of_value(value).is_some_and(|it| intervals[it].writes as usize != own)
-        });
-        self.exact.clear();
-        self.exact
-            .extend(self.lowered.edge_results.iter().filter_map(|it| intervals.of_value(it.0)));
-        self.exact.sort_unstable();
-        let may_be_coarse = self.exact.is_empty() && cfg.function.references().is_empty();
+        self.find_exact(cfg, intervals);
+        let has_references = !cfg.function.references().is_empty();
+        // A tight range includes endless loops, where a dead reference would go stale.
+        let may_be_tight = self.exact.is_empty() && !has_references;
         self.coarse.reset();
         self.proof.reset();
         let outcome = (0..self.long.len()).try_for_each(|position| {
@@ -181,13 +161,14 @@ impl Liveness {
                 && !self.needs_exact_range(interval);
             let coarse = def.and_then(|def| match is_over_budget {
                 true => self.coarse.end(cfg, def, uses),
-                false if may_be_coarse => self.coarse.tight_end(cfg, def, uses),
+                false if may_be_tight => self.coarse.tight_end(cfg, def, uses),
                 false => None,
             });
             if let Some((def, end)) = def.zip(coarse) {
                 let segment = Segment { start: def.def, end, value: intervals.add_value(def) };
                 let info = &mut intervals.intervals[interval];
-                (info.segments, info.is_coarse) = (Span::append(segments, &[segment]), true);
+                info.segments = Span::append(segments, &[segment]);
+                info.may_be_lost = is_over_budget && (has_references || uses.iter().any(is_copy));
                 return Ok(());
             }
             if let Some(def) = def.filter(|_| !is_over_budget) {
@@ -216,6 +197,20 @@ impl Liveness {
             Ok(())
         });
         self.batch.finish(cfg, intervals, all_uses, segments).and(outcome)
+    }
+
+    /// Whether a terminator's result is live across that terminator decides if the function is
+    /// valid. It cannot be, and still be defined, unless something else writes it too.
+    fn find_exact(&mut self, cfg: CfgInfo, intervals: &Intervals) {
+        let results = &mut self.lowered.edge_results;
+        results.retain(|&(value, inst)| {
+            let succs = cfg.succs(cfg.function.block_of(inst)).iter();
+            let own = succs.filter(|&&succ| cfg.function.cfg().sole_pred(succ).is_some()).count();
+            intervals.of_value(value).is_some_and(|it| intervals[it].writes as usize != own)
+        });
+        self.exact.clear();
+        self.exact.extend(results.iter().filter_map(|it| intervals.of_value(it.0)));
+        self.exact.sort_unstable();
     }
 
     fn needs_exact_range(&self, interval: Interval) -> bool {
@@ -262,51 +257,20 @@ impl Liveness {
     }
 }
 
+/// Notes the segments that rematerialisation and debug ranges read after coalescing.
+fn remember_segments(function: &Function, intervals: &mut Intervals) {
+    if function.remats().iter().any(|remat| function.operands(remat.inst).len() > 1) {
+        intervals.precoalesce_segments.extend(intervals.intervals.values().map(|it| it.segments));
+    }
+    for request in function.debug_values() {
+        let info = intervals.of_value(request.value).map(|it| intervals[it]);
+        let segments = info.filter(|it| !it.is_unbounded && !it.may_be_lost).map(|it| it.segments);
+        intervals.debug_segments.push(segments.unwrap_or_default());
+    }
+}
+
 fn is_copy(use_pos: &UsePosition) -> bool {
     matches!(use_pos.kind, UseKind::Source(_) | UseKind::Dest(_) | UseKind::Param)
-}
-
-/// Sorts the uses by interval. Each interval's span holds its count on entry.
-#[inline(never)]
-fn group_uses(uses: &[(Interval, UsePosition)], intervals: &mut Intervals) {
-    let Some(&(_, filler)) = uses.first() else { return intervals.uses.clear() };
-    let mut next = 0;
-    for interval in intervals.intervals.values_mut() {
-        let count = interval.uses.end;
-        interval.uses = Span { start: next, end: next };
-        next += count;
-    }
-    // Every entry is overwritten, so those of the last function need not be cleared.
-    intervals.uses.resize(uses.len(), filler);
-    let (infos, grouped) = (intervals.intervals.values_mut().into_slice(), &mut intervals.uses[..]);
-    for &(interval, use_pos) in uses {
-        let span = &mut infos[interval.index()].uses;
-        grouped[span.end as usize] = use_pos;
-        span.end += 1;
-    }
-}
-
-/// Gives its segment to the usual interval, which has one definition, and then reads in order in its
-/// block. Lists the others in `long`.
-#[inline(never)]
-fn add_short_ranges(cfg: CfgInfo, intervals: &mut Intervals, long: &mut Vec<Interval>) {
-    long.clear();
-    let Intervals { intervals, uses, values, segments, .. } = intervals;
-    for (interval, info) in intervals.iter_mut() {
-        match &uses[info.uses.range()] {
-            all @ [def, .., last]
-                if (cfg.block_at(def.point) == cfg.block_at(last.point)) & (info.writes == 1)
-                    && def.effect() == Effect::Write
-                    && all.is_sorted_by_key(|it| it.point) =>
-            {
-                let value = values.push(def.written());
-                (info.segments, info.is_short) =
-                    (Span::new(segments.len(), segments.len() + 1), true);
-                segments.push(Segment { start: def.point, end: last.point.next(), value });
-            }
-            _ => long.push(interval),
-        }
-    }
 }
 
 /// Removes the copies into an interval that nobody reads, and their segments, which are those from

@@ -116,7 +116,9 @@ pub struct LiveInterval {
     pub(crate) is_stack_only: bool,
     pub(crate) is_unconstrained: bool,
     pub(crate) is_unbounded: bool,
-    pub(crate) is_coarse: bool,
+    /// Whether its range is coarse, and the value may be gone where it is dead: a collector leaves it
+    /// stale, or it ends early for an argument's copy. It then has no debug ranges.
+    pub(crate) may_be_lost: bool,
     pub(crate) is_short: bool,
     /// How many of its uses write, as lowering made them.
     pub(crate) writes: u32,
@@ -135,7 +137,7 @@ impl LiveInterval {
             is_stack_only: false,
             is_unconstrained: true,
             is_unbounded: false,
-            is_coarse: false,
+            may_be_lost: false,
             is_short: false,
             writes: 0,
         }

@@ -41,6 +41,7 @@ mod interval;
 mod lanes;
 mod lower;
 mod physical;
+mod short;
 mod single_def;
 mod slot_index;
 mod unbounded;

@@ -296,7 +296,7 @@ fn cells(start: SlotIndex, end: SlotIndex) -> Range<usize> {
 /// The cells of the next level that more `cells` than a window holds span wholly.
 #[inline(always)]
 fn within(cells: Range<usize>) -> Range<usize> {
-    (cells.start + FANOUT - 1) / FANOUT..cells.end / FANOUT
+    cells.start.div_ceil(FANOUT)..cells.end / FANOUT
 }
 
 /// The cells of the next level that some `cells` touch.

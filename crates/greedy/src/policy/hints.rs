@@ -1,7 +1,5 @@
 //! Register hints and constraints: which registers an interval accepts, and which save it moves.
 
-use core::hint::select_unpredictable;
-
 use regsplit_contract::{PReg, RegMask, Shape};
 use regsplit_liveness::{
     CfgInfo, CopyKind, Interval, Requirement, SlotIndex, UseKind, UsePosition,
@@ -17,7 +15,7 @@ const MAX_FOLLOWED: usize = 8;
 /// How many registers are handed out before one is used again. Too few, and a load waits for the
 /// register of its neighbour, so the two cannot be paired; too many, and no register stays free for
 /// the pieces of split intervals.
-const ROTATION: u8 = 4;
+const ROTATION: usize = 4;
 
 /// The constraints and hints of one interval.
 #[derive(Clone, Debug)]
@@ -38,7 +36,7 @@ pub(super) struct Hints {
     has_unassigned_partner: bool,
     /// The registers that the latest intervals took.
     recent: RegMask,
-    recent_count: u8,
+
     /// For each hinted register, how often.
     savings: [f32; PReg::PER_BANK],
 }
@@ -54,7 +52,7 @@ impl Default for Hints {
             hinted: RegMask::EMPTY,
             has_unassigned_partner: false,
             recent: RegMask::EMPTY,
-            recent_count: 0,
+
             savings: [0.0; PReg::PER_BANK],
         }
     }
@@ -84,13 +82,9 @@ impl Hints {
 
     #[inline(never)]
     fn gather_from_uses(&mut self, cfg: CfgInfo, state: &AllocState, interval: Interval) {
-        let (file, own) = (cfg.function.reg_file(), state.intervals[interval].class());
-        let mut has_own = false;
+        let file = cfg.function.reg_file();
         for use_pos in state.intervals.uses(interval) {
             match use_pos.kind {
-                UseKind::Operand { requirement: Requirement::Reg, class, .. } if class == own => {
-                    has_own = true;
-                }
                 UseKind::Operand { requirement: Requirement::StackState, .. } => {
                     self.allowed = RegMask::EMPTY;
                 }
@@ -104,7 +98,6 @@ impl Hints {
                 _ => self.add_copy(cfg, state, interval, use_pos),
             }
         }
-        self.allowed &= if has_own { file.class(own).starts } else { RegMask::ALL };
     }
 
     fn add_copy(
@@ -165,18 +158,14 @@ impl Hints {
 
     /// Starts on a new bank.
     pub(super) fn reset(&mut self, follows_unassigned: bool) {
-        self.follows_unassigned = follows_unassigned;
-        (self.recent, self.recent_count) = (RegMask::EMPTY, 0);
+        (self.follows_unassigned, self.recent) = (follows_unassigned, RegMask::EMPTY);
     }
 
     /// Has the next few intervals avoid `reg`, where that costs nothing.
     #[inline]
     pub(super) fn note_taken(&mut self, reg: u8) {
-        let keeps = self.recent_count < ROTATION - 1;
-        let (earlier, count) =
-            select_unpredictable(keeps, (self.recent, self.recent_count), (RegMask::EMPTY, 0));
+        let earlier = if self.recent.len() < ROTATION - 1 { self.recent } else { RegMask::EMPTY };
         self.recent = earlier | RegMask::single(reg);
-        self.recent_count = count + u8::from(!earlier.contains(reg));
     }
 
     /// How many moves the interval saves in `reg`.

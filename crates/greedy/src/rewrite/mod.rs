@@ -181,11 +181,7 @@ impl Rewriter {
                     locations[index as usize] = location.unwrap_or(Location::NONE);
                     continue;
                 }
-                (UseKind::ToReg(reg), Some(from)) if shape.lanes == 1 => {
-                    let time = Time::at(use_pos.point.next());
-                    self.moves.add_single(time, Source::At(from), reg.into(), shape.lane_bytes);
-                    continue;
-                }
+
                 (UseKind::ToReg(reg), _) => {
                     let at = use_pos.point.next();
 

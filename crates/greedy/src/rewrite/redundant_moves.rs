@@ -221,13 +221,8 @@ fn operand_regs(
     for (&operand, location) in
         function.all_operands()[range.clone()].iter().zip(&out.locations[range])
     {
-        if (!is_write || operand.access().writes())
-            && let Some(first) = location.reg()
-        {
-            regs.insert(first);
-            if operand.value().is_some_and(|value| function.class_info(value).lanes > 1) {
-                function.operand_shape(operand).regs(first).for_each(|reg| regs.insert(reg));
-            }
+        if let Some(first) = location.reg().filter(|_| !is_write || operand.access().writes()) {
+            function.operand_shape(operand).regs(first).for_each(|reg| regs.insert(reg));
         }
     }
     regs

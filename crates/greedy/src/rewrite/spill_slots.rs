@@ -83,7 +83,8 @@ impl SpillSlots {
             self.waiting.extend(same_size.iter().map(|entry| entry.2));
             // After a second return, a value is read where it seemed dead.
             let shares = !cfg.function.returns_twice();
-            for _ in 0..if effort == Effort::Full { MAX_EXACT_ROUNDS } else { 0 } {
+            let rounds = if effort == Effort::Full { MAX_EXACT_ROUNDS } else { 0 };
+            for _ in 0..rounds {
                 let saves_space = self.waiting.len() >= MIN_EXACT_ORIGINS;
                 let has_partner =
                     |&origin: &Interval| spilled_partners(state, origin).next().is_some();

@@ -41,7 +41,7 @@ pub(crate) struct Lowered {
     /// The registers that physical operands name.
     pub(crate) physical: RegSet,
     blocks: Vec<BlockArgs>,
-    /// By operand, its instruction.
+    /// By operand, the instruction that starts with it, if any.
     owners: Vec<Owner>,
     /// By value, whether an operand wants it in some register. Empty until a stack operand asks.
     wants_reg: BitVec,

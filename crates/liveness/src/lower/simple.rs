@@ -3,16 +3,14 @@
 //! Their operands are taken as one list, since a loop over each instruction's few would predict
 //! badly.
 
-use alloc::vec::Vec;
 use core::ops::Range;
 
 use cranelift_entity::EntityRef;
-use regsplit_contract::{Access, Constraint, Function, Inst, InstKind, Operand, PReg, Value};
+use regsplit_contract::{Access, Constraint, Function, Inst, InstKind, PReg};
 
-use super::{Lowered, Lowering, occupied, point_and_effect};
+use super::{Lowered, Lowering, interval_of, occupied, point_and_effect};
 use crate::{
-    Effect, FixedRange, Interval, Intervals, LiveInterval, PointKind, Requirement, SlotIndex,
-    UseKind, UsePosition,
+    Effect, FixedRange, Intervals, PointKind, Requirement, SlotIndex, UseKind, UsePosition,
 };
 
 /// An operand's instruction, above three bits that say what is special about it.
@@ -71,6 +69,7 @@ static RULES: [Rule; Access::ALL.len()] = {
 struct Taken(Owner, [u64; 2]);
 
 impl Lowering<'_> {
+    /// Notes each instruction at its first operand. The owner of another is the latest note.
     pub(super) fn find_owners(&mut self) {
         let (function, owners) = (self.function, &mut self.out.owners);
         owners.clear();
@@ -100,7 +99,7 @@ impl Lowering<'_> {
                 Constraint::Fixed(reg) => {
                     self.lower_simple_fixed(rest.start, reg, owner, &mut taken).into()
                 }
-                _ => self.lower_run(rest.clone(), &mut owner),
+                _ => lower_run(function, rest.clone(), &mut owner, self.intervals, self.out),
             };
             if count == 0 {
                 return self.take_back(owner.inst(), rest.start);
@@ -108,22 +107,6 @@ impl Lowering<'_> {
             rest.start += count;
         }
         end
-    }
-
-    /// Lowers the operands in `range` for as long as they just want some register, and counts those.
-    #[inline(always)]
-    fn lower_run(&mut self, range: Range<usize>, owner: &mut Owner) -> usize {
-        let operands = &self.function.all_operands()[range.clone()];
-        let Lowered { owners, uses, .. } = self.out;
-        lower_run(
-            self.function,
-            operands,
-            &owners[range.clone()],
-            range.start,
-            owner,
-            self.intervals,
-            uses,
-        )
     }
 
     /// Lowers operand number `index`, if it is a read or a definition that has `reg` to itself.
@@ -175,43 +158,36 @@ impl Lowering<'_> {
     }
 }
 
+/// Lowers the operands in `range` for as long as they just want some register, and counts those.
+/// `latest` is the owner of the first, and becomes that of the last that it looked at.
 #[inline(never)]
 fn lower_run(
     function: &Function,
-    operands: &[Operand],
-    owners: &[Owner],
-    first: usize,
+    range: Range<usize>,
     latest: &mut Owner,
     intervals: &mut Intervals,
-    uses: &mut Vec<(Interval, UsePosition)>,
+    Lowered { owners, uses, .. }: &mut Lowered,
 ) -> usize {
-    let (mut owner, mut index) = (*latest, first as u32);
-    for (operand, &noted) in operands.iter().zip(owners) {
+    let (mut owner, mut index) = (*latest, range.start as u32);
+    for (operand, &noted) in
+        function.all_operands()[range.clone()].iter().zip(&owners[range.clone()])
+    {
         let rule = &RULES[operand.access() as usize];
         owner = owner.max(noted);
-        let Some(known) = intervals.by_value.get_mut(operand.value_index()) else { break };
-        if owner.0 as u8 & rule.unless != 0 || operand.constraint() != Constraint::Reg {
-            break;
-        }
-        let interval = known.expand().unwrap_or_else(|| {
-            let (origin, class) =
-                (intervals.intervals.next_key(), function.class(Value::new(operand.value_index())));
-            *known = origin.into();
-            intervals.intervals.push(LiveInterval::new(origin, class))
-        });
+        let is_simple = owner.0 as u8 & rule.unless == 0 && operand.constraint() == Constraint::Reg;
+        let Some(value) = operand.value().filter(|_| is_simple) else { break };
+        let interval = interval_of(function, intervals, value);
         let info = &mut intervals.intervals[interval];
         info.uses.end += 1;
         info.writes += u32::from(rule.writes);
         let (class, requirement) = (info.class, Requirement::Reg);
         let kind = UseKind::Operand { index, class, requirement, effect: rule.effect };
-        uses.push((
-            interval,
-            UsePosition { point: SlotIndex::new(owner.inst(), rule.point), kind },
-        ));
+        let point = SlotIndex::new(owner.inst(), rule.point);
+        uses.push((interval, UsePosition { point, kind }));
         index += 1;
     }
     *latest = owner;
-    index as usize - first
+    index as usize - range.start
 }
 
 impl Taken {
