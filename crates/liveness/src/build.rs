@@ -251,9 +251,13 @@ impl Liveness {
         let uses = intervals.uses(interval).to_vec();
         let outcome = self.calc.compute(cfg, intervals, &uses, &mut Vec::new());
         let point = outcome.map_or_else(|Undefined(point)| point, |()| uses[0].point);
+        // Only an argument is read at the very top of a block, and its branch is at fault.
+        let block = cfg.block_at(point);
+        let branch = cfg.function.cfg().sole_pred(block).filter(|_| point == cfg.start(block));
+        let inst = branch.map_or(point.inst(), |pred| cfg.function.terminator(pred));
         // Temporaries are always defined, so some value has this interval.
         let position = intervals.by_value.iter().position(|&of| of == interval.into());
-        LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst: point.inst() }
+        LivenessError::Undefined { value: Value::new(position.unwrap_or(0)), inst }
     }
 }
 

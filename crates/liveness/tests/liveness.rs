@@ -299,3 +299,13 @@ fn a_parameter_that_is_read_only_before_its_block_runs_is_undefined() {
         LivenessError::Undefined { value: param, inst }
     );
 }
+
+#[test]
+fn undefined_argument_is_reported_at_its_branch() {
+    let mut sketch = Sketch::new();
+    let (value, inst) = (sketch.new_value(GPR64), sketch.next_inst());
+    sketch.jump(sketch.ahead(1), &[value]);
+    let params = sketch.params(1);
+    sketch.ret(&params);
+    assert_eq!(try_compute(sketch, false).unwrap_err(), LivenessError::Undefined { value, inst });
+}

@@ -100,6 +100,17 @@ impl Document {
             Some(format!("line {}", self.listings.get(&symbol)?.insts.get(id)?.loc.line))
         };
         let cause = frozen.describe(&replace_words(message, by_line));
+        // The jump on a split edge is not in the text, so its branch stands for it.
+        let (function, listing) = (frozen.function(), self.listings.get(&symbol));
+        let place = match (place, frozen.site(place)) {
+            (Place::Inst(inst), Site::Inst(id))
+                if listing.is_some_and(|it| it.insts.get(id).is_none()) =>
+            {
+                let branch = function.cfg().sole_pred(function.block_of(inst));
+                branch.map_or(place, |block| Place::Inst(function.terminator(block)))
+            }
+            _ => place,
+        };
         self.error_at(symbol, frozen.site(place), &cause)
     }
 
