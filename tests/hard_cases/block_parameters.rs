@@ -54,7 +54,7 @@ fn every_budget_counts_its_exhaustion() {
         total += &stats(&shape.build(500), |options| options.budget_percent = 0);
     }
     let counts: Vec<_> = total.iter().filter(|count| count.0.starts_with("exhausted-")).collect();
-    assert_eq!(counts.len(), 8);
+    assert_eq!(counts.len(), 9);
     assert!(counts.iter().all(|count| count.1 > 0), "{counts:?}");
 }
 

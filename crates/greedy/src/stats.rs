@@ -77,6 +77,8 @@ counters! {
     exhausted_recolouring "exhausted-recolouring",
     /// Register banks in which so many operands found no register that all were precoloured.
     exhausted_precolouring "exhausted-precolouring",
+    /// Functions in which the search for debug ranges in spill slots spent its budget.
+    exhausted_debug_ranges "exhausted-debug-ranges",
 }
 
 impl Stats {

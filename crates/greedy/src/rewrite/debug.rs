@@ -5,17 +5,25 @@ use core::ops::Range;
 
 use cranelift_entity::EntityRef;
 use regsplit_contract::{Allocation, DebugRange, Inst, InstRange, Location};
-use regsplit_liveness::{CfgInfo, Interval, Intervals, RangeCalc, Segment, SlotIndex, UsePosition};
+use regsplit_liveness::{
+    Budget, CfgInfo, Interval, Intervals, RangeCalc, Segment, SlotIndex, UsePosition,
+};
 
 use super::spill_slots::SpillSlots;
 use super::value_locations::ValueLocations;
 use crate::state::{AllocState, length};
+
+/// Blocks that the proofs for spill slots may walk, as a multiple of the function's size. Too low,
+/// and values in large functions are not found while they are in memory; too high, and thousands
+/// that live through thousands of blocks take quadratic time.
+const SLOT_PROOF_STEPS: u32 = 64;
 
 /// The pass that finds debug ranges, with its buffers.
 #[derive(Clone, Debug, Default)]
 pub(super) struct DebugRanges {
     /// By origin, the answer of [`Self::is_needed_throughout`] once it is known.
     is_needed: Vec<Option<bool>>,
+    pub(super) budget: Budget,
     calc: RangeCalc,
     uses: Vec<UsePosition>,
     needed: Vec<Segment>,
@@ -32,6 +40,7 @@ impl DebugRanges {
         out: &mut Allocation,
     ) {
         self.is_needed.clear();
+        self.budget = cfg.budget(SLOT_PROOF_STEPS);
         for (index, request) in cfg.function.debug_values().iter().enumerate() {
             let Some(origin) = state.intervals.of_value(request.value) else { continue };
             if state.intervals[origin].is_unbounded() {
@@ -93,6 +102,13 @@ impl DebugRanges {
     ) -> bool {
         self.is_needed.resize(intervals.iter().len(), None);
         *self.is_needed[origin.index()].get_or_insert_with(|| {
+            if self.budget.is_spent() {
+                return false;
+            }
+            let blocks = |it: &Segment| {
+                cfg.block_at(it.end.prev()).index() + 1 - cfg.block_at(it.start).index()
+            };
+            self.budget.spend(intervals.segments(origin).iter().map(blocks).sum());
             self.uses.clear();
             self.uses.extend_from_slice(intervals.uses(origin));
             self.needed.clear();

@@ -130,6 +130,8 @@ impl Rewriter {
         spill_slots::lay_out(&mut out.slots);
         self.value_locations.forget();
         self.debug_ranges.add(cfg, state, &self.slots, &mut self.value_locations, out);
+        let is_wanted = !cfg.function.debug_values().is_empty();
+        stats.exhausted_debug_ranges = u64::from(is_wanted && self.debug_ranges.budget.is_spent());
     }
 
     fn group_siblings(&mut self, state: &AllocState) {
