@@ -82,6 +82,6 @@ fn the_examples_in_the_reference_are_correct() {
 fn undefined_argument_on_a_split_edge_is_refused_at_its_branch() {
     let text = "rir 1\nfunction @f {\nentry:\n%a:gpr64 = args\njump -> b(%a)\nb(%x:gpr64):\n\
         cbz_x %x -> b(%u), done\ndone:\n%u:gpr64 = const 1\nreturn %u\n}\n";
-    piped(&["alloc", "-"], text.to_owned())
+    piped(&["alloc", "-"], text)
         .assert_refused("<stdin>:7:1: error: %u is not defined on every path\n");
 }
