@@ -208,8 +208,12 @@ fn arguments_match_parameters_and_repeated_edges_agree() {
         })
     };
     assert_eq!(with(&[(1, &[a]), (1, &[a])]), Ok(()));
-    for args in [&[][..], &[a, a], &[narrow], &[double]] {
-        assert_eq!(with(&[(1, args)]), at_block(0, Problem::ArgsMismatch(Block::new(1))));
+    for args in [&[][..], &[a, a]] {
+        let problem = Problem::ArgCount { target: Block::new(1), args: args.len(), params: 1 };
+        assert_eq!(with(&[(1, args)]), at_block(0, problem));
+    }
+    for arg in [narrow, double] {
+        assert_eq!(with(&[(1, &[arg])]), at_block(0, Problem::ArgShape { arg, param: other }));
     }
     let conflict = at_block(0, Problem::ConflictingEdges(Block::new(1)));
     assert_eq!(with(&[(1, &[a]), (1, &[other])]), conflict);

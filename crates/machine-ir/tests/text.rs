@@ -221,7 +221,7 @@ fn mistakes_in_a_function_name_their_place_and_cause() {
         ("%a = frame_address stack9\nreturn", "4:1: the access lies outside"),
         ("return\nreturn", "4:1: this ends its block"),
         // The validator's own, in the names of the text.
-        ("jump -> b\nb(%p:gpr64):\nreturn", "4:1: the arguments differ from the parameters of `b`"),
+        ("jump -> b\nb(%p:gpr64):\nreturn", "4:1: `b` takes 1 argument, but gets 0"),
         ("\"op\" %a:gpr64[def], %a[late]", "4:21: %a is written twice"),
     ] {
         assert_refused(&in_function(lines), start);

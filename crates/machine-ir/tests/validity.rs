@@ -169,5 +169,8 @@ fn removing_dead_code_hides_no_surplus_argument() {
         b.ret(());
     });
     body.remove_dead_code(|_, data| matches!(data.op, Op::Const(_)));
-    assert!(matches!(body.freeze().unwrap_err().flaw, Flaw::Flat(Problem::ArgsMismatch(_))));
+    assert!(matches!(
+        body.freeze().unwrap_err().flaw,
+        Flaw::Flat(Problem::ArgCount { args: 1, params: 0, .. })
+    ));
 }

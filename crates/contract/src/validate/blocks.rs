@@ -70,7 +70,7 @@ fn check_args(
     let tables = subject.tables;
     let (args, params) = (tables.args.get(edge), tables.params.get(target.index()));
     if args.len() != params.len() {
-        return Err(Problem::ArgsMismatch(target));
+        return Err(Problem::ArgCount { target, args: args.len(), params: params.len() });
     }
     // The mark is the latest edge to the target, plus 1.
     let earlier = core::mem::replace(&mut scratch.block_marks[target.index()], edge as u32 + 1);
@@ -83,7 +83,7 @@ fn check_args(
         if tables.classes.get(arg) != tables.classes.get(param)
             && !subject.class_info(arg)?.same_shape(subject.class_info(param)?)
         {
-            return Err(Problem::ArgsMismatch(target));
+            return Err(Problem::ArgShape { arg, param });
         }
     }
     let operands = tables.operands.get(tables.blocks[block].insts.end().index() - 1);

@@ -62,8 +62,22 @@ pub enum Problem {
     BadFrequency,
     /// The value is a parameter of the block twice.
     DuplicateParam(Value),
-    /// An edge's arguments differ from this target's parameters in number or shape.
-    ArgsMismatch(Block),
+    /// An edge does not pass one argument for each parameter.
+    ArgCount {
+        /// Where the edge leads.
+        target: Block,
+        /// How many arguments it passes.
+        args: usize,
+        /// How many parameters the target has.
+        params: usize,
+    },
+    /// An argument differs from its parameter in bank, size or lanes.
+    ArgShape {
+        /// The argument.
+        arg: Value,
+        /// The parameter.
+        param: Value,
+    },
     /// Two edges reach this target with different arguments.
     ConflictingEdges(Block),
     /// A terminator defines this value and passes it to a block that has other predecessors.
@@ -111,11 +125,15 @@ impl fmt::Display for Problem {
                 "frequencies must be finite, not negative, and given for all blocks or none",
             ),
             Self::DuplicateParam(value) => write!(f, "{value} is a parameter twice"),
-            Self::ArgsMismatch(block) => {
-                write!(f, "the arguments differ from the parameters of {block} in number or shape")
+            Self::ArgCount { target, args, params } => {
+                let plural = if params == 1 { "" } else { "s" };
+                write!(f, "{target} takes {params} argument{plural}, but gets {args}")
+            }
+            Self::ArgShape { arg, param } => {
+                write!(f, "{arg} differs from the parameter {param} in bank, size or lanes")
             }
             Self::ConflictingEdges(block) => {
-                write!(f, "two edges reach {block} with different arguments")
+                write!(f, "two edges reach {block} with different arguments; split one")
             }
             Self::ResultOnSharedEdge(value) => write!(
                 f,

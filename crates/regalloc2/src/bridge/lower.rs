@@ -244,7 +244,9 @@ impl Lowering {
             Problem::DuplicateParam(value) | Problem::ConflictingAccess(value) => {
                 RegAllocError::SSA(self.vreg(value), inst)
             }
-            Problem::ArgsMismatch(_) => RegAllocError::Branch(terminator(block)),
+            Problem::ArgCount { .. } | Problem::ArgShape { .. } => {
+                RegAllocError::Branch(terminator(block))
+            }
             Problem::ConflictingEdges(target) => {
                 RegAllocError::CritEdge(block, Block(target.as_u32()))
             }
