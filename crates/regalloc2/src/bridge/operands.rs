@@ -74,8 +74,8 @@ struct Form {
     /// All but the value.
     lowered: ir::Operand,
     class_bit: u8,
-    /// 1 for a definition, and [`NEEDS_CARE`] for any constraint but a register. An instruction
-    /// whose operands add up to less needs no special case.
+    /// 1 for a definition, and [`NEEDS_CARE`] for any constraint but a register or a tie. An
+    /// instruction whose operands add up to less needs no special case.
     weight: u8,
 }
 
@@ -87,6 +87,7 @@ impl Form {
         let (constraint, weight) = match operand.constraint() {
             OperandConstraint::Reg => (Constraint::Reg, defs),
             OperandConstraint::FixedReg(reg) => (Constraint::Fixed(lower_reg(reg)), defs),
+            OperandConstraint::Reuse(input) => (Constraint::Tied(input as u8), defs),
             _ => (Constraint::Reg, NEEDS_CARE),
         };
         let lowered = ir::Operand::physical(lower_reg(PReg::invalid()), access(operand));
