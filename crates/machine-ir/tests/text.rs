@@ -221,7 +221,11 @@ fn mistakes_in_a_function_name_their_place_and_cause() {
         ("%a = frame_address stack9\nreturn", "4:1: the access lies outside"),
         ("return\nreturn", "4:1: this ends its block"),
         // The validator's own, in the names of the text.
-        ("jump -> b\nb(%p:gpr64):\nreturn", "4:1: `b` takes 1 argument, but gets 0"),
+        ("a:\njump -> b\nb(%p:gpr64):\nreturn", "5:1: `b` takes 1 argument, but gets 0"),
+        (
+            "%w:gpr32, %x:gpr64 = args\njump -> b(%x)\nb(%p:gpr64):\ncbz_x %p -> b(%w), c\nc:\nreturn",
+            "7:1: %w is gpr32, but the parameter %p is gpr64",
+        ),
         ("\"op\" %a:gpr64[def], %a[late]", "4:21: %a is written twice"),
     ] {
         assert_refused(&in_function(lines), start);

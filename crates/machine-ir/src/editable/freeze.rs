@@ -1,14 +1,16 @@
 //! Turns a body into the flat function that the allocator reads.
 
-use alloc::{string::String, string::ToString, vec::Vec};
+use alloc::{format, string::String, string::ToString, vec::Vec};
 use core::fmt::Display;
+
+use cranelift_entity::EntityRef;
 
 use super::flatten::flatten;
 use super::{
     BlockId, Body, Flaw, FreezeError, InstData, InstId, Numbering, Site, SourceLoc, advice, verify,
 };
 use crate::aarch64::Template;
-use crate::{Block, Function, FunctionBuilder, Inst, Place};
+use crate::{Block, Function, FunctionBuilder, Inst, Place, Problem, ValidationError};
 
 /// A body beside its flat function. Their blocks and instructions correspond one to one, and so do
 /// the operands of each instruction and the edges of each block. Their values are the same.
@@ -55,6 +57,7 @@ impl Body {
         }
         self.forward_reserved_registers(&survey);
         self.mark_traps_cold();
+        let own_blocks = self.block_id_count();
         self.split_critical_edges();
         let numbering = Numbering::new(&self);
         flatten(&self, &survey, &numbering, flat);
@@ -70,12 +73,42 @@ impl Body {
                     numbering,
                 })
             }
-            Err(error) => Err(FreezeError {
-                site: numbering.site(error.place),
-                flaw: Flaw::Flat(error.problem),
-                cause: numbering.describe(&self, &error.problem),
-            }),
+            Err(error) => Err(self.explain(error, &numbering, own_blocks)),
         }
+    }
+
+    /// The validator's `error` in the terms of the body, whose blocks past `own_blocks` split edges.
+    #[cold]
+    fn explain(
+        &self,
+        error: ValidationError,
+        numbering: &Numbering,
+        own_blocks: usize,
+    ) -> FreezeError {
+        let ValidationError { place, problem, .. } = error;
+        let is_about_edge = matches!(
+            problem,
+            Problem::ArgCount { .. }
+                | Problem::ArgShape { .. }
+                | Problem::ConflictingEdges(_)
+                | Problem::ResultOnSharedEdge(_)
+        );
+        let site = match numbering.site(place) {
+            Site::Block(block) if is_about_edge => {
+                let leads_here = |&it: &BlockId| self.edges(it).iter().any(|e| e.target == block);
+                let source = self.blocks().find(leads_here).filter(|_| block.index() >= own_blocks);
+                self.terminator(source.unwrap_or(block)).map_or(Site::Block(block), Site::Inst)
+            }
+            site => site,
+        };
+        let class = |value| &self.reg_file.class(self.class(value)).name;
+        let cause = match problem {
+            Problem::ArgShape { arg, param } => {
+                format!("{arg} is {}, but the parameter {param} is {}", class(arg), class(param))
+            }
+            _ => problem.to_string(),
+        };
+        FreezeError { site, flaw: Flaw::Flat(problem), cause: numbering.describe(self, &cause) }
     }
 }
 

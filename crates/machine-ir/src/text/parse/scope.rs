@@ -152,7 +152,7 @@ impl<'a, 'm> Scope<'a, 'm> {
             });
         if let Some((loc, name)) = classless.min() {
             let cause = format!(
-                "{} has no class; state one, as in `%{name:.60}:gpr64`",
+                "{} has no class; define it, or state one, as in `%{name:.60}:gpr64`",
                 Token::Value(name)
             );
             return Err(TextError::new(loc, cause));
