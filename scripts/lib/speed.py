@@ -103,5 +103,5 @@ ROWS: dict[str, Callable[[argparse.Namespace], list[Row]]] = {
 
 
 def report(groups: list[str], options: argparse.Namespace) -> str:
-    rows = [list(row) for group in groups for row in ROWS[group](options)]
+    rows = [list(row) for group in dict.fromkeys(groups) for row in ROWS[group](options)]
     return table("Speed", ["Figure", "Held out", "Tuned on", "Target"], rows)

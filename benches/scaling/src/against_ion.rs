@@ -17,8 +17,12 @@ const TARGETS: &[Target] = &[
 /// targets.
 pub(crate) fn print(shapes: &[Shape], sizes: &[usize]) -> bool {
     let mut table = Table::start(&["ms", "Ion's ms"], TARGETS);
-    for &shape in shapes.iter().filter(|shape| Case::from_ssa(&shape.build(1000)).is_some()) {
-        table.print_row(shape, row(shape, sizes));
+    for &shape in shapes {
+        if Case::from_ssa(&shape.build(1000)).is_some() {
+            table.print_row(shape, row(shape, sizes));
+        } else {
+            eprintln!("regalloc2 cannot express {}", shape.name());
+        }
     }
     table.finish()
 }

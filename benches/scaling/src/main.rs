@@ -25,7 +25,7 @@ struct Args {
     /// The shapes to measure [default: all]
     #[arg(value_parser = shape)]
     shapes: Vec<Shape>,
-    /// The size of the largest function. Each other one has a tenth of the size of the next
+    /// The size of the largest function, at least 100000. Each other one has a tenth of the next
     #[arg(long, default_value_t = 3_000_000)]
     size: usize,
     /// Print only this table
