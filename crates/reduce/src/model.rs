@@ -72,7 +72,7 @@ impl Model {
         self.blocks.iter_mut().flat_map(|block| &mut block.insts)
     }
 
-    /// The function, without its unreachable blocks, if it is valid.
+    /// The function, without its unreachable blocks, if it is valid and lists all of its roots.
     pub(crate) fn build(&self) -> Option<Function> {
         let numbers = self.block_numbers();
         let blocks = || self.blocks.iter().zip(&numbers).filter_map(|(block, n)| n.map(|_| block));
@@ -123,7 +123,9 @@ impl Model {
         if self.returns_twice {
             builder.set_returns_twice();
         }
-        builder.finish(self.file.clone()).ok()
+        // A root that was taken from a safepoint comes back, and the step could be taken for ever.
+        let listed: usize = blocks().flat_map(|it| &it.insts).map(|it| it.operands.len()).sum();
+        builder.finish(self.file.clone()).ok().filter(|it| it.all_operands().len() == listed)
     }
 
     /// The new number of each block that the entry reaches.

@@ -1,7 +1,8 @@
 //! Reduction keeps the property, and gets rid of all that does not matter to it.
 
 use regsplit_greedy::Options;
-use regsplit_machine_ir::{Constraint, Function};
+use regsplit_machine_ir::aarch64::{self, GPR64};
+use regsplit_machine_ir::{Block, Constraint, Function, FunctionBuilder, Operand, Reference};
 use regsplit_reduce::{Failure, reduce};
 use regsplit_testgen::{Dice, Sample, Sketch};
 
@@ -38,7 +39,7 @@ fn one_failure_is_not_traded_for_another() {
     let build = |defined| {
         let mut sketch = Sketch::with_regs(2);
         let mut values = sketch.ints(defined);
-        values.resize_with(3, || sketch.new_value(regsplit_machine_ir::aarch64::GPR64));
+        values.resize_with(3, || sketch.new_value(GPR64));
         sketch.read(&values);
         sketch.ret(&[]);
         sketch.finish()
@@ -46,4 +47,32 @@ fn one_failure_is_not_traded_for_another() {
     let (options, unsolvable, undefined) = (Options::default(), build(3), build(2));
     let failure = Failure::of(&unsolvable, &options).unwrap();
     assert!(Failure::of(&undefined, &options).is_some() && !failure.recurs(&undefined, &options));
+}
+
+#[test]
+fn reduction_ends_although_roots_come_back() {
+    let has_roots = |function: &Function| {
+        let is_root = |op: &&Operand| op.constraint().is_state();
+        let roots = |&inst: &_| function.operands(inst).iter().filter(is_root).count();
+        function.safepoints().iter().any(|inst| roots(inst) >= 2)
+    };
+    let mut builder = FunctionBuilder::new();
+    let values = [(); 2].map(|()| builder.new_value(GPR64));
+    values.into_iter().for_each(|value| builder.add_reference(value, Reference::Object));
+    builder.push_inst(values.map(Operand::def));
+    builder.push_inst([]);
+    builder.set_safepoint();
+    builder.push_inst(values.map(Operand::read));
+    builder.end_block();
+    let function = builder.finish(aarch64::reg_file(Default::default()).into()).unwrap();
+
+    let mut attempts = 0;
+    let small = reduce(&function, |candidate| {
+        attempts += 1;
+        assert!(attempts < 1000, "the reduction goes in circles");
+        has_roots(candidate)
+            && Failure::of(candidate, &Options::default()).is_none()
+            && candidate.operands(candidate.terminator(Block::ENTRY)).len() == 2
+    });
+    assert!(has_roots(&small));
 }
