@@ -147,7 +147,7 @@ impl DebugVariable {
 pub struct MachineInst {
     /// Its last integer operand, if it [has one](Self::has_immediate).
     pub immediate: i64,
-    /// Its part of [`MachineFunction::operands`].
+    /// Its part of [`MachineFunction::operands`](field@MachineFunction::operands).
     pub operands: IndexRange,
     /// The number of its operands of all kinds.
     pub operand_count: u32,
